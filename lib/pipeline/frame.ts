@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import { type Context, createLog, type Log, type TimeWindow } from "./context.ts";
+import type { Site } from "./site.ts";
+
+/** Functions that stand in for `task` steps, by name. */
+// biome-ignore lint/suspicious/noExplicitAny: each function declares its own input.
+export type TaskFunctions = Readonly<Record<string, (input: any) => unknown>>;
+
+/** What an in-process run takes besides its input. */
+export interface RunOptions {
+  /** @default a random id */
+  readonly runId?: string;
+  /** @default now */
+  readonly processingDate?: Date;
+  /** @default none, as in a run that is not scheduled */
+  readonly window?: TimeWindow;
+  /** Stops the run before its next asynchronous step, and reaches stages as `context.signal`. */
+  readonly signal?: AbortSignal;
+  /** Fills each `task`. */
+  readonly tasks?: TaskFunctions;
+  /** Answers each `callback`, by name. It is called with the token once `send` has finished. */
+  readonly replies?: Readonly<Record<string, (token: string) => unknown>>;
+}
+
+/** Where an in-process run is. */
+export interface Frame {
+  readonly options: RunOptions;
+  readonly runId: string;
+  readonly processingDate: Date;
+  readonly items: readonly number[];
+  /** Identifies the run and the item; a step's key completes the idempotency key. */
+  readonly scope: string;
+  /** Calls so far by idempotency key. Only something that repeats its steps needs to count. */
+  readonly calls: Map<string, number> | undefined;
+}
+
+const NEVER_ABORTED = new AbortController().signal;
+
+/** The frame in which a run starts. */
+export function firstFrame(options: RunOptions): Frame {
+  const { runId = randomUUID(), processingDate = new Date() } = options;
+  return { options, runId, processingDate, items: [], scope: `${runId}/`, calls: undefined };
+}
+
+/** The frame for one item of a list. */
+export function itemFrame(frame: Frame, index: number): Frame {
+  return { ...frame, items: [...frame.items, index], scope: `${frame.scope}${index}/` };
+}
+
+/** The frame for steps that may be called more than once. */
+export function countingFrame(frame: Frame): Frame {
+  return frame.calls ? frame : { ...frame, calls: new Map() };
+}
+
+/** Makes the context of each call of one step. */
+export class Contexts {
+  readonly #key: string;
+  readonly #config: unknown;
+  readonly #log: Log;
+  readonly #metric: Context["metric"];
+
+  constructor({ key, config, label }: Site) {
+    this.#key = key;
+    this.#config = config;
+    this.#log = createLog((level, message, fields) =>
+      console.error("%s %s: %s", level, label, message, ...(fields ? [fields] : [])),
+    );
+    this.#metric = (name, value, unit = "Count") => console.error("METRIC %s: %s = %d %s", label, name, value, unit);
+  }
+
+  /** The context of a call; `counted` is false for maps, taps and tests, whose attempt is always 1. */
+  next(frame: Frame, counted: boolean): Context {
+    const idempotencyKey = frame.scope + this.#key;
+    let attempt = 1;
+    if (frame.calls && counted) {
+      attempt += frame.calls.get(idempotencyKey) ?? 0;
+      frame.calls.set(idempotencyKey, attempt);
+    }
+    return {
+      config: this.#config,
+      runId: frame.runId,
+      processingDate: frame.processingDate,
+      window: frame.options.window,
+      attempt,
+      idempotencyKey,
+      signal: frame.options.signal ?? NEVER_ABORTED,
+      log: this.#log,
+      metric: this.#metric,
+    };
+  }
+}

@@ -1,0 +1,28 @@
+export type { If, IfBranches, IfConfigBranches, IfConfigTest, IfTest } from "./branches.ts";
+export type { PollOptions } from "./combinators.ts";
+export {
+  all,
+  allPar,
+  constant,
+  each,
+  eachPar,
+  either,
+  ifConfig,
+  pair,
+  pairPar,
+  poll,
+  sequence,
+  sleep,
+} from "./combinators.ts";
+export type { Context, Log, MetricUnit, TimeWindow } from "./context.ts";
+export type { DiagramOptions, StageInfo } from "./diagram/index.ts";
+export { type Effect, type EffectKind, type EffectOf, effects, type Result } from "./effects.ts";
+export { type Either, type Left, left, type Right, right } from "./either.ts";
+export { type ErrorClass, StageError } from "./errors.ts";
+export type { RunOptions, TaskFunctions } from "./frame.ts";
+export { type Job, type JobOptions, job, type Schedule } from "./job.ts";
+export type { Codec } from "./node.ts";
+export type { Pipeline } from "./pipeline.ts";
+export type { RetryOptions } from "./retry.ts";
+export { type CallbackContext, type CallbackOptions, callback, type StageOptions, stage, task } from "./stage.ts";
+export type { InputOf, NeedsOf, OutputOf, Step } from "./step.ts";

@@ -1,0 +1,116 @@
+import { andThen, drive, type Eventually, pool, type Steps } from "./eventually.ts";
+import { Contexts, countingFrame, type Frame, firstFrame, itemFrame, type RunOptions } from "./frame.ts";
+import { chain, link, pause, type Run, requireSettled } from "./leaves.ts";
+import type { Node } from "./node.ts";
+import { nextAttempt } from "./retry.ts";
+import { branchInput, isRecoverable, itemsOf, join, route, timeoutOf } from "./semantics.ts";
+import { place, type Site, type SiteOf } from "./site.ts";
+
+function* retry(site: SiteOf<"retry">, attempt: () => Eventually, wait: (ms: number) => Eventually): Steps {
+  const since = Date.now();
+  let failures: readonly number[] = [];
+  for (;;) {
+    try {
+      return yield attempt();
+    } catch (error) {
+      const next = isRecoverable(error) && nextAttempt(site.policies, failures, error, Date.now() - since);
+      if (!next) throw error;
+      failures = next.failures;
+      yield wait(next.delayMs);
+    }
+  }
+}
+
+function* poll(
+  site: SiteOf<"poll">,
+  attempt: () => Eventually,
+  isDone: (output: unknown) => Eventually,
+  wait: (ms: number) => Eventually,
+): Steps {
+  const since = Date.now();
+  for (;;) {
+    const output = yield attempt();
+    if (yield isDone(output)) return output;
+    if (Date.now() - since + site.everyMs > site.timeoutMs) throw timeoutOf(site);
+    yield wait(site.everyMs);
+  }
+}
+
+function* recover(attempt: () => Eventually, handle: (error: never) => Eventually): Steps {
+  try {
+    return yield attempt();
+  } catch (error) {
+    if (!isRecoverable(error)) throw error;
+    return yield handle(error as never);
+  }
+}
+
+function compileParent(site: Site, sync: boolean): Run {
+  if (site.kind === "chain") return compile(site, sync);
+  const runs = site.children.map((child) => compile(child, sync));
+  const [first, second] = runs as [Run, Run];
+  const contexts = new Contexts(site);
+  const own = <Result>(result: Eventually<Result>): Eventually<Result> =>
+    sync ? (requireSettled(site, result) as Result) : result;
+  const waitIn = (frame: Frame) => (ms: number) => pause(ms, sync, frame.options.signal);
+  switch (site.kind) {
+    case "sequence":
+      return (input, frame) =>
+        andThen(
+          pool(runs.length, 1, (index) => (runs[index] as Run)(input, frame)),
+          (results) => results.at(-1),
+        );
+    case "fanout":
+      return (input, frame) => {
+        const branch = (index: number): Eventually => (runs[index] as Run)(branchInput(site, input, index), frame);
+        return andThen(pool(runs.length, site.parallel ? Infinity : 1, branch), (results) => join(site, results));
+      };
+    case "each":
+      return (input, frame) => {
+        const items = itemsOf(site, input);
+        return pool(items.length, site.concurrency, (index) => first(items[index], itemFrame(frame, index)));
+      };
+    case "choice":
+    case "either":
+      return (input, frame) =>
+        andThen(own(route(site, input, contexts.next(frame, false))), ({ branch, value }) =>
+          (runs[branch] as Run)(value, frame),
+        );
+    case "fallback":
+    case "recover":
+      return (input, frame) => {
+        const handle = (error: never): Eventually =>
+          site.kind === "recover" ? own(site.handler(error, contexts.next(frame, false))) : second(input, frame);
+        return drive(recover(() => first(input, frame), handle));
+      };
+    case "retry":
+      return (input, outer) => {
+        const frame = countingFrame(outer);
+        return drive(retry(site, () => first(input, frame), waitIn(frame)));
+      };
+    case "poll":
+      return (input, outer) => {
+        const frame = countingFrame(outer);
+        const isDone = (output: unknown): Eventually => own(site.until(output, contexts.next(frame, false)));
+        return drive(poll(site, () => first(input, frame), isDone, waitIn(frame)));
+      };
+    default:
+      throw new Error(`A ${site.kind satisfies Exclude<Site["kind"], ParentKind>} has no children.`);
+  }
+}
+
+type ParentKind = Extract<Node, { children: unknown }>["kind"];
+
+function compile(site: Site, sync: boolean): Run {
+  const steps = site.kind === "chain" ? site.children : [site];
+  return chain(
+    steps.map((step) => link(step, sync, (parent) => compileParent(parent, sync))),
+    sync,
+  );
+}
+
+/** Folds a tree into a function that runs it in this process. Every failure is thrown as a `StageError`. */
+export function interpret(node: Node, sync: boolean): (input: unknown, options: RunOptions) => Eventually {
+  const run = compile(place(node, {}), sync);
+  return (input, options) => run(input, firstFrame(options));
+}

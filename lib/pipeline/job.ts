@@ -1,0 +1,73 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { UsageError } from "./errors.ts";
+import { isNamed, type NamedNode, type Node, walk } from "./node.ts";
+import type { Pipeline } from "./pipeline.ts";
+import { type CallSite, callSite, describeSource } from "./source.ts";
+import { nodesOf } from "./step.ts";
+
+/** When a job runs by itself. Each scheduled time is one run. */
+export interface Schedule {
+  /** Five-field Unix cron. */
+  readonly cron: string;
+  /** An IANA time zone. @default "UTC" */
+  readonly timeZone?: string;
+  /** An ISO date: missed times from the start of that day are run. @default the first deploy */
+  readonly since?: string;
+  /** Whether to run every missed time, oldest first, or only the newest. @default "all" */
+  readonly catchUp?: "all" | "latest";
+}
+
+/** What a job has besides its pipeline. */
+export interface JobOptions<Raw, In> {
+  /** A Standard Schema for the job's input. The pipeline receives what the schema returns. */
+  readonly input?: StandardSchemaV1<Raw, In>;
+  /** @default the job runs only when it is started */
+  readonly schedule?: Schedule;
+}
+
+/** The unit that is deployed, and whose runs are recorded. */
+export interface Job<In = never, Out = unknown, Needs = never> {
+  readonly kind: "stepline.job";
+  readonly name: string;
+  /** The pipeline, which takes the input as the schema returns it. */
+  readonly pipeline: Pipeline<never, Out, Needs>;
+  readonly input: StandardSchemaV1 | undefined;
+  readonly schedule: Schedule | undefined;
+  readonly source: CallSite;
+  /** Carries the types; it does not exist at run time. */
+  readonly "~types"?: (input: In, config: Needs) => Out;
+}
+
+/** Every stage, callback and task of a tree by name, refusing two different ones with the same name. */
+export function namedSteps(root: Node): Map<string, NamedNode> {
+  const steps = new Map<string, NamedNode>();
+  for (const node of walk(root).filter(isNamed)) {
+    const other = steps.get(node.name);
+    if (other && other.source !== node.source) {
+      throw new UsageError(
+        `Two different stages are named "${node.name}": at ${describeSource(other.source)} and at ` +
+          `${describeSource(node.source)}. Names key checkpoints: rename one, or define it once and use it twice.`,
+      );
+    }
+    steps.set(node.name, node);
+  }
+  return steps;
+}
+
+/** Names a pipeline as a job. Export it, so that the CLI can run it and the CDK can deploy it. */
+export function job<In, Out, Needs, Raw = In>(
+  name: string,
+  pipeline: Pipeline<In, Out, Needs>,
+  { input, schedule }: JobOptions<Raw, NoInfer<In>> = {},
+): Job<Raw, Out, Needs> {
+  if (typeof name !== "string" || !/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) {
+    throw new UsageError(`A job's name is 1 to 64 letters, digits, "-" or "_", but it is ${JSON.stringify(name)}.`);
+  }
+  namedSteps(nodesOf(`Job "${name}"`, [pipeline])[0] as Node);
+  return Object.freeze({ kind: "stepline.job", name, pipeline, input, schedule, source: callSite() });
+}
+
+/** Whether a value is a job, also if another copy of this library made it. */
+export function isJob(value: unknown): value is Job {
+  return (value as Job | undefined)?.kind === "stepline.job";
+}

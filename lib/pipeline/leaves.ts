@@ -1,0 +1,132 @@
+// The steps of an in-process run that have no children, and the chain that calls them.
+import { randomUUID } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
+import type { Context } from "./context.ts";
+import { FatalError } from "./errors.ts";
+import { andThen, type Eventually, isPending } from "./eventually.ts";
+import { Contexts, type Frame } from "./frame.ts";
+import { isNamed, type UserFunction } from "./node.ts";
+import { blame, checkInput, checkOutput, timeoutOf, withSchemas } from "./semantics.ts";
+import type { Site, SiteOf } from "./site.ts";
+
+/** A compiled piece of a pipeline. */
+export type Run = (input: unknown, frame: Frame) => Eventually;
+
+/** One step of a chain: a user's function, which is called directly, or anything else. */
+export interface Link {
+  readonly site: Site;
+  readonly fn: UserFunction | undefined;
+  readonly run: Run | undefined;
+  readonly contexts: Contexts;
+  readonly counted: boolean;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Waits, by blocking the thread if the run is synchronous. */
+export function pause(ms: number, sync: boolean, signal: AbortSignal | undefined): Eventually {
+  if (sync) return Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  const waited = setTimeout(Math.min(ms, LONGEST_TIMER_MS), undefined, { signal });
+  return ms > LONGEST_TIMER_MS ? waited.then(() => pause(ms - LONGEST_TIMER_MS, sync, signal)) : waited;
+}
+
+/** Why a synchronous run cannot take this step. */
+export function notSynchronous(site: Site): FatalError {
+  return new FatalError("UsageError", `"${site.label}" is asynchronous. Use effects.promise or .run() to run it.`);
+}
+
+/** Refuses a promise in a synchronous run. */
+export function requireSettled(site: Site, value: Eventually): unknown {
+  if (!isPending(value)) return value;
+  // Nobody will wait for it, and its failure must not end the process.
+  value.then(undefined, () => {});
+  throw notSynchronous(site);
+}
+
+function supplied<Fn>(functions: Readonly<Record<string, Fn>> | undefined, option: string, name: string): Fn {
+  if (functions && Object.hasOwn(functions, name)) return functions[name] as Fn;
+  throw new FatalError("UsageError", `Nothing fills "${name}" in process. Pass run(input, { ${option}: { ... } }).`);
+}
+
+async function runCallback(site: SiteOf<"callback">, input: unknown, context: Context, frame: Frame): Promise<unknown> {
+  const reply = supplied(frame.options.replies, "replies", site.name);
+  const token = randomUUID();
+  await site.fn(await checkInput(site, input), { ...context, token } as Context);
+  const answered = new AbortController();
+  const timeout = Promise.resolve(pause(site.timeoutMs, false, answered.signal)).then(() => {
+    throw timeoutOf(site);
+  });
+  try {
+    return await checkOutput(site, await Promise.race([timeout, (async () => reply(token))()]));
+  } finally {
+    answered.abort();
+  }
+}
+
+/** Compiles a step, leaving those with children to `compileParent`. */
+export function link(site: Site, sync: boolean, compileParent: (site: Site) => Run): Link {
+  const contexts = new Contexts(site);
+  const make = (fn?: UserFunction, run?: Run): Link => ({ site, fn, run, contexts, counted: isNamed(site) });
+  const declaredAsync = "fn" in site && site.fn.constructor.name === "AsyncFunction";
+  if (sync && (declaredAsync || site.kind === "callback")) throw notSynchronous(site);
+  switch (site.kind) {
+    case "stage":
+      return make(withSchemas(site, site.fn));
+    case "map":
+      return make(site.fn);
+    case "tap":
+      return make((input, context) => andThen(site.fn(input, context), () => input));
+    case "constant":
+      return make(undefined, () => site.value);
+    case "sleep":
+      return make(undefined, (input, frame) => andThen(pause(site.ms, sync, frame.options.signal), () => input));
+    case "callback":
+      return make(undefined, (input, frame) => runCallback(site, input, contexts.next(frame, true), frame));
+    case "task":
+      return make(undefined, (input, frame) => {
+        const fill = supplied(frame.options.tasks, "tasks", site.name);
+        return withSchemas(site, (valid) => fill(valid))(input, contexts.next(frame, true));
+      });
+    default:
+      return make(undefined, compileParent(site));
+  }
+}
+
+function call({ fn, run, contexts, counted }: Link, value: unknown, frame: Frame): Eventually {
+  return fn ? fn(value, contexts.next(frame, counted)) : (run as Run)(value, frame);
+}
+
+/** Runs links in a loop, so that a long chain needs no stack, and attributes each error to the link that threw it. */
+export function chain(links: readonly Link[], sync: boolean): Run {
+  async function finish(from: number, pending: PromiseLike<unknown>, frame: Frame): Promise<unknown> {
+    let index = from;
+    const { signal } = frame.options;
+    try {
+      let value = await pending;
+      while (++index < links.length) {
+        signal?.throwIfAborted();
+        value = call(links[index] as Link, value, frame);
+        if (isPending(value)) value = await value;
+      }
+      signal?.throwIfAborted();
+      return value;
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : blame((links[index] as Link).site, error, frame.items);
+    }
+  }
+
+  return (input, frame) => {
+    let index = 0;
+    let value = input;
+    try {
+      for (; index < links.length; index++) {
+        value = call(links[index] as Link, value, frame);
+        if (!isPending(value)) continue;
+        return sync ? requireSettled((links[index] as Link).site, value) : finish(index, value, frame);
+      }
+      return value;
+    } catch (error) {
+      throw blame((links[index] as Link).site, error, frame.items);
+    }
+  };
+}

@@ -1,0 +1,86 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Context } from "./context.ts";
+import type { StageError } from "./errors.ts";
+import type { RetryPolicy } from "./retry.ts";
+import type { CallSite } from "./source.ts";
+
+/** A user's function, with its types erased. */
+export type UserFunction = (input: unknown, context: Context) => unknown;
+
+/** What a stage is for. Only diagrams and listings tell the roles apart. */
+export type StageRole = "stage" | "extract" | "transform" | "load";
+
+/** Turns a value that the default encoding refuses, such as a class instance, into one that it accepts, and back. */
+export interface Codec<Value = unknown, Encoded = unknown> {
+  encode(value: Value): Encoded;
+  decode(encoded: Encoded): Value;
+}
+
+interface Named {
+  readonly name: string;
+  readonly source: CallSite;
+  readonly input?: StandardSchemaV1;
+  readonly output?: StandardSchemaV1;
+  readonly codec?: Codec;
+}
+
+interface Parent {
+  readonly children: readonly Node[];
+}
+
+/** A step with a name, which keys its checkpoints. */
+export type NamedNode =
+  | (Named & { readonly kind: "stage"; readonly role: StageRole; readonly fn: UserFunction })
+  | (Named & { readonly kind: "callback"; readonly fn: UserFunction; readonly timeoutMs: number })
+  | (Named & { readonly kind: "task" });
+
+/** A pipeline as frozen plain data. It knows nothing of running, drawing or deploying. */
+export type Node =
+  | NamedNode
+  | { readonly kind: "constant"; readonly value: unknown }
+  | { readonly kind: "map"; readonly fn: UserFunction }
+  | { readonly kind: "tap"; readonly fn: UserFunction }
+  | { readonly kind: "sleep"; readonly ms: number }
+  | (Parent & { readonly kind: "chain" })
+  | (Parent & { readonly kind: "sequence" })
+  // `split` gives each child its own element of the input; `keys` makes the output a record.
+  | (Parent & {
+      readonly kind: "fanout";
+      readonly parallel: boolean;
+      readonly split: boolean;
+      readonly keys?: readonly string[];
+    })
+  | (Parent & { readonly kind: "each"; readonly concurrency: number })
+  // One child per test, then the child for "else".
+  | (Parent & { readonly kind: "choice"; readonly tests: readonly UserFunction[] })
+  | (Parent & { readonly kind: "ifConfig"; readonly tests: readonly ((config: unknown) => boolean)[] })
+  | (Parent & { readonly kind: "either" })
+  | (Parent & { readonly kind: "provide"; readonly config: unknown })
+  // The primary, then the alternative.
+  | (Parent & { readonly kind: "fallback" })
+  | (Parent & { readonly kind: "recover"; readonly handler: (error: StageError, context: Context) => unknown })
+  | (Parent & { readonly kind: "retry"; readonly policies: readonly RetryPolicy[] })
+  | (Parent & {
+      readonly kind: "poll";
+      readonly until: UserFunction;
+      readonly everyMs: number;
+      readonly timeoutMs: number;
+    });
+
+/** Whether a node is a stage, a callback or a task. */
+export function isNamed<N extends Node>(node: N): node is Extract<N, NamedNode> {
+  return node.kind === "stage" || node.kind === "callback" || node.kind === "task";
+}
+
+/** Every node under `root`, itself included, in execution order. `descend` can leave a node's children out. */
+export function walk<N extends Node>(root: N, descend: (node: N) => boolean = () => true): N[] {
+  // A loop, because a chain built one `pipe` at a time is as deep as it is long.
+  const found: N[] = [];
+  const pending = [root];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    found.push(node);
+    if (!("children" in node) || !descend(node)) continue;
+    for (const child of node.children.toReversed()) pending.push(child as N);
+  }
+  return found;
+}

@@ -1,0 +1,128 @@
+import { branches, type If } from "./branches.ts";
+import type { Context } from "./context.ts";
+import { type DiagramOptions, listStages, type StageInfo, toDot, toMermaid } from "./diagram/index.ts";
+import { type Effect, type EffectKind, type EffectOf, effects } from "./effects.ts";
+import type { StageError } from "./errors.ts";
+import type { RunOptions } from "./frame.ts";
+import { interpret } from "./interpret.ts";
+import type { Node } from "./node.ts";
+import type { Pipe } from "./pipe.ts";
+import { type RetryOptions, retryPolicy } from "./retry.ts";
+import { type AnyStep, functionOf, nodesOf, type Step } from "./step.ts";
+
+/** The arguments of a run. A pipeline that ignores its input needs none. */
+export type RunArguments<In> = undefined extends In
+  ? [input?: In, options?: RunOptions]
+  : [input: In, options?: RunOptions];
+
+type Provided<Needs> =
+  Record<never, never> extends Needs ? unknown : "Call .provide(config) first: a stage needs config.";
+
+const NO_OPTIONS: RunOptions = {};
+
+/** An immutable tree of steps that takes `In` and gives `Out`. Building one runs nothing. */
+export class Pipeline<in In, out Out, in Needs = unknown> implements Step<In, Out, Needs> {
+  declare readonly "~types": (input: In, config: Needs) => Out;
+  readonly node: Node;
+  #compiled: ((input: unknown, options?: RunOptions) => Promise<unknown>) | undefined;
+
+  constructor(node: Node) {
+    this.node = Object.freeze(node);
+    Object.freeze(this);
+  }
+
+  /** Feeds each step's output to the next. Takes up to twelve steps; call it again for more. */
+  get pipe(): Pipe<In, Out, Needs> {
+    return ((...steps: AnyStep[]) => this.#followedBy(...nodesOf("pipe", steps))) as Pipe<In, Out, Needs>;
+  }
+
+  /** Reshapes the output. It must be pure, because a resume evaluates it again. */
+  map<Next, C = unknown>(fn: (value: Out, context: Context<C>) => Next): Pipeline<In, Awaited<Next>, Needs & C> {
+    return this.#followedBy({ kind: "map", fn: functionOf("map", fn) });
+  }
+
+  /** Observes the output and passes it on. A resume skips a tap that finished. */
+  tap<C = unknown>(fn: (value: Out, context: Context<C>) => unknown): Pipeline<In, Out, Needs & C> {
+    return this.#followedBy({ kind: "tap", fn: functionOf("tap", fn) });
+  }
+
+  /** Routes the output to the first branch whose test passes: `.if(test).do(a).elseIf(test).do(b).else(c)`. */
+  get if(): If<In, Out, never, Needs> {
+    return branches("choice", (choice) => this.#followedBy(choice)) as If<In, Out, never, Needs>;
+  }
+
+  /** If this pipeline throws, runs the alternative on the same input. */
+  orElse<I, Next, C>(alternative: Step<I, Next, C>): Pipeline<In & I, Out | Next, Needs & C> {
+    return new Pipeline({ kind: "fallback", children: nodesOf("orElse", [this, alternative]) });
+  }
+
+  /** If this pipeline throws, gives what the handler returns. */
+  onFailure<Next, C = unknown>(
+    handler: (error: StageError, context: Context<C>) => Next,
+  ): Pipeline<In, Out | Awaited<Next>, Needs & C> {
+    return new Pipeline({ kind: "recover", handler: functionOf("onFailure", handler), children: this.#alone() });
+  }
+
+  /** Runs this whole pipeline again when it throws. Of several policies, the first that matches the error decides. */
+  withRetry(...options: RetryOptions[]): Pipeline<In, Out, Needs> {
+    const policies = Object.freeze((options.length ? options : [{}]).map(retryPolicy));
+    return new Pipeline({ kind: "retry", policies, children: this.#alone() });
+  }
+
+  /** Supplies the config that this pipeline's stages need. */
+  provide(config: Needs): Pipeline<In, Out> {
+    return new Pipeline({ kind: "provide", config, children: this.#alone() });
+  }
+
+  /** Runs the pipeline in this process, with no checkpoints. It rejects with the error that a stage threw. */
+  run<I, O, N>(this: Pipeline<I, O, N> & Provided<N>, ...args: NoInfer<RunArguments<I>>): Promise<O>;
+  run(input?: unknown, options?: RunOptions): Promise<unknown> {
+    this.#compiled ??= this.#compile(effects.promise);
+    return this.#compiled(input, options);
+  }
+
+  /** Turns the pipeline into a function that gives its outcome in an effect: one of `effects`, or your own. */
+  compile<Kind extends EffectKind, I, O, N>(
+    this: Pipeline<I, O, N> & Provided<N>,
+    effect: Effect<Kind>,
+  ): (...args: RunArguments<I>) => EffectOf<Kind, O>;
+  compile(effect: Effect<EffectKind>): unknown {
+    return this.#compile(effect);
+  }
+
+  /** Each use of a stage, callback or task, in execution order. */
+  get stages(): readonly StageInfo[] {
+    return listStages(this.node);
+  }
+
+  /** The pipeline as a Graphviz diagram. */
+  toDot(options: DiagramOptions = {}): string {
+    return toDot(this.node, options);
+  }
+
+  /** The pipeline as a Mermaid flowchart. */
+  toMermaid(options: DiagramOptions = {}): string {
+    return toMermaid(this.node, options);
+  }
+
+  #compile<Kind extends EffectKind>(
+    effect: Effect<Kind>,
+  ): (input: unknown, options?: RunOptions) => EffectOf<Kind, unknown> {
+    const run = interpret(this.node, !effect.async);
+    if (!effect.async) return (input, options = NO_OPTIONS) => effect.wrap(() => run(input, options));
+    return (input, options = NO_OPTIONS) =>
+      effect.wrap(async (signal) => {
+        const signals = [signal, options.signal].filter((given) => given !== undefined);
+        for (const given of signals) given.throwIfAborted();
+        return await run(input, signal ? { ...options, signal: AbortSignal.any(signals) } : options);
+      });
+  }
+
+  #alone(): readonly Node[] {
+    return Object.freeze([this.node]);
+  }
+
+  #followedBy<Next, C>(...nodes: Node[]): Pipeline<In, Next, C> {
+    return new Pipeline({ kind: "chain", children: Object.freeze([this.node, ...nodes.map((n) => Object.freeze(n))]) });
+  }
+}

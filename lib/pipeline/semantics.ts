@@ -1,0 +1,95 @@
+// What single steps mean. The in-process interpreter and the Lambda runtime both call these, so they cannot disagree.
+import type { Context } from "./context.ts";
+import type { Either } from "./either.ts";
+import { FatalError, namedError, StageError } from "./errors.ts";
+import { andThen, drive, type Eventually, type Steps } from "./eventually.ts";
+import type { UserFunction } from "./node.ts";
+import type { NamedSite, Site, SiteOf } from "./site.ts";
+import { validate } from "./validate.ts";
+
+/** The longest list that `each` and `eachPar` take. */
+export const MAX_LIST_ITEMS = 1_000_000;
+
+/** The input of a named step, as its schema returns it. */
+export function checkInput(site: NamedSite, input: unknown): Eventually {
+  return validate(site.input, input, `The input of "${site.name}"`);
+}
+
+/** The output of a named step, as its schema returns it. */
+export function checkOutput(site: NamedSite, output: unknown): Eventually {
+  return validate(site.output, output, `The output of "${site.name}"`);
+}
+
+/** Puts a step's schemas around the function that does its work. */
+export function withSchemas(site: NamedSite, fn: UserFunction): UserFunction {
+  if (!site.input && !site.output) return fn;
+  return (input, context) =>
+    andThen(checkInput(site, input), (valid) => andThen(fn(valid, context), (output) => checkOutput(site, output)));
+}
+
+/** The branch that a value takes, and what that branch receives. */
+export interface Route {
+  readonly branch: number;
+  readonly value: unknown;
+}
+
+/** Evaluates the tests of an `if`, or opens an `Either`. */
+export function route(site: SiteOf<"choice" | "either">, value: unknown, context: Context): Eventually<Route> {
+  if (site.kind === "either") {
+    const either = value as Either<unknown, unknown> | undefined;
+    const branch = ["left", "right"].indexOf(either?.side ?? "");
+    if (branch < 0) throw new TypeError("either needs a value made by left() or right().");
+    return { branch, value: either?.value };
+  }
+  function* firstMatch(tests: readonly UserFunction[]): Steps<Route> {
+    for (const [branch, test] of tests.entries()) if (yield test(value, context)) return { branch, value };
+    return { branch: tests.length, value };
+  }
+  return drive(firstMatch(site.tests)) as Eventually<Route>;
+}
+
+/** What one branch of a fan-out receives. */
+export function branchInput(site: SiteOf<"fanout">, value: unknown, branch: number): unknown {
+  if (!site.split) return value;
+  if (!Array.isArray(value)) throw new TypeError("pair needs an array with one element for each of its pipelines.");
+  return value[branch];
+}
+
+/** The tuple or record that a fan-out gives. */
+export function join({ keys }: SiteOf<"fanout">, results: unknown[]): unknown {
+  return keys ? Object.fromEntries(keys.map((key, index) => [key, results[index]])) : results;
+}
+
+/** The items that `each` works through. */
+export function itemsOf(site: SiteOf<"each">, value: unknown): readonly unknown[] {
+  if (!Array.isArray(value)) {
+    throw new TypeError(`${site.label} needs an array, but got ${value === null ? "null" : typeof value}.`);
+  }
+  if (value.length <= MAX_LIST_ITEMS) return value;
+  throw new FatalError(
+    "ListTooLong",
+    `${site.label} got ${value.length} items, and the limit is ${MAX_LIST_ITEMS}. Group them into fewer, larger items.`,
+  );
+}
+
+/** The error of a `poll` or `callback` whose time is up. */
+export function timeoutOf(site: SiteOf<"poll" | "callback">): Error {
+  return site.kind === "poll"
+    ? namedError("PollTimeout", `${site.label} did not reach its goal within ${site.timeoutMs} ms.`)
+    : namedError("CallbackTimeout", `"${site.name}" got no reply within ${site.timeoutMs} ms.`);
+}
+
+/** Whether a `withRetry` covers just one stage, which Step Functions can retry in place. */
+export function retriesInPlace(site: Site): boolean {
+  return site.kind === "retry" && site.children[0]?.kind === "stage";
+}
+
+/** Attributes an error to the step in which it was thrown. */
+export function blame(site: Site, thrown: unknown, items: readonly number[]): StageError {
+  return StageError.from(thrown, site.label, items);
+}
+
+/** Whether `withRetry`, `orElse` and `onFailure` get to see this error. */
+export function isRecoverable(error: unknown): error is StageError {
+  return error instanceof StageError && !(StageError.thrownOf(error) instanceof FatalError);
+}

@@ -1,0 +1,95 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Context } from "./context.ts";
+import { requireNumber, UsageError } from "./errors.ts";
+import type { Codec, NamedNode, StageRole } from "./node.ts";
+import { Pipeline } from "./pipeline.ts";
+import { type CallSite, callSite } from "./source.ts";
+import { functionOf } from "./step.ts";
+
+/** Checks and encoding for one stage. */
+export interface StageOptions<Raw, In, Out> {
+  /** Any Standard Schema (Zod, Valibot, ...). The stage receives what the schema returns. */
+  readonly input?: StandardSchemaV1<Raw, In>;
+  /** Any Standard Schema. The next step receives what the schema returns. */
+  readonly output?: StandardSchemaV1<unknown, Out>;
+  /** For an output that the default encoding refuses, such as a class instance. */
+  readonly codec?: Codec<NoInfer<Out>>;
+}
+
+/** Makes a stage: a function with a name, which runs in its own Lambda and has its own checkpoints. */
+export type StageFactory = <In = unknown, Returned = unknown, C = unknown, Raw = In, Out = Awaited<Returned>>(
+  name: string,
+  fn: (input: In, context: Context<C>) => Returned,
+  options?: StageOptions<Raw, In, Out>,
+) => Pipeline<NoInfer<Raw>, NoInfer<Out>, NoInfer<C>>;
+
+const MAX_NAME_LENGTH = 200;
+
+function named(
+  name: string,
+  source: CallSite,
+  { input, output, codec }: StageOptions<unknown, unknown, unknown>,
+): Omit<NamedNode, "kind"> {
+  if (typeof name !== "string" || !name.trim() || name.length > MAX_NAME_LENGTH || /[\p{Cc}\p{Cs}]/u.test(name)) {
+    const got = typeof name === "string" ? JSON.stringify(name) : typeof name;
+    throw new UsageError(
+      `A step's first argument is its name, 1 to ${MAX_NAME_LENGTH} characters on one line: got ${got}.`,
+    );
+  }
+  if ([input, output].some((schema) => schema && !("~standard" in schema))) {
+    throw new UsageError(`The input and output options of "${name}" must be Standard Schemas, such as Zod's.`);
+  }
+  return { name, source, input, output, codec };
+}
+
+function stageFactory(role: StageRole): StageFactory {
+  return (name, fn, options = {}) =>
+    new Pipeline({ kind: "stage", role, ...named(name, callSite(), options), fn: functionOf(`Stage "${name}"`, fn) });
+}
+
+/**
+ * Makes a stage from a name and a function, sync or async. The name keys its checkpoints, so keep it when you refactor.
+ * `stage.extract`, `stage.transform` and `stage.load` do the same, with a role that diagrams show.
+ */
+export const stage: StageFactory & Readonly<Record<Exclude<StageRole, "stage">, StageFactory>> =
+  /* @__PURE__ */ Object.assign(stageFactory("stage"), {
+    extract: stageFactory("extract"),
+    transform: stageFactory("transform"),
+    load: stageFactory("load"),
+  });
+
+/** The context of a callback's `send`, with the token that a reply must carry. */
+export interface CallbackContext<Config = unknown> extends Context<Config> {
+  readonly token: string;
+}
+
+/** How long a callback waits, and what it accepts. */
+export interface CallbackOptions<Reply> {
+  /** After this long without a reply, the step fails with `CallbackTimeout`. */
+  readonly timeoutMs: number;
+  /** A Standard Schema for the reply. The client refuses an invalid reply, and the step goes on waiting. */
+  readonly output?: StandardSchemaV1<unknown, Reply>;
+}
+
+/** Calls `send` with a token, then waits for a reply, holding no Lambda. The reply is the output. */
+export function callback<In = unknown, Reply = unknown, C = unknown>(
+  name: string,
+  send: (input: In, context: CallbackContext<C>) => unknown,
+  options: CallbackOptions<Reply>,
+): Pipeline<In, Reply, C> {
+  requireNumber(`timeoutMs of callback "${name}"`, options?.timeoutMs, 1, "number");
+  return new Pipeline({
+    kind: "callback",
+    ...named(name, callSite(), options),
+    fn: functionOf(`Callback "${name}"`, send),
+    timeoutMs: options.timeoutMs,
+  });
+}
+
+/** A typed hole. The CDK app fills it with any Step Functions task or Lambda, and a local run with a function. */
+export function task<In = unknown, Out = unknown>(
+  name: string,
+  options: Omit<StageOptions<In, In, Out>, "codec"> = {},
+): Pipeline<In, Out> {
+  return new Pipeline({ kind: "task", ...named(name, callSite(), options) });
+}
