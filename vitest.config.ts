@@ -29,6 +29,16 @@ export default defineConfig({
           exclude: ["test/localstack/**", "test/package/**", "test/browser/**"],
         },
       },
+      {
+        extends: true,
+        test: {
+          name: "localstack",
+          include: ["test/localstack/**/*.test.ts"],
+          fileParallelism: false,
+          globalSetup: "test/localstack/harness/global-setup.ts",
+          setupFiles: "test/localstack/harness/test-setup.ts",
+        },
+      },
     ],
   },
 });
