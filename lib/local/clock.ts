@@ -1,0 +1,121 @@
+/** The embedded cloud's time. */
+export interface Clock {
+  /** Milliseconds since the epoch. */
+  now(): number;
+  /** Resolves after `ms` on this clock, or rejects with the signal's reason. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>;
+  /** Moves time forward at once. Everything that falls due fires, task-token timeouts included. */
+  advance(ms: number): void;
+}
+
+/** How a clock departs from real time. */
+export interface ClockOptions {
+  /** Jump to the next timer whenever no real work is in flight. Default: false. */
+  readonly virtualTime?: boolean;
+  /** Let virtual time jump to a task token's timeout too, when nobody is going to answer. Default: false. */
+  readonly skipTokenTimeouts?: boolean;
+  /** The time to start from. Default: the real time. */
+  readonly now?: Date | number;
+}
+
+interface Timer {
+  readonly due: number;
+  readonly skippable: boolean;
+  readonly fire: () => void;
+}
+
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** Real time plus an offset, which grows when virtual time jumps. */
+export class CloudClock implements Clock {
+  /** The offset in milliseconds, in memory that Lambda workers share. */
+  readonly offset = new Float64Array(new SharedArrayBuffer(8));
+  readonly #options: ClockOptions;
+  /** Soonest first. */
+  readonly #timers: Timer[] = [];
+  #workInFlight = 0;
+  #wake: NodeJS.Timeout | undefined;
+  #jump: NodeJS.Immediate | undefined;
+
+  constructor(options: ClockOptions = {}) {
+    this.#options = options;
+    if (options.now !== undefined) this.offset[0] = Number(options.now) - Date.now();
+  }
+
+  /** Whether this clock can differ from the real one without a call to `advance`. */
+  get departsFromRealTime(): boolean {
+    return this.#options.virtualTime === true || this.#options.now !== undefined;
+  }
+
+  now(): number {
+    return Date.now() + (this.offset[0] as number);
+  }
+
+  sleep(ms: number, signal?: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const abort = (): void => {
+        cancel();
+        reject(signal?.reason);
+      };
+      const cancel = this.after(ms, () => {
+        signal?.removeEventListener("abort", abort);
+        resolve();
+      });
+      signal?.addEventListener("abort", abort, { once: true });
+    });
+  }
+
+  advance(ms: number): void {
+    if (!(Number.isFinite(ms) && ms >= 0)) throw new RangeError(`The clock only moves forward, but got ${ms} ms.`);
+    this.offset[0] = (this.offset[0] as number) + Math.ceil(ms);
+    this.#fireDue();
+  }
+
+  /** Calls `fire` after `ms`, unless the returned function is called first. */
+  after(ms: number, fire: () => void, { awaitsAnswer = false } = {}): () => void {
+    const timer = { due: this.now() + ms, skippable: !awaitsAnswer || this.#options.skipTokenTimeouts === true, fire };
+    const position = this.#timers.findLastIndex((other) => other.due <= timer.due) + 1;
+    this.#timers.splice(position, 0, timer);
+    if (position === 0) this.#arm();
+    return () => {
+      const index = this.#timers.indexOf(timer);
+      if (index >= 0) this.#timers.splice(index, 1);
+      if (index === 0) this.#arm();
+    };
+  }
+
+  /** Runs real work, during which virtual time does not jump. */
+  async during<T>(work: () => Promise<T>): Promise<T> {
+    this.#workInFlight++;
+    try {
+      return await work();
+    } finally {
+      this.#workInFlight--;
+      this.#considerJump();
+    }
+  }
+
+  #fireDue(): void {
+    while (this.#timers[0] && this.#timers[0].due <= this.now()) this.#timers.shift()?.fire();
+    this.#arm();
+  }
+
+  #arm(): void {
+    clearTimeout(this.#wake);
+    const next = this.#timers[0];
+    if (!next) return;
+    this.#wake = setTimeout(() => this.#fireDue(), Math.max(0, Math.min(next.due - this.now(), LONGEST_TIMEOUT_MS)));
+    this.#considerJump();
+  }
+
+  #considerJump(): void {
+    if (!this.#options.virtualTime || this.#jump || this.#timers.length === 0) return;
+    // One turn of the event loop lets whatever has just been woken start its next piece of work.
+    this.#jump = setImmediate(() => {
+      this.#jump = undefined;
+      const next = this.#timers[0];
+      if (next?.skippable && this.#workInFlight === 0) this.advance(Math.max(0, next.due - this.now()));
+    });
+  }
+}

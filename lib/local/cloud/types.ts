@@ -1,0 +1,121 @@
+import type { CreateTableCommandInput } from "@aws-sdk/client-dynamodb";
+import type { PutEventsRequestEntry } from "@aws-sdk/client-eventbridge";
+import type { HistoryEvent } from "@aws-sdk/client-sfn";
+import type { Usage } from "../../client/prices.ts";
+import type { Clock, ClockOptions } from "../clock.ts";
+
+/** Options of `startCloud`. */
+export interface CloudOptions extends ClockOptions {
+  /** Where tables, blobs and finished executions are kept. Default: nothing outlives `close()`. */
+  readonly stateDir?: string;
+  /** Called once if another cloud holds `stateDir`, before waiting for it. */
+  readonly onWaiting?: () => void;
+  /** Each line that a function writes to stdout or stderr. Default: dropped. */
+  readonly onLog?: (functionName: string, line: string) => void;
+  /** Each entry sent to EventBridge. */
+  readonly onEvent?: (entry: PutEventsRequestEntry) => void;
+  /** Each history event, under its top-level execution. `childArn` is set for a Distributed Map's child. */
+  readonly onHistory?: (executionArn: string, event: HistoryEvent, childArn?: string) => void;
+  /** Fault hooks. They are looked up on every call, so a test may swap them as it goes. */
+  readonly intercept?: Intercept;
+}
+
+/** Hooks that stand between a caller and a service. Throw one of `faults` to fail the call. */
+export interface Intercept {
+  /** Wraps each invocation. `proceed` runs the function, on another payload if given one, and returns its result. */
+  invoke?(functionName: string, payload: unknown, proceed: (payload?: unknown) => Promise<unknown>): Promise<unknown>;
+  /** Wraps each request to the endpoint. `proceed` may be called late, even after the caller has died. */
+  request?(request: AwsRequest, proceed: () => Promise<AwsResponse>): Promise<AwsResponse>;
+}
+
+/** One call to the endpoint. */
+export interface AwsRequest {
+  readonly service: "dynamodb" | "s3" | "states" | "events" | "stepline";
+  /** Such as `PutItem`. */
+  readonly operation: string;
+  /** The command's input. For S3 it is `{ Bucket, Key, Body, Range, IfNoneMatch }`. */
+  readonly body: Record<string, unknown>;
+  /** The function that made the call, or undefined for any other client. */
+  readonly functionName: string | undefined;
+  /** Ends the calling worker, whose invocation fails with `Runtime.ExitError`. Does nothing for other clients. */
+  killCaller(): Promise<void>;
+}
+
+/** The endpoint's answer, which is an error from status 400 up. */
+export interface AwsResponse {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string | Uint8Array;
+}
+
+/** A Lambda function made from a CommonJS bundle. */
+export interface FunctionSpec {
+  readonly name: string;
+  /** The bundle's folder. */
+  readonly directory: string;
+  /** File and export. Default: `index.handler`. */
+  readonly handler?: string;
+  /** In real time. Default: 3,000, as on Lambda. */
+  readonly timeoutMs?: number;
+  /** Added to this process's environment. */
+  readonly environment?: Readonly<Record<string, string>>;
+}
+
+/** A state machine. */
+export interface MachineSpec {
+  readonly name: string;
+  /** JSONata-mode ASL, as an object or as JSON text. */
+  readonly definition: object | string;
+  /** Default: `STANDARD`. */
+  readonly type?: "STANDARD" | "EXPRESS";
+}
+
+/** An execution as DescribeExecution gives it, with dates in epoch milliseconds. */
+export interface ExecutionDescription {
+  readonly executionArn: string;
+  readonly stateMachineArn: string;
+  readonly name: string;
+  readonly status: "RUNNING" | "SUCCEEDED" | "FAILED" | "TIMED_OUT" | "ABORTED";
+  readonly startDate: number;
+  readonly stopDate?: number;
+  /** JSON text. */
+  readonly input: string;
+  /** JSON text. */
+  readonly output?: string;
+  readonly error?: string;
+  readonly cause?: string;
+  readonly redriveCount: number;
+}
+
+/** A way to reach a cloud, in this process or another. */
+export interface CloudConnection {
+  /** One loopback URL for DynamoDB, S3 (path style), Step Functions and EventBridge. */
+  readonly endpoint: string;
+  /** Dummy keys. The endpoint refuses an access key id that does not start with this one. */
+  readonly credentials: { readonly accessKeyId: string; readonly secretAccessKey: string };
+  /** What a top-level execution and its children have used so far. */
+  usage(executionArn: string): Promise<Usage>;
+  /** Lets go of the cloud. If this process holds it, executions still running end as `Stepline.Interrupted`. */
+  close(): Promise<void>;
+}
+
+/** A small AWS in this process. */
+export interface EmbeddedCloud extends CloudConnection {
+  readonly clock: Clock;
+  /** Creates the table unless it exists. */
+  createTable(input: CreateTableCommandInput): Promise<void>;
+  /** Returns the ARN of a version pinned to the bundle as it is now. An unchanged function keeps its version. */
+  deployFunction(spec: FunctionSpec): string;
+  /** Deploys a function that runs in this process, and returns its ARN. */
+  deployHandler(name: string, handler: (payload: unknown) => unknown): string;
+  /** Creates or updates a machine and returns its ARN. Throws `DefinitionError` for what the runner cannot run. */
+  deployMachine(spec: MachineSpec): string;
+  /** Starts a worker for the function unless it has one. Resolves when it has loaded, or failed to. */
+  prewarm(functionArn: string): Promise<void>;
+  /** Invokes a function. Rejects with a `StatesError` that has the Error and Cause a Task would see. */
+  invoke(functionArn: string, payload: unknown): Promise<unknown>;
+  /** Resolves when the execution, Standard or Express, has ended. */
+  finished(executionArn: string): Promise<ExecutionDescription>;
+  /** Resolves when no invocation is in flight, not even one that has outlived its execution. */
+  drain(): Promise<void>;
+}
