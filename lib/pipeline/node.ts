@@ -16,12 +16,20 @@ export interface Codec<Value = unknown, Encoded = unknown> {
   decode(encoded: Encoded): Value;
 }
 
+/** A step's input and output types, as TypeScript prints them. */
+export interface StepTypes {
+  readonly in: string;
+  readonly out: string;
+}
+
 interface Named {
   readonly name: string;
   readonly source: CallSite;
   readonly input?: StandardSchemaV1;
   readonly output?: StandardSchemaV1;
   readonly codec?: Codec;
+  /** Filled by `withTypes`. */
+  readonly types?: StepTypes;
 }
 
 interface Parent {

@@ -47,17 +47,32 @@ export function stepsOf(chain: Node): Node[] {
   return walk(chain, (node) => node.kind === "chain").filter((node) => node.kind !== "chain");
 }
 
+const UNKNOWN_CONFIG = Symbol("unknown config");
+
+type Configured = readonly [node: Node, config: unknown];
+
+/** Looks through `provide`, and through `ifConfig` to the branch that the config chooses. */
+function configure(node: Node, config: unknown): Configured {
+  if (node.kind === "provide") return configure(node.children[0] as Node, node.config);
+  if (node.kind !== "ifConfig" || config === UNKNOWN_CONFIG) return [node, config];
+  return configure(node.children.at(node.tests.findIndex((test) => test(config))) as Node, config);
+}
+
+function configuredChildren([node, config]: Configured): Configured[] {
+  if (node.kind !== "chain") return "children" in node ? node.children.map((child) => configure(child, config)) : [];
+  return stepsOf(node)
+    .map((step) => configure(step, config))
+    .flatMap((step) => (step[0].kind === "chain" ? configuredChildren(step) : [step]));
+}
+
 /** Applies config to a tree and gives each use of each node its identity. */
 export function place(root: Node, rootConfig: unknown): Site {
   const counts = new Map<string, number>();
   let nextId = 0;
   let lastName: string | undefined;
 
-  function visit(node: Node, config: unknown, parent: Site | undefined): Site {
-    if (node.kind === "provide") return visit(node.children[0] as Node, node.config, parent);
-    if (node.kind === "ifConfig") {
-      return visit(node.children.at(node.tests.findIndex((test) => test(config))) as Node, config, parent);
-    }
+  function visit(configured: Configured, parent: Site | undefined): Site {
+    const [node, config] = configured;
     const prefix = isNamed(node) ? keyPrefix(node.name) : `#${node.kind}`;
     const ordinal = (counts.get(prefix) ?? 0) + 1;
     counts.set(prefix, ordinal);
@@ -65,15 +80,22 @@ export function place(root: Node, rootConfig: unknown): Site {
     const site = { ...node, id: nextId++, key: prefix + ordinal, label: "", config, parent, children };
     const nameBefore = lastName;
     if (isNamed(node)) lastName = node.name;
-    const below = node.kind === "chain" ? stepsOf(node) : "children" in node ? node.children : [];
-    for (const child of below) children.push(visit(child, config, site as Site));
+    for (const child of configuredChildren(configured)) children.push(visit(child, site as Site));
     // These run their own code after their children.
     const anchor = node.kind === "recover" || node.kind === "poll" ? lastName : nameBefore;
     site.label = isNamed(node) ? node.name : combinatorName(node) + (anchor ? ` after ${anchor}` : "");
     return site as Site;
   }
 
-  return visit(root, rootConfig, undefined);
+  return visit(configure(root, rootConfig), undefined);
+}
+
+/** A site, or an `ifConfig` whose config is not known yet. Its descendants may be either. */
+export type Outline = Site | Placed<Extract<Node, { kind: "ifConfig" }>>;
+
+/** Places a tree without config, keeping every branch of an `ifConfig` that no `provide` decides. */
+export function outline(root: Node | Site): Outline {
+  return "key" in root ? root : place(root, UNKNOWN_CONFIG);
 }
 
 /** The child at an index that the kind of the site guarantees. */
