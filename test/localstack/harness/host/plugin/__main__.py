@@ -1,0 +1,60 @@
+"""Installs the replacements, then starts LocalStack. Its Step Functions interpreter is left as it is."""
+
+import functools
+import os
+import signal
+import sys
+import threading
+from typing import NoReturn
+
+from localstack.packages.api import PackageInstaller
+from localstack.runtime.main import main
+from localstack.services.dynamodb.server import DynamodbServer
+from localstack.services.lambda_.invocation import runtime_executor
+from localstack.services.stepfunctions.asl.jsonata import jsonata
+from localstack.utils.run import ShellCommandThread
+from twisted.internet import endpoints
+
+from .executor import NodeExecutor
+from .node import NODE, NodeProcess
+
+LOOPBACK = "127.0.0.1"
+
+
+def start_dynalite(server: DynamodbServer) -> ShellCommandThread:
+    delays = ["--createTableMs", "0", "--updateTableMs", "0", "--deleteTableMs", "0"]
+    address = ["--host", LOOPBACK, "--port", str(server.port)]
+    thread = ShellCommandThread([NODE, os.environ["HARNESS_DYNALITE"], *address, *delays], name="dynalite")
+    thread.start()
+    return thread
+
+
+def evaluate_jsonata(evaluator: NodeProcess, expression: str) -> object:
+    reply = evaluator.ask(expression)
+    if "error" in reply:
+        raise jsonata.JSONataException("UNKNOWN", reply["error"])
+    # LocalStack's own evaluator also gives null for an expression with no value.
+    return reply.get("value")
+
+
+def refuse_download(installer: PackageInstaller, *_args: object, **_kwargs: object) -> NoReturn:
+    raise RuntimeError(f"Host mode downloads nothing, and this call needs {installer.name}. Use Docker for it.")
+
+
+def end_with_parent() -> None:
+    """Standard input closes however the harness ends, so no process outlives it."""
+    sys.stdin.read()
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+threading.Thread(target=end_with_parent, daemon=True).start()
+
+# The gateway ignores the host in GATEWAY_LISTEN and would listen on every interface.
+endpoints.TCP4ServerEndpoint = functools.partial(endpoints.TCP4ServerEndpoint, interface=LOOPBACK)
+PackageInstaller.install = refuse_download
+DynamodbServer.do_start_thread = start_dynalite
+jsonata._eval_jsonata = functools.partial(evaluate_jsonata, NodeProcess("jsonata-evaluator.mjs"))
+# The Lambda service imports this name when it is first called, which is later.
+runtime_executor.get_runtime_executor = lambda: NodeExecutor
+
+main()
