@@ -1,0 +1,51 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { digest, publishDirectory } from "./files.ts";
+import { fromSource, packageRoot } from "./paths.ts";
+
+/** Our own code for one kind of function, bundled ahead of time. It is the same for every job. */
+export interface Runtime {
+  readonly directory: string;
+  readonly files: readonly string[];
+  readonly hash: string;
+}
+
+/** The runtime of stages and of the control function, or that of the trigger function. */
+export type RuntimeKind = "handler" | "trigger";
+
+/** The file of a function's folder that holds the runtime, and with it the one copy of `stepline`. */
+export const RUNTIME_FILE = "stepline-runtime.js";
+
+const BUILDER = "scripts/build-runtime.ts";
+const SOURCE_FOLDERS = ["lambdas", "lib/pipeline", "lib/synth", "lib/store", "lib/client", "lib/bundle/lambda"];
+
+function buildFromSource(): string {
+  const sources = SOURCE_FOLDERS.map((folder) => join(packageRoot, folder))
+    .filter(existsSync)
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, String(file))))
+    .filter((file) => file.endsWith(".ts"))
+    .concat(join(packageRoot, BUILDER), join(packageRoot, "package-lock.json"));
+  const key = digest(...sources.sort().map((file) => readFileSync(file)));
+  const directory = join(packageRoot, "node_modules/.cache/stepline", `runtime-${key.slice(0, 24)}`);
+  // Another process, because the builder needs esbuild's plugins, which are asynchronous.
+  publishDirectory(directory, (draft) => {
+    execFileSync(process.execPath, ["--import", "tsx", BUILDER, draft], { cwd: packageRoot, stdio: "pipe" });
+  });
+  return directory;
+}
+
+let builtRuntimes: string | undefined;
+const runtimes = new Map<RuntimeKind, Runtime>();
+
+/** Finds a runtime in dist/. A checkout builds it on first use, and again whenever its sources have changed. */
+export function runtimeOf(kind: RuntimeKind): Runtime {
+  const known = runtimes.get(kind);
+  if (known) return known;
+  builtRuntimes ??= fromSource ? buildFromSource() : join(packageRoot, "dist/runtime");
+  const directory = join(builtRuntimes, kind);
+  const files = readdirSync(directory).sort();
+  const runtime = { directory, files, hash: digest(...files.map((file) => readFileSync(join(directory, file)))) };
+  runtimes.set(kind, runtime);
+  return runtime;
+}
