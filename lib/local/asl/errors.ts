@@ -32,7 +32,9 @@ export class DefinitionError extends Error {
   readonly reason: string;
 
   constructor(reason: string, stateName?: string) {
-    super(`The embedded cloud refuses ${stateName === undefined ? "the definition" : `state "${stateName}"`}: ${reason}.`);
+    super(
+      `The embedded cloud refuses ${stateName === undefined ? "the definition" : `state "${stateName}"`}: ${reason}.`,
+    );
     this.reason = reason;
   }
 }

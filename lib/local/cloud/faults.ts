@@ -30,7 +30,8 @@ export const faults = {
   timeout: (timeoutMs = 3000): Error =>
     functionError("Sandbox.Timedout", `Task timed out after ${(timeoutMs / 1000).toFixed(2)} seconds`),
   /** For `invoke`: the function's process died. */
-  crash: (exitCode = 1): Error => functionError("Runtime.ExitError", `Runtime exited with error: exit status ${exitCode}`),
+  crash: (exitCode = 1): Error =>
+    functionError("Runtime.ExitError", `Runtime exited with error: exit status ${exitCode}`),
   /** For `invoke`: Lambda itself failed. After `proceed`, this is a lost response. */
   lambdaService: (): Error => new StatesError("Lambda.ServiceException", "The service encountered an internal error."),
   /** For `request`: the service answers with this error. */
@@ -38,3 +39,8 @@ export const faults = {
   /** For `request`: no answer comes. After `proceed`, this is a lost response. */
   droppedConnection: (): Error => new DroppedConnection(),
 };
+
+/** Refuses an operation that the endpoint does not implement. */
+export function unknownOperation(service: string, operation: string): never {
+  throw new AwsError("UnknownOperationException", `The embedded cloud does not implement ${operation} of ${service}.`);
+}

@@ -1,0 +1,93 @@
+import { join } from "node:path";
+import { type Counts, priceUsage, type Usage, zeroCounts } from "../../client/prices.ts";
+import { CloudClock } from "../clock.ts";
+import { type BlobRequest, Blobs } from "./blobs.ts";
+import { type Call, credentialsOf, Endpoint } from "./endpoint.ts";
+import { putEvents } from "./events.ts";
+import { Executions } from "./executions.ts";
+import { unknownOperation } from "./faults.ts";
+import { Fleet } from "./fleet.ts";
+import { Functions } from "./functions.ts";
+import type { StateFolder } from "./state-folder.ts";
+import { StepFunctions } from "./step-functions.ts";
+import { Tables } from "./tables.ts";
+import type { AwsResponse, CloudOptions, EmbeddedCloud } from "./types.ts";
+import { errorResponse, jsonResponse } from "./wire.ts";
+
+/** Puts the services together on a folder that this process holds. Closing the cloud releases the folder. */
+export async function openCloud(folder: StateFolder, options: CloudOptions): Promise<EmbeddedCloud> {
+  const tables = await Tables.open(folder.isTemporary ? undefined : join(folder.path, "tables"));
+  const blobs = new Blobs(join(folder.path, "blobs"));
+  const clock = new CloudClock(options);
+  const server = new Endpoint();
+  const address = { endpoint: await server.listen(), accessKeyId: server.secret };
+  const fleet = new Fleet({
+    ...address,
+    clockOffset: clock.departsFromRealTime ? clock.offset : undefined,
+    onLog: options.onLog,
+  });
+  const functions = new Functions(fleet, clock, options);
+  const executions = new Executions(folder.executions, functions, clock, options);
+  const stepFunctions = new StepFunctions(executions, clock);
+  const usage = async (executionArn: string): Promise<Usage> => priceUsage(executions.get(executionArn).counts);
+
+  async function route({ service, operation, body }: Call, counts: Counts): Promise<AwsResponse> {
+    if (service === "dynamodb") return jsonResponse(await tables.handle(operation, body, counts));
+    if (service === "s3") return blobs.handle(operation, body as BlobRequest, counts);
+    if (service === "states") return jsonResponse(await stepFunctions.handle(operation, body));
+    if (service === "events" && operation === "PutEvents")
+      return jsonResponse(putEvents(body, counts, options.onEvent));
+    if (service === "stepline" && operation === "GetUsage") return jsonResponse(await usage(String(body.executionArn)));
+    return unknownOperation(service, operation);
+  }
+
+  function handle(call: Call): Promise<AwsResponse> {
+    const { service, operation, body } = call;
+    const caller = fleet.callerOf(call.accessKeyId);
+    const counts = caller?.counts ?? zeroCounts();
+    const answer = (): Promise<AwsResponse> => route(call, counts).catch((error) => errorResponse(service, error));
+    // A synchronous start lasts as long as its execution, whose waits virtual time must still skip.
+    const proceed = operation === "StartSyncExecution" ? answer : (): Promise<AwsResponse> => clock.during(answer);
+    const killCaller = async (): Promise<void> => caller?.end();
+    return (
+      options.intercept?.request?.(
+        { service, operation, body, functionName: caller?.bundle.name, killCaller },
+        proceed,
+      ) ?? proceed()
+    );
+  }
+
+  async function close(): Promise<void> {
+    try {
+      await folder.unpublish();
+      await executions.interrupt();
+      await fleet.close();
+      await server.close();
+      await Promise.all([executions.flush(), tables.close()]);
+    } finally {
+      await folder.release();
+    }
+  }
+
+  server.serve(handle);
+  if (!folder.isTemporary) await folder.publish({ ...address, pid: process.pid });
+  let closing: Promise<void> | undefined;
+  return {
+    endpoint: address.endpoint,
+    credentials: credentialsOf(address.accessKeyId),
+    clock,
+    usage,
+    createTable: (input) => tables.create(input),
+    deployFunction: (spec) => functions.deployBundle(spec),
+    deployHandler: (name, handler) => functions.deployInProcess(name, handler),
+    deployMachine: (spec) => stepFunctions.deploy(spec),
+    prewarm: (arn) => functions.prewarm(arn),
+    invoke: (arn, payload) => functions.invoke(arn, payload, zeroCounts()),
+    finished: (arn) => executions.finished(arn),
+    drain: () => functions.drain(),
+    close(): Promise<void> {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,138 @@
+import type { Counts } from "../../client/prices.ts";
+import { faults } from "./faults.ts";
+import { type Bundle, Sandbox, type Surroundings } from "./sandbox.ts";
+
+interface Job {
+  readonly payload: string;
+  readonly counts: Counts;
+  resolve(text: string): void;
+  reject(error: unknown): void;
+}
+
+/** The workers of one function version, and the invocations waiting for them. */
+interface Pool {
+  readonly bundle: Bundle;
+  readonly workers: Set<Sandbox>;
+  /** Longest idle first. */
+  readonly idle: Sandbox[];
+  readonly queue: Job[];
+  loading: number;
+  growth: NodeJS.Timeout | undefined;
+}
+
+/** About what a worker costs to start. A queue that clears sooner is better served by the workers there are. */
+const PATIENCE_MS = 50;
+const MAX_WORKERS_PER_FUNCTION = 256;
+const MAX_IDLE_WORKERS = 64;
+
+/** All the workers. A waiting invocation takes the first of its function's to be free, whether warm or new. */
+export class Fleet {
+  readonly #surroundings: Surroundings;
+  readonly #pools = new Map<Bundle, Pool>();
+  readonly #byAccessKey = new Map<string, Sandbox>();
+  /** Longest idle first. */
+  readonly #idle = new Set<Sandbox>();
+  #isClosed = false;
+
+  constructor(surroundings: Surroundings) {
+    this.#surroundings = surroundings;
+  }
+
+  /** Runs the function on JSON text, and returns JSON text. */
+  invoke(bundle: Bundle, payload: string, counts: Counts): Promise<string> {
+    return new Promise((resolve, reject) => {
+      const pool = this.#poolOf(bundle);
+      pool.queue.push({ payload, counts, resolve, reject });
+      this.#dispatch(pool);
+    });
+  }
+
+  /** Gives the function a worker unless it has one. A bundle that cannot load says so when it is invoked. */
+  async prewarm(bundle: Bundle): Promise<void> {
+    const pool = this.#poolOf(bundle);
+    const hasRoom = !this.#isClosed && this.#byAccessKey.size < MAX_IDLE_WORKERS;
+    if (pool.workers.size === 0 && hasRoom) this.#start(pool);
+    await Promise.allSettled([...pool.workers].map((worker) => worker.loaded));
+  }
+
+  /** The live worker that signs with this key. */
+  callerOf(accessKeyId: string): Sandbox | undefined {
+    return this.#byAccessKey.get(accessKeyId);
+  }
+
+  /** Ends every worker, and fails every invocation. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([...this.#byAccessKey.values()].map((worker) => worker.end()));
+  }
+
+  #poolOf(bundle: Bundle): Pool {
+    const pool = this.#pools.get(bundle) ?? {
+      bundle,
+      workers: new Set(),
+      idle: [],
+      queue: [],
+      loading: 0,
+      growth: undefined,
+    };
+    this.#pools.set(bundle, pool);
+    return pool;
+  }
+
+  #dispatch(pool: Pool): void {
+    const { queue, idle, workers } = pool;
+    if (this.#isClosed) for (const job of queue.splice(0)) job.reject(faults.crash());
+    while (queue.length > 0 && idle.length > 0) this.#run(pool, idle.pop() as Sandbox, queue.shift() as Job);
+    if (queue.length === 0) {
+      clearTimeout(pool.growth);
+      pool.growth = undefined;
+    } else if (workers.size === 0) {
+      this.#start(pool);
+    } else if (pool.loading === 0) {
+      pool.growth ??= setTimeout(() => this.#double(pool), PATIENCE_MS);
+    }
+  }
+
+  #double(pool: Pool): void {
+    pool.growth = undefined;
+    const count = Math.min(pool.queue.length, pool.workers.size, MAX_WORKERS_PER_FUNCTION - pool.workers.size);
+    for (let started = 0; started < count; started++) this.#start(pool);
+  }
+
+  #start(pool: Pool): void {
+    const worker: Sandbox = new Sandbox(pool.bundle, this.#surroundings, () => {
+      pool.workers.delete(worker);
+      this.#byAccessKey.delete(worker.accessKeyId);
+      if (this.#idle.delete(worker)) pool.idle.splice(pool.idle.indexOf(worker), 1);
+    });
+    pool.workers.add(worker);
+    pool.loading++;
+    this.#byAccessKey.set(worker.accessKeyId, worker);
+    worker.loaded
+      .catch((error) => pool.queue.shift()?.reject(error))
+      .then(() => {
+        pool.loading--;
+        this.#release(pool, worker);
+      });
+  }
+
+  #run(pool: Pool, worker: Sandbox, { payload, counts, resolve, reject }: Job): void {
+    this.#idle.delete(worker);
+    worker
+      .invoke(payload, counts)
+      .then(resolve, reject)
+      .then(() => this.#release(pool, worker));
+  }
+
+  #release(pool: Pool, worker: Sandbox): void {
+    if (worker.isAlive) {
+      pool.idle.push(worker);
+      this.#idle.add(worker);
+    }
+    this.#dispatch(pool);
+    if (this.#idle.size <= MAX_IDLE_WORKERS) return;
+    // A function's spare workers go before another function's only one.
+    const idle = [...this.#idle];
+    (idle.find((other) => this.#poolOf(other.bundle).workers.size > 1) ?? idle[0])?.end();
+  }
+}

@@ -1,0 +1,130 @@
+import { randomUUID } from "node:crypto";
+import { Worker } from "node:worker_threads";
+import type { Counts } from "../../client/prices.ts";
+import { faults, functionError } from "./faults.ts";
+import { WORKER_SOURCE } from "./worker-source.ts";
+
+/** One version of a function, with all that a worker needs to run it. */
+export interface Bundle {
+  readonly name: string;
+  readonly arn: string;
+  readonly version: string;
+  readonly handler: string;
+  readonly file: string;
+  readonly exportName: string;
+  readonly code: string;
+  readonly timeoutMs: number;
+  readonly environment: Readonly<Record<string, string>>;
+}
+
+/** What the cloud gives each worker. */
+export interface Surroundings {
+  readonly endpoint: string;
+  readonly accessKeyId: string;
+  /** The cloud clock's shared offset, if `Date` is to follow that clock. */
+  readonly clockOffset: Float64Array | undefined;
+  readonly onLog: ((functionName: string, line: string) => void) | undefined;
+}
+
+type Stream = "stdout" | "stderr";
+type Message =
+  | { kind: "log"; stream: Stream; text: string }
+  | { kind: "result"; text: string }
+  | { kind: "error" | "fatal"; errorType: string; errorMessage: string; trace: string[] };
+
+const INIT_ALLOWANCE_MS = 10_000;
+
+/** A Lambda execution environment: a worker thread that runs one invocation at a time. */
+export class Sandbox {
+  readonly bundle: Bundle;
+  /** The key that this worker signs its requests with, by which the endpoint knows it. */
+  readonly accessKeyId: string;
+  /** Resolves when the bundle has loaded. Rejects with the error that an invocation would get. */
+  readonly loaded: Promise<unknown>;
+  /** The counts of the latest invocation's execution. */
+  counts: Counts | undefined;
+  isAlive = true;
+  readonly #worker: Worker;
+  readonly #onLog: Surroundings["onLog"];
+  readonly #onEnd: () => void;
+  readonly #unfinishedLines = { stdout: "", stderr: "" };
+  #pending: { resolve(text: string): void; reject(error: Error): void; timer: NodeJS.Timeout } | undefined;
+
+  constructor(bundle: Bundle, { endpoint, accessKeyId, clockOffset, onLog }: Surroundings, onEnd: () => void) {
+    const { file, code, exportName, handler, name, version, arn } = bundle;
+    this.bundle = bundle;
+    this.#onLog = onLog;
+    this.#onEnd = onEnd;
+    this.accessKeyId = accessKeyId + randomUUID().replaceAll("-", "");
+    const context = { handler, functionName: name, functionVersion: version, invokedFunctionArn: arn };
+    this.#worker = new Worker(WORKER_SOURCE, {
+      eval: true,
+      // The bundle needs none of this process's loaders, and they would slow every start.
+      execArgv: [],
+      env: {
+        ...process.env,
+        ...bundle.environment,
+        STEPLINE_ENDPOINT: endpoint,
+        STEPLINE_ACCESS_KEY_ID: this.accessKeyId,
+      },
+      stdout: true,
+      stderr: true,
+      workerData: { file, code, exportName, context, clockOffset },
+    });
+    this.#worker.on("message", (message: Message) => this.#receive(message));
+    this.#worker.on("exit", (exitCode) => this.end(faults.crash(exitCode)));
+    this.#worker.on("error", (error: NodeJS.ErrnoException) => {
+      const isMemory = error.code === "ERR_WORKER_OUT_OF_MEMORY";
+      this.end(functionError(isMemory ? "Runtime.OutOfMemory" : "Runtime.ExitError", error.message));
+    });
+    this.loaded = this.#reply(INIT_ALLOWANCE_MS + bundle.timeoutMs);
+  }
+
+  /** Runs the handler on JSON text, and returns JSON text. */
+  invoke(payload: string, counts: Counts): Promise<string> {
+    const { timeoutMs } = this.bundle;
+    this.counts = counts;
+    this.#worker.postMessage({ payload, awsRequestId: randomUUID(), deadline: Date.now() + timeoutMs });
+    return this.#reply(timeoutMs);
+  }
+
+  /** Ends the worker. An invocation in flight fails with `reason`. */
+  async end(reason: Error = faults.crash()): Promise<void> {
+    if (this.isAlive) {
+      this.isAlive = false;
+      this.#settle()?.reject(reason);
+      this.#onEnd();
+    }
+    await this.#worker.terminate();
+  }
+
+  #reply(timeoutMs: number): Promise<string> {
+    return new Promise((resolve, reject) => {
+      this.#pending = { resolve, reject, timer: setTimeout(() => this.end(faults.timeout(timeoutMs)), timeoutMs) };
+    });
+  }
+
+  #receive(message: Message): void {
+    if (message.kind === "log") {
+      const lines = (this.#unfinishedLines[message.stream] + message.text).split("\n");
+      this.#unfinishedLines[message.stream] = lines.pop() as string;
+      for (const line of lines) this.#onLog?.(this.bundle.name, line);
+    } else if (message.kind === "result") {
+      this.#settle()?.resolve(message.text);
+    } else {
+      const error = functionError(message.errorType, message.errorMessage, message.trace);
+      if (message.kind === "fatal") this.end(error);
+      else this.#settle()?.reject(error);
+    }
+  }
+
+  #settle(): { resolve(text: string): void; reject(error: Error): void } | undefined {
+    for (const stream of ["stdout", "stderr"] as const) {
+      if (this.#unfinishedLines[stream] !== "") this.#receive({ kind: "log", stream, text: "\n" });
+    }
+    const pending = this.#pending;
+    this.#pending = undefined;
+    clearTimeout(pending?.timer);
+    return pending;
+  }
+}
