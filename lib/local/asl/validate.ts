@@ -70,10 +70,7 @@ function exitsOf(state: State): Effects[] {
 
 function checkGraph(graph: Graph, scope: Scope): void {
   check(Object.hasOwn(graph.States ?? {}, graph.StartAt), `StartAt names a missing state, "${graph.StartAt}"`);
-  const assigned = Object.values(graph.States)
-    .flatMap(exitsOf)
-    .flatMap((exit) => Object.keys(exit.Assign ?? {}));
-  const inner = { ...scope, outerVariables: [...scope.outerVariables, ...assigned] };
+  const exits = Object.values(graph.States).flatMap(exitsOf);
   for (const [name, state] of Object.entries(graph.States)) {
     try {
       check([...name].length <= 80, "its name is longer than 80 characters");
@@ -84,8 +81,12 @@ function checkGraph(graph: Graph, scope: Scope): void {
     } catch (error) {
       throw error instanceof DefinitionError ? new DefinitionError(error.reason, name) : error;
     }
-    if (state.Type === "Map") checkGraph(state.ItemProcessor, inner);
-    if (state.Type === "Parallel") for (const branch of state.Branches) checkGraph(branch, inner);
+    for (const body of state.Type === "Map" ? [state.ItemProcessor] : state.Type === "Parallel" ? state.Branches : []) {
+      // Recorded on AWS: a state's own catcher may assign a name that the states inside it assign too.
+      const outer = exits.filter((exit) => !state.Catch?.some((catcher) => catcher === exit));
+      const assigned = outer.flatMap((exit) => Object.keys(exit.Assign ?? {}));
+      checkGraph(body, { ...scope, outerVariables: [...scope.outerVariables, ...assigned] });
+    }
   }
   const reached = new Set([graph.StartAt]);
   for (const name of reached) {

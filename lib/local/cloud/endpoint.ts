@@ -29,7 +29,9 @@ export class Endpoint {
   /** Answers every request with `handle`. */
   serve(handle: (call: Call) => Promise<AwsResponse>): void {
     this.#server.on("request", (request, response) => {
-      const closed = new Promise((resolve) => response.on("close", resolve)).then(() => this.#open.delete(closed));
+      const closed: Promise<unknown> = new Promise((resolve) => response.on("close", resolve)).then(() =>
+        this.#open.delete(closed),
+      );
       this.#open.add(closed);
       this.#respond(request, response, handle).catch(() => response.destroy());
     });
