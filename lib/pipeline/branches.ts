@@ -5,9 +5,9 @@ import { type AnyStep, functionOf, nodesOf, type Step } from "./step.ts";
 
 /** Adds a test of the values that are `Left` after the earlier tests. A type guard narrows both sides. */
 export interface If<In, Left, Out, Needs> {
-  <Matched extends Left>(
-    test: (value: Left) => value is Matched,
-  ): IfTest<In, Matched, Exclude<Left, Matched>, Out, Needs>;
+  <Matched extends Left, C = unknown>(
+    test: (value: Left, context: Context<C>) => value is Matched,
+  ): IfTest<In, Matched, Exclude<Left, Matched>, Out, Needs & C>;
   <C = unknown>(
     test: (value: Left, context: Context<C>) => boolean | Promise<boolean>,
   ): IfTest<In, Left, Left, Out, Needs & C>;

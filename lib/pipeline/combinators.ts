@@ -1,9 +1,18 @@
 import { branches, type IfConfigTest } from "./branches.ts";
 import type { Context } from "./context.ts";
 import type { Either } from "./either.ts";
-import { requireNumber } from "./errors.ts";
+import { requireNumber, requireOptions } from "./errors.ts";
 import { Pipeline } from "./pipeline.ts";
-import { type AnyStep, functionOf, type InputOf, type NeedsOf, nodesOf, type OutputOf, type Step } from "./step.ts";
+import {
+  type AnyStep,
+  functionOf,
+  type InputOf,
+  isRecordOfSteps,
+  type NeedsOf,
+  nodesOf,
+  type OutputOf,
+  type Step,
+} from "./step.ts";
 
 type Outputs<Steps> = { -readonly [K in keyof Steps]: Steps[K] extends AnyStep ? OutputOf<Steps[K]> : never };
 type Inputs<Steps> = { readonly [K in keyof Steps]: Steps[K] extends AnyStep ? InputOf<Steps[K]> : never };
@@ -26,7 +35,7 @@ export type Pair = <Steps extends readonly AnyStep[]>(
 function fanout(name: string, parallel: boolean, split: boolean): (...args: AnyStep[]) => AnyStep {
   return (...args) => {
     const [first] = args;
-    const isRecord = !split && args.length === 1 && typeof first === "object" && !first?.node?.kind;
+    const isRecord = !split && args.length === 1 && isRecordOfSteps(first);
     const children = nodesOf(name, isRecord ? Object.values(first) : args);
     return new Pipeline({ kind: "fanout", parallel, split, keys: isRecord ? Object.keys(first) : undefined, children });
   };
@@ -106,8 +115,10 @@ export interface PollOptions<Out, Config = unknown> {
 /** Calls a stage or pipeline on the same input until its output passes a test, holding no Lambda in between. */
 export function poll<In, Out, Needs, C = unknown>(
   check: Step<In, Out, Needs>,
-  { until, everyMs, timeoutMs }: PollOptions<NoInfer<Out>, C>,
+  options: PollOptions<NoInfer<Out>, C>,
 ): Pipeline<In, Out, Needs & C> {
+  requireOptions("poll", options, ["until", "everyMs", "timeoutMs"]);
+  const { until, everyMs, timeoutMs } = options;
   requireNumber("poll: everyMs", everyMs, 1, "number");
   requireNumber("poll: timeoutMs", timeoutMs, 1, "number");
   const children = nodesOf("poll", [check]);

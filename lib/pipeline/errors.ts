@@ -98,9 +98,24 @@ export class StageError extends Error {
   }
 }
 
+/** Like `typeof`, but it tells null and arrays from objects. */
+export function kindOf(value: unknown): string {
+  if (value === null) return "null";
+  return Array.isArray(value) ? "array" : typeof value;
+}
+
+/** Refuses options that are not an object, or that hold a name which would otherwise be silently ignored. */
+export function requireOptions(owner: string, options: unknown, known: readonly string[]): void {
+  const expected = `Its options are { ${known.join(", ")} }.`;
+  if (kindOf(options) !== "object") throw new UsageError(`${owner} got ${kindOf(options)} for options. ${expected}`);
+  const unknown = Object.keys(options as object).find((name) => !known.includes(name));
+  if (unknown !== undefined) throw new UsageError(`${owner} has no option "${unknown}". ${expected}`);
+}
+
 /** Refuses a number outside the range of an option. */
 export function requireNumber(option: string, value: unknown, least: number, kind: "whole number" | "number"): void {
   const valid = kind === "number" ? Number.isFinite(value) : Number.isInteger(value);
   if (valid && (value as number) >= least) return;
-  throw new UsageError(`${option} must be a ${kind} of at least ${least}, but it is ${String(value)}.`);
+  const got = typeof value === "string" ? `the string "${value}"` : String(value);
+  throw new UsageError(`${option} must be a ${kind} of at least ${least}, but it is ${got}.`);
 }

@@ -1,9 +1,10 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { UsageError } from "./errors.ts";
+import { requireOptions, UsageError } from "./errors.ts";
 import { isNamed, type NamedNode, type Node, walk } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { type CallSite, callSite, describeSource } from "./source.ts";
 import { nodesOf } from "./step.ts";
+import { requireSchema } from "./validate.ts";
 
 /** When a job runs by itself. Each scheduled time is one run. */
 export interface Schedule {
@@ -58,11 +59,14 @@ export function namedSteps(root: Node): Map<string, NamedNode> {
 export function job<In, Out, Needs, Raw = In>(
   name: string,
   pipeline: Pipeline<In, Out, Needs>,
-  { input, schedule }: JobOptions<Raw, NoInfer<In>> = {},
+  options: JobOptions<Raw, NoInfer<In>> = {},
 ): Job<Raw, Out, Needs> {
   if (typeof name !== "string" || !/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) {
     throw new UsageError(`A job's name is 1 to 64 letters, digits, "-" or "_", but it is ${JSON.stringify(name)}.`);
   }
+  requireOptions(`Job "${name}"`, options, ["input", "schedule"]);
+  const { input, schedule } = options;
+  requireSchema(`The input of job "${name}"`, input);
   namedSteps(nodesOf(`Job "${name}"`, [pipeline])[0] as Node);
   return Object.freeze({ kind: "stepline.job", name, pipeline, input, schedule, source: callSite() });
 }

@@ -1,10 +1,11 @@
 // The steps of an in-process run that have no children, and the chain that calls them.
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
+import { readsContext } from "./arity.ts";
 import type { Context } from "./context.ts";
 import { FatalError } from "./errors.ts";
 import { andThen, type Eventually, isPending } from "./eventually.ts";
-import { Contexts, type Frame } from "./frame.ts";
+import { Contexts, eitherSignal, type Frame } from "./frame.ts";
 import { isNamed, type UserFunction } from "./node.ts";
 import { blame, checkInput, checkOutput, timeoutOf, withSchemas } from "./semantics.ts";
 import type { Site, SiteOf } from "./site.ts";
@@ -15,9 +16,9 @@ export type Run = (input: unknown, frame: Frame) => Eventually;
 /** One step of a chain: a user's function, which is called directly, or anything else. */
 export interface Link {
   readonly site: Site;
-  readonly fn: UserFunction | undefined;
-  readonly run: Run | undefined;
-  readonly contexts: Contexts;
+  /** Takes a context if the link has `contexts`, and otherwise the frame, which a user's function then cannot see. */
+  readonly fn: UserFunction | Run;
+  readonly contexts: Contexts | undefined;
   readonly counted: boolean;
 }
 
@@ -53,7 +54,8 @@ async function runCallback(site: SiteOf<"callback">, input: unknown, context: Co
   const token = randomUUID();
   await site.fn(await checkInput(site, input), { ...context, token } as Context);
   const answered = new AbortController();
-  const timeout = Promise.resolve(pause(site.timeoutMs, false, answered.signal)).then(() => {
+  const over = eitherSignal(answered.signal, frame.options.signal);
+  const timeout = Promise.resolve(pause(site.timeoutMs, false, over)).then(() => {
     throw timeoutOf(site);
   });
   try {
@@ -66,34 +68,36 @@ async function runCallback(site: SiteOf<"callback">, input: unknown, context: Co
 /** Compiles a step, leaving those with children to `compileParent`. */
 export function link(site: Site, sync: boolean, compileParent: (site: Site) => Run): Link {
   const contexts = new Contexts(site);
-  const make = (fn?: UserFunction, run?: Run): Link => ({ site, fn, run, contexts, counted: isNamed(site) });
+  const counted = isNamed(site);
+  const user = (fn: UserFunction): Link => ({ site, fn, contexts: readsContext(site) ? contexts : undefined, counted });
+  const ours = (fn: Run): Link => ({ site, fn, contexts: undefined, counted });
   const declaredAsync = "fn" in site && site.fn.constructor.name === "AsyncFunction";
   if (sync && (declaredAsync || site.kind === "callback")) throw notSynchronous(site);
   switch (site.kind) {
     case "stage":
-      return make(withSchemas(site, site.fn));
+      return user(withSchemas(site, site.fn));
     case "map":
-      return make(site.fn);
+      return user(site.fn);
     case "tap":
-      return make((input, context) => andThen(site.fn(input, context), () => input));
+      return user((input, context) => andThen(site.fn(input, context), () => input));
     case "constant":
-      return make(undefined, () => site.value);
+      return ours(() => site.value);
     case "sleep":
-      return make(undefined, (input, frame) => andThen(pause(site.ms, sync, frame.options.signal), () => input));
+      return ours((input, frame) => andThen(pause(site.ms, sync, frame.options.signal), () => input));
     case "callback":
-      return make(undefined, (input, frame) => runCallback(site, input, contexts.next(frame, true), frame));
+      return ours((input, frame) => runCallback(site, input, contexts.next(frame, true), frame));
     case "task":
-      return make(undefined, (input, frame) => {
+      return ours((input, frame) => {
         const fill = supplied(frame.options.tasks, "tasks", site.name);
         return withSchemas(site, (valid) => fill(valid))(input, contexts.next(frame, true));
       });
     default:
-      return make(undefined, compileParent(site));
+      return ours(compileParent(site));
   }
 }
 
-function call({ fn, run, contexts, counted }: Link, value: unknown, frame: Frame): Eventually {
-  return fn ? fn(value, contexts.next(frame, counted)) : (run as Run)(value, frame);
+function call({ fn, contexts, counted }: Link, value: unknown, frame: Frame): Eventually {
+  return contexts ? (fn as UserFunction)(value, contexts.next(frame, counted)) : (fn as Run)(value, frame);
 }
 
 /** Runs links in a loop, so that a long chain needs no stack, and attributes each error to the link that threw it. */

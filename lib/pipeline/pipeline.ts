@@ -2,8 +2,8 @@ import { branches, type If } from "./branches.ts";
 import type { Context } from "./context.ts";
 import { type DiagramOptions, listStages, type StageInfo, toDot, toMermaid } from "./diagram/index.ts";
 import { type Effect, type EffectKind, type EffectOf, effects } from "./effects.ts";
-import type { StageError } from "./errors.ts";
-import type { RunOptions } from "./frame.ts";
+import { type StageError, UsageError } from "./errors.ts";
+import { eitherSignal, type RunOptions } from "./frame.ts";
 import { interpret } from "./interpret.ts";
 import type { Node } from "./node.ts";
 import type { Pipe } from "./pipe.ts";
@@ -52,7 +52,10 @@ export class Pipeline<in In, out Out, in Needs = unknown> implements Step<In, Ou
   }
 
   /** If this pipeline throws, runs the alternative on the same input. */
-  orElse<I, Next, C>(alternative: Step<I, Next, C>): Pipeline<In & I, Out | Next, Needs & C> {
+  orElse<Next, C>(alternative: Step<In, Next, C>): Pipeline<In, Out | Next, Needs & C>;
+  /** If this pipeline throws, runs the alternative on the same input, which must then suit both. */
+  orElse<I, Next, C>(alternative: Step<I, Next, C>): Pipeline<In & I, Out | Next, Needs & C>;
+  orElse(alternative: AnyStep): AnyStep {
     return new Pipeline({ kind: "fallback", children: nodesOf("orElse", [this, alternative]) });
   }
 
@@ -77,7 +80,12 @@ export class Pipeline<in In, out Out, in Needs = unknown> implements Step<In, Ou
   /** Runs the pipeline in this process, with no checkpoints. It rejects with the error that a stage threw. */
   run<I, O, N>(this: Pipeline<I, O, N> & Provided<N>, ...args: NoInfer<RunArguments<I>>): Promise<O>;
   run(input?: unknown, options?: RunOptions): Promise<unknown> {
-    this.#compiled ??= this.#compile(effects.promise);
+    try {
+      this.#compiled ??= this.#compile(effects.promise);
+    } catch (error) {
+      // A test of config threw.
+      return Promise.reject(error);
+    }
     return this.#compiled(input, options);
   }
 
@@ -108,13 +116,20 @@ export class Pipeline<in In, out Out, in Needs = unknown> implements Step<In, Ou
   #compile<Kind extends EffectKind>(
     effect: Effect<Kind>,
   ): (input: unknown, options?: RunOptions) => EffectOf<Kind, unknown> {
+    if (typeof effect?.wrap !== "function") {
+      throw new UsageError("compile needs an effect: effects.sync, effects.result, effects.promise or your own.");
+    }
     const run = interpret(this.node, !effect.async);
     if (!effect.async) return (input, options = NO_OPTIONS) => effect.wrap(() => run(input, options));
     return (input, options = NO_OPTIONS) =>
-      effect.wrap(async (signal) => {
-        const signals = [signal, options.signal].filter((given) => given !== undefined);
-        for (const given of signals) given.throwIfAborted();
-        return await run(input, signal ? { ...options, signal: AbortSignal.any(signals) } : options);
+      effect.wrap((interrupt) => {
+        const signal = eitherSignal(interrupt, options.signal);
+        try {
+          signal?.throwIfAborted();
+          return Promise.resolve(run(input, interrupt ? { ...options, signal } : options));
+        } catch (error) {
+          return Promise.reject(error);
+        }
       });
   }
 

@@ -1,4 +1,4 @@
-import { type ErrorClass, requireNumber, StageError, UsageError } from "./errors.ts";
+import { type ErrorClass, requireNumber, requireOptions, StageError, UsageError } from "./errors.ts";
 
 /** When and how often `withRetry` tries again. */
 export interface RetryOptions {
@@ -22,8 +22,11 @@ export interface RetryOptions {
 export type RetryPolicy = RetryOptions &
   Required<Pick<RetryOptions, "maxAttempts" | "initialDelayMs" | "backoffFactor">>;
 
+const OPTIONS = ["maxAttempts", "initialDelayMs", "backoffFactor", "maxDelayMs", "jitter", "on", "deadlineMs"];
+
 /** Checks the options of one policy and fills in the defaults. */
 export function retryPolicy(options: RetryOptions): RetryPolicy {
+  requireOptions("withRetry", options, OPTIONS);
   const { maxAttempts = 3, initialDelayMs = 100, backoffFactor = 2, maxDelayMs, deadlineMs, on } = options;
   requireNumber("withRetry: maxAttempts, which counts calls,", maxAttempts, 1, "whole number");
   requireNumber("withRetry: initialDelayMs", initialDelayMs, 0, "number");

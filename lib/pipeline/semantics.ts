@@ -1,7 +1,7 @@
 // What single steps mean. The in-process interpreter and the Lambda runtime both call these, so they cannot disagree.
 import type { Context } from "./context.ts";
 import type { Either } from "./either.ts";
-import { FatalError, namedError, StageError } from "./errors.ts";
+import { FatalError, kindOf, namedError, StageError } from "./errors.ts";
 import { andThen, drive, type Eventually, type Steps } from "./eventually.ts";
 import type { UserFunction } from "./node.ts";
 import type { NamedSite, Site, SiteOf } from "./site.ts";
@@ -63,7 +63,7 @@ export function join({ keys }: SiteOf<"fanout">, results: unknown[]): unknown {
 /** The items that `each` works through. */
 export function itemsOf(site: SiteOf<"each">, value: unknown): readonly unknown[] {
   if (!Array.isArray(value)) {
-    throw new TypeError(`${site.label} needs an array, but got ${value === null ? "null" : typeof value}.`);
+    throw new TypeError(`${site.label} needs an array, but got ${kindOf(value)}.`);
   }
   if (value.length <= MAX_LIST_ITEMS) return value;
   throw new FatalError(

@@ -25,9 +25,14 @@ export function parseFrame(frame: string): SourceLocation | undefined {
   return { file: path.startsWith("file:") ? fileURLToPath(path) : path, line: Number(line), column: Number(column) };
 }
 
+/** The position of the user's call, then those of the calls that led to it. Native code has none. */
+export function callers(site: CallSite): (SourceLocation | undefined)[] {
+  return (site.stack ?? "").split("\n").slice(USER_FRAME).map(parseFrame);
+}
+
 /** The position of the user's call. */
 export function locate(site: CallSite): SourceLocation | undefined {
-  return parseFrame(site.stack?.split("\n")[USER_FRAME] ?? "");
+  return callers(site)[0];
 }
 
 /** The position of the user's call, as `file:line:column`. */

@@ -1,34 +1,45 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Context } from "./context.ts";
-import { requireNumber, UsageError } from "./errors.ts";
+import { requireNumber, requireOptions, UsageError } from "./errors.ts";
 import type { Codec, NamedNode, StageRole } from "./node.ts";
 import { Pipeline } from "./pipeline.ts";
 import { type CallSite, callSite } from "./source.ts";
 import { functionOf } from "./step.ts";
+import { requireSchema } from "./validate.ts";
 
 /** Checks and encoding for one stage. */
-export interface StageOptions<Raw, In, Out> {
+export interface StageOptions<Raw, In, Out, Encoded = unknown> {
   /** Any Standard Schema (Zod, Valibot, ...). The stage receives what the schema returns. */
   readonly input?: StandardSchemaV1<Raw, In>;
   /** Any Standard Schema. The next step receives what the schema returns. */
   readonly output?: StandardSchemaV1<unknown, Out>;
   /** For an output that the default encoding refuses, such as a class instance. */
-  readonly codec?: Codec<NoInfer<Out>>;
+  readonly codec?: Codec<NoInfer<Out>, Encoded>;
 }
 
 /** Makes a stage: a function with a name, which runs in its own Lambda and has its own checkpoints. */
-export type StageFactory = <In = unknown, Returned = unknown, C = unknown, Raw = In, Out = Awaited<Returned>>(
-  name: string,
-  fn: (input: In, context: Context<C>) => Returned,
-  options?: StageOptions<Raw, In, Out>,
-) => Pipeline<NoInfer<Raw>, NoInfer<Out>, NoInfer<C>>;
+export interface StageFactory {
+  /** With an input schema, the stage takes what the schema takes. */
+  <Raw, In, Returned, C = unknown, Out = Awaited<Returned>, Encoded = unknown>(
+    name: string,
+    fn: (input: NoInfer<In>, context: Context<C>) => Returned,
+    options: StageOptions<Raw, In, Out, Encoded> & { readonly input: object },
+  ): Pipeline<NoInfer<Raw>, NoInfer<Out>, NoInfer<C>>;
+  /** Written inside `pipe`, a stage takes its input type from the step before it. */
+  <In = unknown, Returned = unknown, C = unknown, Out = Awaited<Returned>, Encoded = unknown>(
+    name: string,
+    fn: (input: In, context: Context<C>) => Returned,
+    options?: StageOptions<NoInfer<In>, NoInfer<In>, Out, Encoded>,
+  ): Pipeline<In, NoInfer<Out>, NoInfer<C>>;
+}
 
 const MAX_NAME_LENGTH = 200;
 
 function named(
   name: string,
   source: CallSite,
-  { input, output, codec }: StageOptions<unknown, unknown, unknown>,
+  options: StageOptions<unknown, unknown, unknown>,
+  known: readonly string[],
 ): Omit<NamedNode, "kind"> {
   if (typeof name !== "string" || !name.trim() || name.length > MAX_NAME_LENGTH || /[\p{Cc}\p{Cs}]/u.test(name)) {
     const got = typeof name === "string" ? JSON.stringify(name) : typeof name;
@@ -36,15 +47,24 @@ function named(
       `A step's first argument is its name, 1 to ${MAX_NAME_LENGTH} characters on one line: got ${got}.`,
     );
   }
-  if ([input, output].some((schema) => schema && !("~standard" in schema))) {
-    throw new UsageError(`The input and output options of "${name}" must be Standard Schemas, such as Zod's.`);
+  requireOptions(`"${name}"`, options, known);
+  const { input, output, codec } = options;
+  requireSchema(`The input option of "${name}"`, input);
+  requireSchema(`The output option of "${name}"`, output);
+  if (codec !== undefined && (typeof codec?.encode !== "function" || typeof codec.decode !== "function")) {
+    throw new UsageError(`The codec of "${name}" needs two functions, encode and decode.`);
   }
   return { name, source, input, output, codec };
 }
 
 function stageFactory(role: StageRole): StageFactory {
-  return (name, fn, options = {}) =>
-    new Pipeline({ kind: "stage", role, ...named(name, callSite(), options), fn: functionOf(`Stage "${name}"`, fn) });
+  return (name: string, fn: unknown, options: object = {}): Pipeline<unknown, never> =>
+    new Pipeline({
+      kind: "stage",
+      role,
+      ...named(name, callSite(), options, ["input", "output", "codec"]),
+      fn: functionOf(`Stage "${name}"`, fn),
+    });
 }
 
 /**
@@ -80,7 +100,7 @@ export function callback<In = unknown, Reply = unknown, C = unknown>(
   requireNumber(`timeoutMs of callback "${name}"`, options?.timeoutMs, 1, "number");
   return new Pipeline({
     kind: "callback",
-    ...named(name, callSite(), options),
+    ...named(name, callSite(), options, ["timeoutMs", "output"]),
     fn: functionOf(`Callback "${name}"`, send),
     timeoutMs: options.timeoutMs,
   });
@@ -91,5 +111,5 @@ export function task<In = unknown, Out = unknown>(
   name: string,
   options: Omit<StageOptions<In, In, Out>, "codec"> = {},
 ): Pipeline<In, Out> {
-  return new Pipeline({ kind: "task", ...named(name, callSite(), options) });
+  return new Pipeline({ kind: "task", ...named(name, callSite(), options, ["input", "output"]) });
 }

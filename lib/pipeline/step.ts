@@ -1,4 +1,4 @@
-import { UsageError } from "./errors.ts";
+import { kindOf, UsageError } from "./errors.ts";
 import type { Node } from "./node.ts";
 
 /** Anything that can be a step of a pipeline: it takes `In`, gives `Out`, and needs config of type `Needs`. */
@@ -21,20 +21,34 @@ export type OutputOf<S extends AnyStep> = ReturnType<S["~types"]>;
 /** The config that a step needs; for a union of steps, what all of them need. */
 export type NeedsOf<S extends AnyStep> = S["~types"] extends (input: never, config: infer C) => unknown ? C : never;
 
+function remedyFor(notAStep: unknown): string {
+  if (typeof notAStep === "function") return " Wrap the function in stage(name, fn), or use .map(fn).";
+  if (Array.isArray(notAStep)) return " Spread it: (...steps).";
+  return isUnfinishedIf(notAStep) ? " Finish the branches with .do(pipeline) and .else(pipeline)." : "";
+}
+
+function isUnfinishedIf(value: unknown): boolean {
+  return ["do", "else"].some((method) => typeof Object(value)[method] === "function");
+}
+
+/** Whether the sole argument of `all` is a record of steps, rather than one step or a mistake. */
+export function isRecordOfSteps(value: unknown): value is Readonly<Record<string, AnyStep>> {
+  return kindOf(value) === "object" && !(value as AnyStep).node?.kind && !isUnfinishedIf(value);
+}
+
 /** The trees of some steps, refusing anything that is not a step. */
 export function nodesOf(combinator: string, steps: readonly AnyStep[]): readonly Node[] {
   if (steps.length === 0) throw new UsageError(`${combinator} needs at least one pipeline.`);
   return Object.freeze(
     steps.map((step) => {
       if (step?.node?.kind) return step.node;
-      const remedy = typeof step === "function" ? " Wrap the function in stage(name, fn), or use .map(fn)." : "";
-      throw new UsageError(`${combinator} takes stages and pipelines, but got ${typeof step}.${remedy}`);
+      throw new UsageError(`${combinator} takes stages and pipelines, but got ${kindOf(step)}.${remedyFor(step)}`);
     }),
   );
 }
 
 /** Refuses anything but a function, and erases its types. */
 export function functionOf<Erased>(combinator: string, fn: unknown): Erased {
-  if (typeof fn !== "function") throw new UsageError(`${combinator} needs a function, but got ${typeof fn}.`);
+  if (typeof fn !== "function") throw new UsageError(`${combinator} needs a function, but got ${kindOf(fn)}.`);
   return fn as Erased;
 }

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { namedError } from "./errors.ts";
+import { namedError, UsageError } from "./errors.ts";
 import { andThen, type Eventually } from "./eventually.ts";
 
 /** A path into a value as a person would write it, such as `$.rows[3].price`. */
@@ -13,6 +13,12 @@ export function formatPath(path: readonly PropertyKey[]): string {
 
 function describeIssue({ path = [], message }: StandardSchemaV1.Issue): string {
   return `\n  ${formatPath(Array.from(path, (part) => (typeof part === "object" ? part.key : part)))}: ${message}`;
+}
+
+/** Refuses an option that is given but is not a Standard Schema. */
+export function requireSchema(option: string, schema: unknown): void {
+  if (schema === undefined || "~standard" in Object(schema)) return;
+  throw new UsageError(`${option} must be a Standard Schema, such as one of Zod or Valibot.`);
 }
 
 /** The value as the schema returns it, or a `ValidationError` that lists every problem with its path. */

@@ -1,0 +1,2 @@
+export { toSvg } from "./svg.ts";
+export { withTypes } from "./with-types.ts";
