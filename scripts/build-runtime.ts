@@ -2,8 +2,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { RUNTIME_FILE } from "../lib/bundle/lambda/layout.ts";
 import { packageRoot } from "../lib/bundle/paths.ts";
-import { RUNTIME_FILE, type RuntimeKind } from "../lib/bundle/runtime.ts";
+import type { RuntimeKind } from "../lib/bundle/runtime.ts";
 
 const FACTORIES: Record<RuntimeKind, string> = { handler: "createHandler", trigger: "createTriggerHandler" };
 
@@ -40,6 +41,7 @@ async function buildRuntime(kind: string, factory: string, directory: string): P
   const clients = new Set<string>();
   const contents = `
     export * as stepline from "./lib/pipeline/index.ts";
+    export { traceUserCode } from "./lib/bundle/lambda/trace.ts";
     export { ${factory} as createHandler } from "./lambdas/${kind}.ts";`;
   await build({
     ...options,

@@ -1,11 +1,17 @@
-import { copyFileSync, writeFileSync } from "node:fs";
+import { constants, copyFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Job } from "../pipeline/job.ts";
-import { findJobEntry, type JobEntry } from "./entry.ts";
-import { buildNow } from "./esbuild.ts";
+import { type DependencyBundle, dependencyBundler } from "./dependencies.ts";
+import { type Emitted, emitter } from "./emit.ts";
+import { type JobEntry, openJobModule } from "./entry.ts";
+import { WHOLE_MODULE } from "./evaluate.ts";
 import { digest, publishDirectory } from "./files.ts";
-import { projectRoot } from "./paths.ts";
-import { RUNTIME_FILE, runtimeOf } from "./runtime.ts";
+import { ANCHORS_VARIABLE, DEPENDENCIES_FILE, JOB_FILE, POSITIONS_FILE, RUNTIME_FILE } from "./lambda/layout.ts";
+import { encodeAnchors } from "./lambda/positions.ts";
+import { link } from "./link.ts";
+import { type Runtime, runtimeOf } from "./runtime.ts";
+import { ELSEWHERE } from "./slice/program.ts";
+import { slicer } from "./slice/select.ts";
 
 /** One Lambda function of a job: that of a stage or callback, the control function, or the trigger function. */
 export type FunctionRequest = (
@@ -37,27 +43,69 @@ export interface FunctionBundle {
   readonly environment: Readonly<Record<string, string>>;
 }
 
-/** Bundles a job's functions, and returns them in the order of `functions`. */
+// A function's variables share 4 KB with the user's own.
+const MAX_ANCHORS_LENGTH = 1200;
+
+const STAND_IN = `function ${ELSEWHERE}() { throw new Error("This step's code is only in its own Lambda function."); }`;
+
+function indexFile(exportName: string): string {
+  const member = exportName === WHOLE_MODULE ? "" : `[${JSON.stringify(exportName)}]`;
+  return `const runtime = require("./${RUNTIME_FILE}");
+runtime.traceUserCode(__dirname);
+exports.handler = runtime.createHandler(require("./${JOB_FILE}")${member});
+`;
+}
+
+function writeFunction(
+  outDir: string,
+  runtime: Runtime,
+  index: string,
+  { code, positions, anchors }: Emitted,
+  dependencies: DependencyBundle | undefined,
+): FunctionBundle {
+  const encoded = encodeAnchors(anchors);
+  const fits = encoded.length <= MAX_ANCHORS_LENGTH;
+  const files = {
+    "package.json": '{ "type": "commonjs" }\n',
+    "index.js": index,
+    [JOB_FILE]: code,
+    [POSITIONS_FILE]: JSON.stringify(fits ? positions : { ...positions, anchors: encoded }),
+  };
+  const hash = digest(runtime.hash, dependencies?.hash ?? "", ...Object.values(files));
+  const directory = resolve(outDir, hash);
+  publishDirectory(directory, (draft) => {
+    for (const name of runtime.files) {
+      copyFileSync(join(runtime.directory, name), join(draft, name), constants.COPYFILE_FICLONE);
+    }
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(draft, name), text);
+    if (dependencies) writeFileSync(join(draft, DEPENDENCIES_FILE), dependencies.code);
+  });
+  return { directory, hash, environment: fits ? { [ANCHORS_VARIABLE]: encoded } : {} };
+}
+
+/** Bundles a job's functions, each with only the code that it needs, and returns them in the order of `functions`. */
 export function bundleJob({ job, entry, functions, outDir, externals = [] }: BundleOptions): FunctionBundle[] {
-  const { file } = typeof entry === "object" ? entry : findJobEntry(job, entry);
-  const external = ["stepline", ...externals, ...functions.flatMap((f) => f.externals ?? [])];
-  const code = buildNow(projectRoot(file), {
-    entryPoints: [file],
-    external,
-    define: { "import.meta.url": "__url" },
-    banner: { js: 'var __url = require("node:url").pathToFileURL(__filename).href;' },
-  }).outputFiles[0]?.text.replace(/require\("stepline"\)/g, `require("./${RUNTIME_FILE}").stepline`) as string;
-  const index = `exports.handler = require("./${RUNTIME_FILE}").createHandler(Object.values(require("./job.js")).find((j) => j?.kind === "stepline.job" && j.name === ${JSON.stringify(job.name)}));`;
-  return functions.map(({ kind }) => {
-    const runtime = runtimeOf(kind === "trigger" ? "trigger" : "handler");
-    const hash = digest(runtime.hash, code, index);
-    const directory = resolve(outDir, hash);
-    publishDirectory(directory, (draft) => {
-      for (const name of runtime.files) copyFileSync(join(runtime.directory, name), join(draft, name));
-      writeFileSync(join(draft, "job.js"), code);
-      writeFileSync(join(draft, "index.js"), index);
-      writeFileSync(join(draft, "package.json"), '{"type":"commonjs"}');
-    });
-    return { directory, hash, environment: {} };
+  const anyExternals = new Set([...externals, ...functions.flatMap((request) => request.externals ?? [])]);
+  const { exportName, compiled, program } = openJobModule(job, entry, [...anyExternals]);
+  const { root, code, prelude } = compiled;
+  const exported = program.exports.get(exportName);
+  const exportLine = exported
+    ? `module.exports = { ${JSON.stringify(exportName)}: ${code.slice(exported.start, exported.end)} };`
+    : "";
+  const slice = slicer(program, exported, root);
+  const emit = emitter(compiled, `${prelude} ${STAND_IN}`, exportLine);
+  const bundleDependencies = dependencyBundler(root, resolve(outDir, "dependencies"));
+
+  return functions.map((request) => {
+    const ownExternals = [...externals, ...(request.externals ?? [])];
+    const step = request.kind === "stage" ? request.name : undefined;
+    const { excerpts, dependencies } = link(slice(step), root, ownExternals);
+    return writeFunction(
+      outDir,
+      runtimeOf(request.kind === "trigger" ? "trigger" : "handler"),
+      indexFile(exportName),
+      emit(excerpts),
+      dependencies.length ? bundleDependencies({ dependencies, externals: ownExternals }) : undefined,
+    );
   });
 }

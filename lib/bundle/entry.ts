@@ -1,13 +1,85 @@
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import type { AnyNode } from "acorn";
+import { UsageError } from "../pipeline/errors.ts";
 import type { Job } from "../pipeline/job.ts";
 import { locate } from "../pipeline/source.ts";
+import { type Compiled, compile } from "./compile.ts";
+import { buildNow } from "./esbuild.ts";
+import { evaluate, jobsAmong } from "./evaluate.ts";
+import { existingFile, shownPath } from "./paths.ts";
+import { analyze, type Program } from "./slice/program.ts";
+import type { Scope } from "./slice/scope.ts";
+import { textOf } from "./slice/syntax.ts";
+import { steplineCallee } from "./slice/tree.ts";
 
 /** Where a job is exported. */
 export interface JobEntry {
+  /** The module's absolute path. */
   readonly file: string;
+  /** "default", or the name of the export. */
   readonly exportName: string;
 }
 
-export function findJobEntry(job: Job, entry?: string): JobEntry {
-  return { file: resolve(entry ?? locate(job.source)?.file ?? ""), exportName: "default" };
+/** A job's module, compiled and taken apart. */
+export interface JobModule extends JobEntry {
+  readonly compiled: Compiled;
+  readonly program: Program;
+}
+
+function fileOf(job: Job): string {
+  const file = locate(job.source)?.file;
+  if (file && existsSync(file)) return file;
+  throw new UsageError(`The file of job "${job.name}" cannot be told from its job() call. Give its path as \`entry\`.`);
+}
+
+function callsJob(expression: AnyNode, name: string, scope: Scope): boolean {
+  const seen = new Set<AnyNode>();
+  let node: AnyNode | undefined = expression;
+  for (; node?.type === "Identifier" && !seen.has(node); node = scope.get(node.name)) seen.add(node);
+  return node?.type === "CallExpression" && steplineCallee(node, scope) === "job" && textOf(node.arguments[0]) === name;
+}
+
+/** Runs the module a second time, for a job that is made by a function or exported from CommonJS. */
+function exportsByRunning(job: Job, file: string, root: string): string[] {
+  const { outputFiles, metafile } = buildNow(root, {
+    entryPoints: [file],
+    packages: "external",
+    external: ["stepline"],
+  });
+  const jobs = jobsAmong(evaluate(outputFiles[0]?.text as string, metafile, file, `${file} (bundled)`));
+  const distinct = new Map(jobs.filter(([, { name }]) => name === job.name).map(([key, found]) => [found, key]));
+  return [...distinct.values()];
+}
+
+function findExport(job: Job, file: string, compiled: Compiled, { exports, scope }: Program): string {
+  const written = [...exports].filter(([, value]) => callsJob(value, job.name, scope)).map(([name]) => name);
+  const mayExport = !compiled.isModule || exports.size > 0 || compiled.code.includes("__reExport(");
+  const needsRunning = written.length !== 1 && mayExport;
+  const [name, other] = needsRunning ? exportsByRunning(job, file, compiled.root) : written;
+  if (name === undefined) {
+    throw new UsageError(
+      `Job "${job.name}" is not exported from ${shownPath(file)}, and its Lambdas must import it. Export it there, ` +
+        "or give the path of the module that exports it as `entry`.",
+    );
+  }
+  if (other === undefined) return name;
+  throw new UsageError(`${shownPath(file)} exports two jobs named "${job.name}", as ${name} and ${other}. Rename one.`);
+}
+
+/** Finds, compiles and analyzes a job's module. */
+export function openJobModule(job: Job, entry: string | JobEntry | undefined, externals: readonly string[]): JobModule {
+  const file = existingFile(typeof entry === "object" ? entry.file : (entry ?? fileOf(job)));
+  const compiled = compile(file, externals);
+  const program = analyze(compiled);
+  const exportName = typeof entry === "object" ? entry.exportName : findExport(job, file, compiled, program);
+  return { file, exportName, compiled, program };
+}
+
+/**
+ * Finds the module that exports a job: `entry`, or else the file that calls `job()`. It refuses a job that is not
+ * exported, or whose modules import the CDK. `externals` need not be installed. `bundleJob` does all this by itself.
+ */
+export function findJobEntry(job: Job, entry?: string, externals: readonly string[] = []): JobEntry {
+  const { file, exportName } = openJobModule(job, entry, externals);
+  return { file, exportName };
 }

@@ -1,7 +1,9 @@
 import { createRequire } from "node:module";
-import { relative, resolve } from "node:path";
+import { resolve } from "node:path";
 import type * as Esbuild from "esbuild";
 import { UsageError } from "../pipeline/errors.ts";
+import { matchesPackage } from "./packages.ts";
+import { shownPath } from "./paths.ts";
 
 /** Loads esbuild on first use. Importing it as a module would also scan its source for exports, which is slow. */
 export function esbuild(): typeof Esbuild {
@@ -17,8 +19,44 @@ export const COMMON_OPTIONS = {
   target: "node20",
   format: "cjs",
   keepNames: true,
+  define: { "import.meta": "__importMeta" },
+  // Unlike `import()`, `require` finds the packages of a Lambda layer.
+  supported: { "dynamic-import": false },
   logLevel: "silent",
 } as const satisfies Esbuild.BuildOptions;
+
+/** One line that gives a CommonJS bundle the `import.meta` of its own file. */
+export const IMPORT_META =
+  "var __importMeta = { dirname: __dirname, filename: __filename, " +
+  'get url() { return require("node:url").pathToFileURL(__filename).href; }, ' +
+  'resolve: (id) => require("node:url").pathToFileURL(require.resolve(id)).href };';
+
+/** One line to put before the user's bundled code. Modules are strict, but older CommonJS may rely on not being so. */
+export function preludeOf(code: string, { inputs }: Esbuild.Metafile): string {
+  const strict = code.startsWith('"use strict"') || Object.values(inputs).every(({ format }) => format !== "cjs");
+  return strict ? `"use strict"; ${IMPORT_META}` : IMPORT_META;
+}
+
+/** What describes or tests a deployment, and so has no place in one. */
+export const DEPLOY_TIME_PACKAGES: readonly string[] = [
+  "aws-cdk-lib",
+  "stepline/cdk",
+  "stepline/testing",
+  "stepline/inspect",
+];
+
+/** Refuses a build in `root` that imports one of `DEPLOY_TIME_PACKAGES`, which it must have left external. */
+export function refuseDeployTimeImports({ inputs }: Esbuild.Metafile, root: string): void {
+  for (const [file, { imports }] of Object.entries(inputs)) {
+    const found = imports.find(({ path, external }) => external && matchesPackage(path, DEPLOY_TIME_PACKAGES));
+    if (!found) continue;
+    throw new UsageError(
+      `${shownPath(resolve(root, file))} imports "${found.path}", but a job's modules are loaded inside its Lambdas. ` +
+        "Export the job from a module of its own, and import that from the CDK app or the test. " +
+        "Pass names and ARNs to the job as config, and use `import type` for types.",
+    );
+  }
+}
 
 const REMEDIES: readonly (readonly [RegExp, string])[] = [
   [/^Top-level await.*/, "A job's modules cannot use top-level await. Move the await into a stage."],
@@ -32,7 +70,7 @@ const REMEDIES: readonly (readonly [RegExp, string])[] = [
 function describeMessage({ text, location }: Esbuild.Message, root: string): string {
   const explained = REMEDIES.reduce((message, [pattern, remedy]) => message.replace(pattern, remedy), text);
   if (!location) return explained;
-  return `${relative(".", resolve(root, location.file))}:${location.line}:${location.column + 1}: ${explained}`;
+  return `${shownPath(resolve(root, location.file))}:${location.line}:${location.column + 1}: ${explained}`;
 }
 
 /** Turns the failure of a build in `root` into a UsageError that names each file and line. */
@@ -41,11 +79,17 @@ export function explainFailure(failure: unknown, root: string): unknown {
   return errors ? new UsageError(errors.map((message) => describeMessage(message, root)).join("\n")) : failure;
 }
 
+/** The files of a build, in memory, and what went into them. */
+export type Built = Esbuild.BuildResult<{ write: false; metafile: true }>;
+
+/** The text of a build's one source map and one file of code. */
+export function outputOf({ outputFiles }: Built): { map: string; code: string } {
+  const [map = "", code = ""] = outputFiles.map(({ text }) => text);
+  return { map, code };
+}
+
 /** Builds in memory, synchronously. */
-export function buildNow(
-  root: string,
-  options: Esbuild.BuildOptions,
-): Esbuild.BuildResult<{ write: false; metafile: true }> {
+export function buildNow(root: string, options: Esbuild.BuildOptions): Built {
   try {
     return esbuild().buildSync({ ...COMMON_OPTIONS, ...options, absWorkingDir: root, write: false, metafile: true });
   } catch (failure) {

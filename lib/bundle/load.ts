@@ -1,61 +1,112 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync, realpathSync, statSync } from "node:fs";
-import { createRequire, SourceMap } from "node:module";
-import { dirname, extname, join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
-import { compileFunction, constants } from "node:vm";
-import type { Loader, Plugin } from "esbuild";
-import { UsageError } from "../pipeline/errors.ts";
-import * as stepline from "../pipeline/index.ts";
-import { isJob, type Job } from "../pipeline/job.ts";
-import { COMMON_OPTIONS, esbuild, explainFailure } from "./esbuild.ts";
-import { rewriteFrames } from "./lambda/stack-traces.ts";
+import { createRequire, SourceMap, type SourceMapping } from "node:module";
+import { join, resolve } from "node:path";
+import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
+import type { Job } from "../pipeline/job.ts";
+import { fallbackFolders } from "./compile.ts";
+import {
+  COMMON_OPTIONS,
+  DEPLOY_TIME_PACKAGES,
+  esbuild,
+  explainFailure,
+  outputOf,
+  refuseDeployTimeImports,
+} from "./esbuild.ts";
+import { type Exports, evaluate, jobsAmong } from "./evaluate.ts";
+import { type FindOrigin, rewriteFrames } from "./lambda/stack-traces.ts";
+import { manifestOf, packageOf } from "./packages.ts";
+import { clientEntry, existingFile, projectRoot } from "./paths.ts";
 
 /** A user's module, loaded in this process. */
 export interface LoadedModule {
-  readonly exports: Readonly<Record<string, unknown>>;
+  readonly exports: Exports;
   /** The jobs among the exports, each once. */
   readonly jobs: readonly Job[];
   /** The absolute paths of the user's files that went into it, to watch for changes. */
   readonly inputs: readonly string[];
 }
 
+const FACADE = "facade";
+
+function isEsModule(file: string): boolean {
+  return file.endsWith(".mjs") || (file.endsWith(".js") && manifestOf(projectRoot(file)).type === "module");
+}
+
+/** The file that `require` would load, which is preferred because Jest cannot require an ES module. */
+function requirable({ path, importer }: OnResolveArgs, imported: string): string {
+  try {
+    return createRequire(importer).resolve(path);
+  } catch {
+    return imported;
+  }
+}
+
+async function resolvePackage(build: PluginBuild, request: OnResolveArgs): Promise<OnResolveResult | undefined> {
+  if (request.namespace === FACADE) return { path: request.path, external: true };
+  if (request.pluginData || request.kind === "entry-point") return undefined;
+  const { path, kind, importer, resolveDir } = request;
+  const found =
+    path === "stepline/client"
+      ? clientEntry
+      : (await build.resolve(path, { kind, importer, resolveDir, pluginData: true })).path;
+  if (!packageOf(found)) return found === clientEntry ? { path: found } : undefined;
+  return isEsModule(found) ? { path: requirable(request, found), namespace: FACADE } : { path: found, external: true };
+}
+
+/** Leaves installed packages to Node, which loads each once however often the job is reloaded, native addons too. */
+const installedPackages: Plugin = {
+  name: "installed-packages",
+  setup(build): void {
+    build.onResolve({ filter: /^[^.]/ }, (request) => resolvePackage(build, request));
+    // Without a facade, esbuild would take a required ES module for CommonJS, and the whole of it for its default.
+    build.onLoad({ filter: /./, namespace: FACADE }, ({ path }) => ({
+      contents: `export * from ${JSON.stringify(path)}; export { default } from ${JSON.stringify(path)};`,
+    }));
+  },
+};
+
+function originsIn(map: string, root: string): FindOrigin {
+  let parsed: SourceMap | undefined;
+  return (line, column) => {
+    parsed ??= new SourceMap(JSON.parse(map));
+    const { originalSource, originalLine, originalColumn } = parsed.findEntry(line - 1, column - 1) as SourceMapping;
+    if (!originalSource) return undefined;
+    return `${resolve(root, decodeURIComponent(originalSource))}:${originalLine + 1}:${originalColumn + 1}`;
+  };
+}
+
+/**
+ * Loads a TypeScript or JavaScript module in this process, afresh on each call and on this process's copy of stepline.
+ * A missing file, a syntax error or an unresolved import is a `UsageError`; what the module itself throws is passed on.
+ */
 export async function loadJobs(file: string): Promise<LoadedModule> {
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new UsageError(`There is no file ${file}.`);
-  const path = realpathSync(file);
-  const root = dirname(path);
-  const outfile = `${path}.loaded`;
-  const result = await esbuild()
+  const path = existingFile(file);
+  const root = projectRoot(path);
+  const built = await esbuild()
     .build({
       ...COMMON_OPTIONS,
       absWorkingDir: root,
       entryPoints: [path],
-      outfile,
-      external: ["stepline"],
-      packages: "external",
+      outfile: join(root, "job.js"),
+      external: ["stepline", ...DEPLOY_TIME_PACKAGES],
+      nodePaths: fallbackFolders(),
+      // Without this, esbuild picks builds that are meant for bundlers, and that Node cannot load.
+      conditions: [],
       sourcemap: "external",
-      define: { "import.meta.url": JSON.stringify(pathToFileURL(path).href) },
+      sourcesContent: false,
+      plugins: [installedPackages],
     })
-    .catch((e) => {
-      throw explainFailure(e, root);
-    });
-  const map = new SourceMap(JSON.parse(result.outputFiles[0]!.text));
-  const name = `${path}.${randomUUID()}`;
-  rewriteFrames(name, (line, column) => {
-    const e = map.findEntry(line - 1, column - 1) as any;
-    return e.originalSource && `${resolve(root, e.originalSource)}:${e.originalLine + 1}:${e.originalColumn + 1}`;
-  });
-  const module = { exports: {} };
-  const require = createRequire(path);
-  compileFunction(result.outputFiles[1]!.text, ["module", "exports", "require", "__dirname"], { filename: name })(
-    module,
-    module.exports,
-    (id: string) => (id === "stepline" ? stepline : require(id)),
-    root,
-  );
+    .catch((failure: unknown) => Promise.reject(explainFailure(failure, root)));
+  refuseDeployTimeImports(built.metafile, root);
+  const { map, code } = outputOf(built);
+  // Jobs from an earlier load may still be about, and their lines are those of the earlier text.
+  const shownAs = `${path}.${randomUUID()}`;
+  rewriteFrames(shownAs, originsIn(map, root));
+  const exports = evaluate(code, built.metafile, path, shownAs);
+  const inputs = Object.keys(built.metafile.inputs).filter((input) => !input.startsWith(`${FACADE}:`));
   return {
-    exports: module.exports,
-    jobs: [...new Set(Object.values(module.exports).filter(isJob))],
-    inputs: Object.keys(result.metafile.inputs).map((i) => resolve(root, i)),
+    exports,
+    jobs: [...new Set(jobsAmong(exports).map(([, job]) => job))],
+    inputs: inputs.map((input) => resolve(root, input)),
   };
 }

@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
+import { UsageError } from "../pipeline/errors.ts";
 
 /** A folder and all folders above it, nearest first. */
 export function ancestors(directory: string): string[] {
@@ -14,6 +15,18 @@ export function projectRoot(file: string): string {
   return ancestors(directory).find((candidate) => existsSync(join(candidate, "package.json"))) ?? directory;
 }
 
+/** A path as messages show it: relative to the working folder if it is inside. */
+export function shownPath(file: string): string {
+  const shown = relative(".", file);
+  return shown.startsWith("..") ? file : shown;
+}
+
+/** The real, absolute path of a file that the user named. */
+export function existingFile(file: string): string {
+  if (statSync(file, { throwIfNoEntry: false })?.isFile()) return realpathSync(file);
+  throw new UsageError(`There is no file ${file}. Give the path of the module that exports the job.`);
+}
+
 const thisFile = fileURLToPath(import.meta.url);
 
 /** Whether stepline is running from its TypeScript sources, and not from dist/. */
@@ -23,4 +36,4 @@ export const fromSource: boolean = thisFile.endsWith(".ts");
 export const packageRoot: string = projectRoot(thisFile);
 
 /** The file that `stepline/client` stands for. */
-export const clientEntry: string = join(packageRoot, fromSource ? "lib/client/index.ts" : "dist/client.js");
+export const clientEntry: string = join(packageRoot, fromSource ? "lib/client/index.ts" : "dist/client.mjs");

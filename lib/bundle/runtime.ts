@@ -14,9 +14,6 @@ export interface Runtime {
 /** The runtime of stages and of the control function, or that of the trigger function. */
 export type RuntimeKind = "handler" | "trigger";
 
-/** The file of a function's folder that holds the runtime, and with it the one copy of `stepline`. */
-export const RUNTIME_FILE = "stepline-runtime.js";
-
 const BUILDER = "scripts/build-runtime.ts";
 const SOURCE_FOLDERS = ["lambdas", "lib/pipeline", "lib/synth", "lib/store", "lib/client", "lib/bundle/lambda"];
 

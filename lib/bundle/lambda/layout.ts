@@ -1,0 +1,14 @@
+/** The file of a function's folder that holds the runtime, and with it the one copy of `stepline`. */
+export const RUNTIME_FILE = "stepline-runtime.js";
+
+/** The file that holds the user's own code. */
+export const JOB_FILE = "job.js";
+
+/** The file that holds the installed packages that the user's code imports. */
+export const DEPENDENCIES_FILE = "dependencies.js";
+
+/** The file that holds the `Positions` of the user's code. */
+export const POSITIONS_FILE = "positions.json";
+
+/** The environment variable that holds a function's anchors. */
+export const ANCHORS_VARIABLE = "STEPLINE_LINES";

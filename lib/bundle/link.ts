@@ -1,0 +1,56 @@
+import { isBuiltin } from "node:module";
+import { resolve } from "node:path";
+import type { Dependency } from "./dependencies.ts";
+import type { Cut, Excerpt } from "./emit.ts";
+import { DEPENDENCIES_FILE, RUNTIME_FILE } from "./lambda/layout.ts";
+import { matchesPackage } from "./packages.ts";
+import { clientEntry } from "./paths.ts";
+import type { RequireSite } from "./slice/scope.ts";
+import type { Slice } from "./slice/select.ts";
+import { contains } from "./slice/syntax.ts";
+
+/** A slice whose imports lead to the files of a function's folder. */
+export interface Linked {
+  readonly excerpts: readonly Excerpt[];
+  readonly dependencies: readonly Dependency[];
+}
+
+function targetOf({ specifier }: RequireSite, root: string): string {
+  if (specifier === "stepline/client") return clientEntry;
+  return specifier.startsWith(".") ? resolve(root, specifier) : specifier;
+}
+
+function namesIn(members: Iterable<string | undefined> = []): string[] | undefined {
+  const names = [...members];
+  return names.every((name) => name !== undefined) ? names.sort() : undefined;
+}
+
+/** Points `stepline` at the runtime, and every package that is not built in or external at the dependencies' file. */
+export function link({ statements, uses }: Slice, root: string, externals: readonly string[]): Linked {
+  const dependencies: Dependency[] = [];
+  // Until something else has run, packages may all load together, which lets esbuild drop more of them.
+  let nothingHasRun = true;
+  const excerpts = statements.map(([statement, holes]): Excerpt => {
+    const isImport = statement.kind === "import";
+    const cuts: Cut[] = [...holes];
+    for (const site of statement.requires) {
+      if (isBuiltin(site.specifier) || holes.some((hole) => contains(hole, site))) continue;
+      if (site.specifier === "stepline") {
+        cuts.push({ ...site, filler: `require("./${RUNTIME_FILE}").stepline` });
+      } else if (matchesPackage(site.specifier, externals)) {
+        nothingHasRun &&= !isImport;
+      } else {
+        cuts.push({ ...site, filler: `require("./${DEPENDENCIES_FILE}").load[${dependencies.length}]()` });
+        dependencies.push({
+          target: targetOf(site, root),
+          form: site.interop === "none" && !isImport ? "require" : site.interop === "node" ? "node" : "flag",
+          names: isImport ? namesIn(uses.get(statement.declares[0] as string)) : undefined,
+          eager: isImport && nothingHasRun,
+        });
+      }
+    }
+    nothingHasRun &&= statement.kind !== "effect";
+    return { start: statement.start, end: statement.end, cuts, traced: !isImport };
+  });
+  return { excerpts, dependencies };
+}

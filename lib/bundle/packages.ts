@@ -1,0 +1,55 @@
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { readJson } from "./files.ts";
+import { ancestors } from "./paths.ts";
+
+/** The fields of a package.json that bundling reads. */
+export interface Manifest {
+  readonly type?: string;
+  readonly module?: string;
+  readonly exports?: unknown;
+  readonly sideEffects?: boolean | readonly string[];
+}
+
+/** An installed package. */
+export interface InstalledPackage {
+  readonly name: string;
+  readonly directory: string;
+}
+
+/** The installed package that a file belongs to, if any. */
+export function packageOf(file: string): InstalledPackage | undefined {
+  const [directory, name] = /^(?:.*\/)?node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(file.replaceAll("\\", "/")) ?? [];
+  return directory && name ? { name, directory } : undefined;
+}
+
+/** The package.json of a folder. */
+export function manifestOf(directory: string): Manifest {
+  return readJson<Manifest>(join(directory, "package.json")) ?? {};
+}
+
+/** The node_modules folders that code in `directory` can import from. */
+export function moduleFolders(directory: string): string[] {
+  return ancestors(directory)
+    .map((ancestor) => join(ancestor, "node_modules"))
+    .filter(existsSync);
+}
+
+/** The packages in a node_modules folder, less the links to a workspace's own packages, which are the user's code. */
+export function installedIn(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.name.startsWith("@") && entry.isDirectory()) return installedIn(path);
+    const isWorkspace = entry.isSymbolicLink() && existsSync(path) && !packageOf(realpathSync(path));
+    return isWorkspace ? [] : [path];
+  });
+}
+
+/** Whether an import specifier names one of `packages`, or a path inside one. A `*` matches any text, as in esbuild. */
+export function matchesPackage(specifier: string, packages: readonly string[]): boolean {
+  return packages.some((pattern) => {
+    const [before = "", after] = pattern.split("*");
+    if (after !== undefined) return specifier.startsWith(before) && specifier.endsWith(after);
+    return specifier === pattern || specifier.startsWith(`${pattern}/`);
+  });
+}

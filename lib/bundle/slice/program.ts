@@ -1,0 +1,146 @@
+import { type AnyNode, parse } from "acorn";
+import { full, fullAncestor } from "acorn-walk";
+import type { Compiled } from "../compile.ts";
+import { withoutExports } from "./exports.ts";
+import { isPure, type Surroundings } from "./purity.ts";
+import { type RequireSite, requireSite, type Scope } from "./scope.ts";
+import { contains, isCallOf, keyOf, pathOf, type Span } from "./syntax.ts";
+import { type Tree, treeOf } from "./tree.ts";
+
+/** A use of a top-level name. esbuild has renamed every inner variable that would hide one. */
+export interface Reference extends Span {
+  readonly name: string;
+  /** The property that is read from it, if that is all that happens. */
+  readonly member: string | undefined;
+  /** Whether the value only goes into a pipeline, so that nothing here can call a stage's body. */
+  readonly composes: boolean;
+}
+
+/** Code that only one step's function needs, and what stands in for it in the others. */
+export interface Hole extends Span {
+  readonly step: string;
+  readonly filler: string;
+}
+
+/** A top-level statement: what is kept or dropped as a whole. */
+export interface Statement extends Span {
+  readonly declares: readonly string[];
+  readonly references: readonly Reference[];
+  readonly holes: readonly Hole[];
+  readonly requires: readonly RequireSite[];
+  /** An "import" is a static import of a package. A "declaration" has no effect but to declare. */
+  readonly kind: "import" | "declaration" | "effect";
+}
+
+/** The compiled code, taken apart once for all functions. */
+export interface Program {
+  readonly statements: readonly Statement[];
+  readonly scope: Scope;
+  /** The expression behind each export that is known without running the code. */
+  readonly exports: ReadonlyMap<string, AnyNode>;
+}
+
+/** The function that stands in for the body of a step that runs in another Lambda. */
+export const ELSEWHERE = "__elsewhere";
+
+function declaredBy(node: AnyNode): string[] {
+  if (node.type === "FunctionDeclaration" || node.type === "ClassDeclaration") return node.id ? [node.id.name] : [];
+  // `__name(f, "f")` follows a function declaration, and belongs with it.
+  if (node.type === "ExpressionStatement" && isCallOf(node.expression, "__name")) {
+    return pathOf(node.expression.arguments[0] as AnyNode);
+  }
+  const names: string[] = [];
+  for (const { id } of node.type === "VariableDeclaration" ? node.declarations : []) {
+    full(id, (part) => part.type === "Identifier" && names.push(part.name));
+  }
+  return names;
+}
+
+/** The variables that a statement declares plainly, each with its first value. */
+function variablesOf(node: AnyNode): [string, AnyNode][] {
+  const declarations = node.type === "VariableDeclaration" ? node.declarations : [];
+  return declarations.flatMap(({ id, init }) => (id.type === "Identifier" && init ? [[id.name, init]] : []));
+}
+
+/** The first values of the variables that are declared once and never assigned, and the method names in use. */
+function survey(body: readonly AnyNode[]): { scope: Scope; ownMethods: Set<string> } {
+  const scope = new Map<string, AnyNode>();
+  const ownMethods = new Set<string>();
+  const changed: string[] = [];
+  for (const statement of body) {
+    for (const [name, value] of variablesOf(statement)) {
+      if (scope.has(name)) changed.push(name);
+      scope.set(name, value);
+    }
+    full(statement, (node) => {
+      if (node.type === "AssignmentExpression" && node.left.type === "Identifier") changed.push(node.left.name);
+      const defined = node.type === "AssignmentExpression" ? node.left : node.type !== "MemberExpression" && node;
+      if (defined) ownMethods.add(keyOf(defined) ?? "");
+    });
+  }
+  for (const name of changed) scope.delete(name);
+  return { scope, ownMethods };
+}
+
+function holesOf(trees: readonly Tree[], around: Surroundings): Hole[] {
+  return trees
+    .flatMap(({ steps }) => steps)
+    .flatMap(({ name, privateParts }) =>
+      privateParts
+        .filter((part) => isPure(part.type === "Property" ? part.value : part, around))
+        .map((part) => {
+          const filler = part.type === "Property" ? `${keyOf(part)}: void 0` : ELSEWHERE;
+          return { start: part.start, end: part.end, step: name, filler };
+        }),
+    );
+}
+
+function usesIn(statement: AnyNode, trees: readonly Tree[]): Pick<Statement, "references" | "requires"> {
+  const references: Reference[] = [];
+  let requires: RequireSite[] = [];
+  fullAncestor(statement, (node, _state, ancestors) => {
+    const site = requireSite(node);
+    // The walk comes to `require(...)` before the `__toESM(...)` around it.
+    if (site) requires = [...requires.filter((inner) => !contains(site, inner)), site];
+    const parent = ancestors.at(-2) as AnyNode | undefined;
+    if (node.type !== "Identifier" || (parent?.type === "VariableDeclarator" && parent.id === node)) return;
+    references.push({
+      start: node.start,
+      end: node.end,
+      name: node.name,
+      member: parent?.type === "MemberExpression" && parent.object === node ? keyOf(parent) : undefined,
+      composes: trees.some(({ variables }) => variables.has(node)),
+    });
+  });
+  return { references, requires };
+}
+
+function kindOf(node: AnyNode, around: Surroundings, required: ReadonlySet<string>): Statement["kind"] {
+  const [first, second] = variablesOf(node);
+  const site = second ? undefined : requireSite(first?.[1]);
+  if (site && !required.has(site.specifier)) return "import";
+  const declaration = node.type === "ExpressionStatement" ? node.expression : node;
+  return declaredBy(node).length && isPure(declaration, around) ? "declaration" : "effect";
+}
+
+/** Takes the compiled code apart into statements, and finds what each declares, uses and may leave out. */
+export function analyze({ code, isModule, required }: Compiled): Program {
+  const parsed = parse(code, { ecmaVersion: "latest", allowReturnOutsideFunction: true }).body.filter(
+    (node) => !("directive" in node),
+  );
+  const { body, exports } = isModule ? withoutExports(parsed) : { body: parsed, exports: new Map() };
+  const { scope, ownMethods } = survey(body);
+  const around = { code, scope, declared: new Set(body.flatMap(declaredBy)) };
+  const statements = body.map((node): Statement => {
+    const trees = variablesOf(node).map(([, value]) => treeOf(value, scope, ownMethods));
+    return {
+      start: node.start,
+      end: node.end,
+      declares: declaredBy(node),
+      holes: holesOf(trees, around),
+      kind: kindOf(node, around, required),
+      ...usesIn(node, trees),
+    };
+  });
+  return { statements, scope, exports };
+}

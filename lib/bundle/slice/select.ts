@@ -1,0 +1,70 @@
+import { resolve } from "node:path";
+import type { AnyNode } from "acorn";
+import { manifestOf, packageOf } from "../packages.ts";
+import type { Hole, Program, Reference, Statement } from "./program.ts";
+import { contains, pathOf } from "./syntax.ts";
+
+/** What one function keeps of a program. */
+export interface Slice {
+  /** The statements in order, each with the holes that stay empty. */
+  readonly statements: readonly (readonly [Statement, readonly Hole[]])[];
+  /** For each name, the properties that are read from it; `undefined` among them is a use of the whole. */
+  readonly uses: ReadonlyMap<string, ReadonlySet<string | undefined>>;
+}
+
+type Use = Pick<Reference, "name" | "member" | "composes">;
+
+/** Whether an import is there for what loading it does: nothing uses its names, or its package says so. */
+function loadsForEffect({ declares, requires }: Statement, used: ReadonlySet<string>, root: string): boolean {
+  if (!declares.some((name) => used.has(name))) return true;
+  const installed = packageOf(resolve(root, requires[0]?.specifier ?? ""));
+  return Boolean(installed && manifestOf(installed.directory).sideEffects);
+}
+
+/**
+ * Prepares to slice a program whose job is the expression `exported`. The function that it returns keeps what the job,
+ * the side effects and the body of `step` need. Without `exported`, or with `eval` about, it keeps everything.
+ */
+export function slicer(program: Program, exported: AnyNode | undefined, root: string): (step?: string) => Slice {
+  const [jobName = "", jobMember] = exported ? pathOf(exported) : [];
+  const used = new Set([
+    jobName,
+    ...program.statements.flatMap(({ references }) => references.map(({ name }) => name)),
+  ]);
+  const keepAll = !exported || used.has("eval");
+  const roots = program.statements.filter(
+    (statement) =>
+      statement.kind === "effect" || (statement.kind === "import" && loadsForEffect(statement, used, root)),
+  );
+  const declaring = new Map<string, Statement[]>();
+  for (const statement of program.statements) {
+    for (const name of statement.declares) declaring.set(name, [...(declaring.get(name) ?? []), statement]);
+  }
+
+  return (step) => {
+    const emptied = new Map<Statement, readonly Hole[]>();
+    // Statements whose pipelines the user's code could run or look into. They keep every body.
+    const exposed = new Set<Statement>();
+    const uses = new Map<string, Set<string | undefined>>();
+    const pending: Use[] = [{ name: jobName, member: jobMember, composes: true }];
+
+    function keep(statement: Statement, expose: boolean): void {
+      if (exposed.has(statement) || (emptied.has(statement) && !expose)) return;
+      if (expose) exposed.add(statement);
+      const holes = expose ? [] : statement.holes.filter((hole) => hole.step !== step);
+      emptied.set(statement, holes);
+      for (const reference of statement.references) {
+        if (holes.some((hole) => contains(hole, reference))) continue;
+        pending.push(expose ? { ...reference, composes: false } : reference);
+      }
+    }
+
+    for (const statement of keepAll ? program.statements : roots) keep(statement, keepAll);
+    for (let use = pending.pop(); use; use = pending.pop()) {
+      uses.set(use.name, (uses.get(use.name) ?? new Set()).add(keepAll ? undefined : use.member));
+      for (const statement of declaring.get(use.name) ?? []) keep(statement, !use.composes);
+    }
+    const kept = program.statements.filter((statement) => emptied.has(statement));
+    return { statements: kept.map((statement) => [statement, emptied.get(statement) ?? []]), uses };
+  };
+}

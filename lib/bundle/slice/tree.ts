@@ -1,0 +1,68 @@
+import type { AnyNode, CallExpression } from "acorn";
+import { importedPath, type Scope } from "./scope.ts";
+import { keyOf, textOf } from "./syntax.ts";
+
+/** A `stage(...)` or `callback(...)` whose name is written out, and whose result only builds pipelines. */
+export interface StepCall {
+  readonly name: string;
+  /** What only the step's own function needs: its body, and a stage's `input` and `output` options. */
+  readonly privateParts: readonly AnyNode[];
+}
+
+/** The parts of an expression whose values go into a pipeline and nowhere else. */
+export interface Tree {
+  readonly steps: StepCall[];
+  readonly variables: Set<AnyNode>;
+}
+
+const COMBINATORS = new Set("all allPar pair pairPar sequence each eachPar either poll job".split(" "));
+const METHODS_ON_STEPS = ["pipe", "orElse", "do", "else"];
+
+/** The methods that make a pipeline from a pipeline, and run nothing. */
+export const BUILDER_METHODS: ReadonlySet<string> = new Set([
+  ...METHODS_ON_STEPS,
+  ..."map tap if elseIf elseIfConfig onFailure withRetry provide".split(" "),
+]);
+
+/** The name of the function of ours that a node calls, such as "job", or "stage" for `stage.load`. */
+export function steplineCallee(node: AnyNode | undefined, scope: Scope): string | undefined {
+  const [from, name, ...members] = node?.type === "CallExpression" ? importedPath(node.callee, scope) : [];
+  return from === "stepline" && members.every((role) => /^(extract|transform|load)$/.test(role)) ? name : undefined;
+}
+
+function stepCall(kind: string, { arguments: [first, body, options] }: CallExpression): StepCall[] {
+  const name = textOf(first);
+  if (name === undefined || !body) return [];
+  const given = kind === "stage" && options?.type === "ObjectExpression" ? options.properties : [];
+  return [{ name, privateParts: [body, ...given.filter((option) => /^(in|out)put$/.test(keyOf(option) ?? ""))] }];
+}
+
+/**
+ * Finds the steps and variables that an expression only composes. Any other use of a step, such as `.run()`, `.node`,
+ * or handing it to the user's own function, may call its body. `ownMethods` are the method names that the user defines.
+ */
+export function treeOf(expression: AnyNode, scope: Scope, ownMethods: ReadonlySet<string>): Tree {
+  const tree: Tree = { steps: [], variables: new Set() };
+  const pending = [expression];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    if (node.type === "Identifier") tree.variables.add(node);
+    if (node.type === "ConditionalExpression") pending.push(node.consequent, node.alternate);
+    if (node.type !== "CallExpression") continue;
+    const ours = steplineCallee(node, scope) ?? "";
+    const method = keyOf(node.callee) ?? "";
+    if (ours === "stage" || ours === "callback") {
+      tree.steps.push(...stepCall(ours, node));
+    } else if (COMBINATORS.has(ours)) {
+      const parts = node.arguments.flatMap((argument): AnyNode[] =>
+        argument.type === "ObjectExpression"
+          ? argument.properties.map((p) => (p.type === "Property" ? p.value : p))
+          : [argument],
+      );
+      pending.push(...parts);
+    } else if (node.callee.type === "MemberExpression" && BUILDER_METHODS.has(method)) {
+      pending.push(node.callee.object);
+      if (METHODS_ON_STEPS.includes(method) && !ownMethods.has(method)) pending.push(...node.arguments);
+    }
+  }
+  return tree;
+}
