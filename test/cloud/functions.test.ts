@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
@@ -103,4 +103,20 @@ test("the invoke hook can fail a call and leave it running, which drain waits fo
   expect(hasFinished).toBe(false);
   await cloud.drain();
   expect(hasFinished).toBe(true);
+});
+
+test("a cached script runs as its text does, under its own file name", async () => {
+  const codeCacheDir = temporaryFolder();
+  const { cloud } = await start({ codeCacheDir });
+  const callSite = async (name: string) => {
+    const directory = realpathSync(temporaryFolder());
+    writeFileSync(join(directory, "index.js"), "exports.handler = require('./large.js');");
+    writeFileSync(join(directory, "large.js"), `module.exports = () => new Error().stack;\n// ${"x".repeat(100_000)}`);
+    const arn = cloud.deployFunction({ name, directory });
+    writeFileSync(join(directory, "large.js"), "edited after the deploy");
+    expect(await cloud.invoke(arn, {})).toContain(`${join(directory, "large.js")}:1:24`);
+  };
+  await callSite("first");
+  await expect.poll(() => readdirSync(codeCacheDir)).toEqual([expect.stringMatching(/\.v8$/)]);
+  await callSite("second");
 });

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type Counts, priceUsage, type Usage, zeroCounts } from "../../client/prices.ts";
 import { CloudClock } from "../clock.ts";
 import { type BlobRequest, Blobs } from "./blobs.ts";
+import { pruneCodeCache } from "./bundle-files.ts";
 import { type Call, credentialsOf, Endpoint } from "./endpoint.ts";
 import { putEvents } from "./events.ts";
 import { Executions } from "./executions.ts";
@@ -26,7 +27,8 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
     clockOffset: clock.departsFromRealTime ? clock.offset : undefined,
     onLog: options.onLog,
   });
-  const functions = new Functions(fleet, clock, options);
+  const codeCacheDir = options.codeCacheDir ?? join(folder.path, "code-cache");
+  const functions = new Functions(fleet, clock, options, codeCacheDir);
   const executions = new Executions(folder.executions, functions, clock, options);
   const stepFunctions = new StepFunctions(executions, clock);
   const usage = async (executionArn: string): Promise<Usage> => priceUsage(executions.get(executionArn).counts);
@@ -64,6 +66,7 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
       await fleet.close();
       await server.close();
       await Promise.all([executions.flush(), tables.close()]);
+      pruneCodeCache(codeCacheDir);
     } finally {
       await folder.release();
     }

@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Counts } from "../../client/prices.ts";
 import type { Json } from "../asl/definition.ts";
 import { StatesError } from "../asl/errors.ts";
 import type { CloudClock } from "../clock.ts";
 import { arnOf } from "./arns.ts";
+import { readBundleFiles } from "./bundle-files.ts";
 import { functionError } from "./faults.ts";
 import type { Fleet } from "./fleet.ts";
 import type { Bundle } from "./sandbox.ts";
@@ -28,10 +29,12 @@ export class Functions {
   readonly #fleet: Fleet;
   readonly #clock: CloudClock;
   readonly #options: CloudOptions;
+  readonly #codeCacheDir: string;
   readonly #versions = new Map<string, Version[]>();
   readonly #inFlight = new Set<Promise<unknown>>();
 
-  constructor(fleet: Fleet, clock: CloudClock, options: CloudOptions) {
+  constructor(fleet: Fleet, clock: CloudClock, options: CloudOptions, codeCacheDir: string) {
+    this.#codeCacheDir = codeCacheDir;
     this.#fleet = fleet;
     this.#clock = clock;
     this.#options = options;
@@ -50,13 +53,13 @@ export class Functions {
     const file = [`${stem}.js`, `${stem}.cjs`].find(existsSync);
     if (!file)
       throw new Error(`Cannot deploy function "${name}": its handler is ${handler}, but there is no ${stem}.js.`);
-    const code = readFileSync(file, "utf8");
+    const files = readBundleFiles(dirname(file), this.#codeCacheDir);
     return this.#publish({
       name,
       handler,
-      file,
+      file: realpathSync(file),
       exportName: handler.slice(dot + 1),
-      code,
+      files,
       timeoutMs,
       environment: { ...environment },
     });
@@ -69,7 +72,7 @@ export class Functions {
 
   async prewarm(arn: string): Promise<void> {
     const target = this.#find(arn);
-    if ("code" in target) await this.#fleet.prewarm(target);
+    if ("files" in target) await this.#fleet.prewarm(target);
   }
 
   /** Invokes a function by name or ARN, through the `invoke` hook, and returns its result. */
@@ -131,7 +134,7 @@ export class Functions {
   async #call(target: Version, payload: unknown, counts: Counts): Promise<Json> {
     counts.invocations++;
     const sent = JSON.stringify(payload) ?? "{}";
-    const text = await ("code" in target
+    const text = await ("files" in target
       ? this.#fleet.invoke(target, sent, counts)
       : textOf(() => target.run(JSON.parse(sent))));
     if (Buffer.byteLength(text) <= MAX_RESPONSE_BYTES) return JSON.parse(text);

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { Worker } from "node:worker_threads";
 import type { Counts } from "../../client/prices.ts";
+import type { BundleFile } from "./bundle-files.ts";
 import { faults, functionError } from "./faults.ts";
 import { WORKER_SOURCE } from "./worker-source.ts";
 
@@ -12,7 +13,7 @@ export interface Bundle {
   readonly handler: string;
   readonly file: string;
   readonly exportName: string;
-  readonly code: string;
+  readonly files: Readonly<Record<string, BundleFile>>;
   readonly timeoutMs: number;
   readonly environment: Readonly<Record<string, string>>;
 }
@@ -51,7 +52,7 @@ export class Sandbox {
   #pending: { resolve(text: string): void; reject(error: Error): void; timer: NodeJS.Timeout } | undefined;
 
   constructor(bundle: Bundle, { endpoint, accessKeyId, clockOffset, onLog }: Surroundings, onEnd: () => void) {
-    const { file, code, exportName, handler, name, version, arn } = bundle;
+    const { file, files, exportName, handler, name, version, arn } = bundle;
     this.bundle = bundle;
     this.#onLog = onLog;
     this.#onEnd = onEnd;
@@ -62,6 +63,8 @@ export class Sandbox {
       // The bundle needs none of this process's loaders, and they would slow every start.
       execArgv: [],
       env: {
+        // The warning is about this machine's Node, which a deployed function does not run on.
+        AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
         ...process.env,
         ...bundle.environment,
         STEPLINE_ENDPOINT: endpoint,
@@ -69,7 +72,7 @@ export class Sandbox {
       },
       stdout: true,
       stderr: true,
-      workerData: { file, code, exportName, context, clockOffset },
+      workerData: { file, files, exportName, context, clockOffset },
     });
     this.#worker.on("message", (message: Message) => this.#receive(message));
     this.#worker.on("exit", (exitCode) => this.end(faults.crash(exitCode)));

@@ -8,6 +8,8 @@ import type { Clock, ClockOptions } from "../clock.ts";
 export interface CloudOptions extends ClockOptions {
   /** Where tables, blobs and finished executions are kept. Default: nothing outlives `close()`. */
   readonly stateDir?: string;
+  /** Where V8's compiled form of large scripts is kept. Clouds may share it. Default: with the other state. */
+  readonly codeCacheDir?: string;
   /** Called once if another cloud holds `stateDir`, before waiting for it. */
   readonly onWaiting?: () => void;
   /** Each line that a function writes to stdout or stderr. Default: dropped. */

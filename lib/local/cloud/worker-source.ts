@@ -3,11 +3,13 @@
  * test runner's transforms, and from a bundle of this library.
  */
 export const WORKER_SOURCE = `"use strict";
-const { parentPort, workerData } = require("node:worker_threads");
+const { parentPort, threadId, workerData } = require("node:worker_threads");
+const fs = require("node:fs");
 const Module = require("node:module");
-const { dirname } = require("node:path");
+const { basename, dirname } = require("node:path");
 const { StringDecoder } = require("node:string_decoder");
-const { file, code, exportName, context, clockOffset } = workerData;
+const { Script } = require("node:vm");
+const { file, files, exportName, context, clockOffset } = workerData;
 const RealDate = Date;
 
 // Logs share a port with results, so every line arrives before the result that follows it.
@@ -49,14 +51,56 @@ function describe(value) {
   }
 }
 
+const uncached = [];
+
+// A cache remembers its script's name, yet serves every file with that text. So stack traces get the real name later.
+function aliasOf(filename, cacheFile) {
+  const alias = basename(cacheFile);
+  const format = Error.prepareStackTrace;
+  Error.prepareStackTrace = (error, frames) => {
+    const stack = format?.(error, frames) ?? [Error.prototype.toString.call(error), ...frames].join("\\n    at ");
+    return typeof stack === "string" ? stack.replaceAll(alias, () => filename) : stack;
+  };
+  return alias;
+}
+
+function compileWithCache(module, filename, { code, cacheFile }) {
+  let cachedData;
+  try {
+    cachedData = fs.readFileSync(cacheFile);
+  } catch {}
+  // The wrapper has a line to itself, so that positions in stack traces are those of the file.
+  const wrapped = "(function (exports, require, module, __filename, __dirname) {\\n" + code.replace(/^#!/, "//") + "\\n})";
+  const script = new Script(wrapped, { filename: aliasOf(filename, cacheFile), lineOffset: -1, cachedData });
+  if (!cachedData || script.cachedDataRejected) uncached.push({ script, cacheFile, isStale: Boolean(cachedData) });
+  const { exports } = module;
+  script.runInThisContext().call(exports, exports, Module.createRequire(filename), module, filename, dirname(filename));
+}
+
+// Made after an invocation, the cache also holds the functions that only an invocation compiles.
+function saveCodeCache() {
+  for (const { script, cacheFile, isStale } of uncached.splice(0)) {
+    if (!isStale && fs.existsSync(cacheFile)) continue;
+    const partial = [cacheFile, process.pid, threadId].join(".");
+    try {
+      fs.mkdirSync(dirname(cacheFile), { recursive: true, mode: 0o700 });
+      fs.writeFileSync(partial, script.createCachedData());
+      fs.renameSync(partial, cacheFile);
+    } catch {}
+  }
+}
+
 function load() {
   process.setSourceMapsEnabled(true);
-  // Compiling the text pins the deployed code, and keeps it CommonJS under any package.json.
-  const bundle = new Module(file);
-  bundle.filename = file;
-  bundle.paths = Module._nodeModulePaths(dirname(file));
-  bundle._compile(code, file);
-  return bundle.exports[exportName];
+  // Compiling the deployed text pins the code, and keeps it CommonJS under any package.json.
+  const loadFromDisk = Module._extensions[".js"];
+  Module._extensions[".js"] = (module, filename) => {
+    const deployed = files[filename];
+    if (!deployed) loadFromDisk(module, filename);
+    else if (deployed.cacheFile) compileWithCache(module, filename, deployed);
+    else module._compile(deployed.code, filename);
+  };
+  return require(file)[exportName];
 }
 
 function serve(handler) {
@@ -68,6 +112,7 @@ function serve(handler) {
     } catch (error) {
       report("error", error);
     }
+    saveCodeCache();
   });
   parentPort.postMessage({ kind: "result", text: "null" });
 }

@@ -1,0 +1,45 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+
+/** One script of a bundle, as it was when deployed. */
+export interface BundleFile {
+  readonly code: string;
+  /** Where workers keep V8's compiled form of it, if that is worth while. */
+  readonly cacheFile: string | undefined;
+}
+
+const MIN_CACHED_CHARS = 50_000;
+const MAX_CACHE_FILES = 64;
+
+/** The scripts at the top of a bundle's folder, by real path. */
+export function readBundleFiles(directory: string, cacheDir: string): Record<string, BundleFile> {
+  const scripts = readdirSync(directory).filter((name) => /\.c?js$/.test(name));
+  return Object.fromEntries(
+    scripts.map((name) => {
+      const file = realpathSync(join(directory, name));
+      const code = readFileSync(file, "utf8");
+      return [file, { code, cacheFile: isCacheable(code) ? join(cacheDir, cacheName(code)) : undefined }];
+    }),
+  );
+}
+
+/** Only Node's own loader, which takes no cache, applies a source map comment and serves `import()`. */
+function isCacheable(code: string): boolean {
+  return code.length >= MIN_CACHED_CHARS && !code.includes("//# sourceMappingURL=") && !/\bimport\s*\(/.test(code);
+}
+
+function cacheName(code: string): string {
+  return `${createHash("sha256").update(process.version).update(process.arch).update(code).digest("hex")}.v8`;
+}
+
+/** Removes all but the newest entries of the code cache. */
+export function pruneCodeCache(cacheDir: string): void {
+  if (!existsSync(cacheDir)) return;
+  const entries = readdirSync(cacheDir)
+    .filter((name) => /^[0-9a-f]{64}\.v8/.test(name))
+    .map((name) => join(cacheDir, name))
+    .map((file) => ({ file, written: statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .sort((a, b) => b.written - a.written);
+  for (const { file } of entries.slice(MAX_CACHE_FILES)) rmSync(file, { force: true });
+}
