@@ -92,7 +92,7 @@ export function bundleJob({ job, entry, functions, outDir, externals = [] }: Bun
   const exportLine = exported
     ? `module.exports = { ${JSON.stringify(exportName)}: ${code.slice(exported.start, exported.end)} };`
     : "";
-  const slice = slicer(program, exported, root);
+  const slice = slicer(program, exported, compiled);
   const emit = emitter(compiled, `${prelude} ${STAND_IN}`, exportLine);
   const bundleDependencies = dependencyBundler(root, resolve(outDir, "dependencies"));
 

@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { decode, type SourceMapMappings } from "@jridgewell/sourcemap-codec";
 import { type Built, buildNow, DEPLOY_TIME_PACKAGES, outputOf, preludeOf, refuseDeployTimeImports } from "./esbuild.ts";
@@ -18,6 +19,14 @@ export interface Compiled {
   readonly required: ReadonlySet<string>;
 }
 
+/** The user's source from the start of the statement at a line of the compiled code (from 1), if it can be read. */
+export function sourceFrom({ root, sources, mappings }: Compiled, compiledLine: number): string | undefined {
+  const [, source, line, column] = mappings[compiledLine - 1]?.[0] ?? [];
+  const file = source === undefined ? undefined : resolve(root, sources[source] as string);
+  if (!file || !existsSync(file)) return undefined;
+  return readFileSync(file, "utf8").split("\n").slice(line).join("\n").slice(column);
+}
+
 /** Where packages are looked for after the user's own folders, so that the AWS clients we depend on are found. */
 export function fallbackFolders(): string[] {
   return moduleFolders(packageRoot);
@@ -30,8 +39,6 @@ function buildOwnCode(file: string, root: string, externals: readonly string[], 
     outfile: join(root, "job.js"),
     external: ["stepline", ...DEPLOY_TIME_PACKAGES, ...externals, ...packages],
     nodePaths: fallbackFolders(),
-    // The slicer tells a bare import by its having no uses, so it must see them all.
-    treeShaking: false,
     sourcemap: "external",
     sourcesContent: false,
     legalComments: "none",

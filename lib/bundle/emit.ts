@@ -41,8 +41,9 @@ function pieceCutter({ code, sources, mappings }: Compiled): (start: number, end
     const texts = code.slice(start, end).split("\n");
     return texts.map((text, index) => {
       const from = index ? 0 : start - (lineStarts[firstLine] as number);
+      // esbuild maps each `var` that it makes of `const a = 1, b = 2` back to the one `const`, across any cut.
       const onLine = (mappings[firstLine + index] ?? []).flatMap(([at, source, line = 0, column = 0]) =>
-        source === undefined || at < from || at >= from + text.length
+        source === undefined || at < from || at >= from + text.length || text.startsWith("var ", at - from)
           ? []
           : [{ offset: at - from, source: sources[source] as string, line, column }],
       );

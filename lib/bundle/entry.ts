@@ -32,11 +32,18 @@ function fileOf(job: Job): string {
   throw new UsageError(`The file of job "${job.name}" cannot be told from its job() call. Give its path as \`entry\`.`);
 }
 
-function callsJob(expression: AnyNode, name: string, scope: Scope): boolean {
+/** What an expression is, seen through any variables that only pass it on. */
+function firstValue(expression: AnyNode, scope: Scope): AnyNode | undefined {
   const seen = new Set<AnyNode>();
   let node: AnyNode | undefined = expression;
   for (; node?.type === "Identifier" && !seen.has(node); node = scope.get(node.name)) seen.add(node);
-  return node?.type === "CallExpression" && steplineCallee(node, scope) === "job" && textOf(node.arguments[0]) === name;
+  return node;
+}
+
+function isJobNamed(value: AnyNode | undefined, name: string, scope: Scope): boolean {
+  return (
+    value?.type === "CallExpression" && steplineCallee(value, scope) === "job" && textOf(value.arguments[0]) === name
+  );
 }
 
 /** Runs the module a second time, for a job that is made by a function or exported from CommonJS. */
@@ -51,9 +58,12 @@ function exportsByRunning(job: Job, file: string, root: string): string[] {
   return [...distinct.values()];
 }
 
-function findExport(job: Job, file: string, compiled: Compiled, { exports, scope }: Program): string {
-  const written = [...exports].filter(([, value]) => callsJob(value, job.name, scope)).map(([name]) => name);
-  const mayExport = !compiled.isModule || exports.size > 0 || compiled.code.includes("__reExport(");
+function findExport(job: Job, file: string, compiled: Compiled, { exports, scope, statements }: Program): string {
+  const written = [...exports.keys()].filter((key) =>
+    isJobNamed(firstValue(exports.get(key) as AnyNode, scope), job.name, scope),
+  );
+  const exportsAll = statements.some(({ declares }) => declares.includes("__reExport"));
+  const mayExport = !compiled.isModule || exports.size > 0 || exportsAll;
   const needsRunning = written.length !== 1 && mayExport;
   const [name, other] = needsRunning ? exportsByRunning(job, file, compiled.root) : written;
   if (name === undefined) {

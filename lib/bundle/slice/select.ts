@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import type { AnyNode } from "acorn";
+import { type AnyNode, getLineInfo } from "acorn";
+import { type Compiled, sourceFrom } from "../compile.ts";
 import { manifestOf, packageOf } from "../packages.ts";
 import type { Hole, Program, Reference, Statement } from "./program.ts";
 import { contains, pathOf } from "./syntax.ts";
@@ -14,18 +15,22 @@ export interface Slice {
 
 type Use = Pick<Reference, "name" | "member" | "composes">;
 
-/** Whether an import is there for what loading it does: nothing uses its names, or its package says so. */
-function loadsForEffect({ declares, requires }: Statement, used: ReadonlySet<string>, root: string): boolean {
-  if (!declares.some((name) => used.has(name))) return true;
-  const installed = packageOf(resolve(root, requires[0]?.specifier ?? ""));
-  return Boolean(installed && manifestOf(installed.directory).sideEffects);
+const IMPORTS_A_NAME = /^(import|export)\s*(\{\s*)?[\w$*]/;
+
+/** Whether an import is there for what loading it does: it names nothing, or its package says so. */
+function loadsForEffect(statement: Statement, used: ReadonlySet<string>, compiled: Compiled): boolean {
+  const installed = packageOf(resolve(compiled.root, statement.requires[0]?.specifier ?? ""));
+  if (installed && manifestOf(installed.directory).sideEffects) return true;
+  if (statement.declares.some((name) => used.has(name))) return false;
+  // Compiled, a bare import looks like one whose only user esbuild has dropped.
+  return !IMPORTS_A_NAME.test(sourceFrom(compiled, getLineInfo(compiled.code, statement.start).line) ?? "");
 }
 
 /**
  * Prepares to slice a program whose job is the expression `exported`. The function that it returns keeps what the job,
  * the side effects and the body of `step` need. Without `exported`, or with `eval` about, it keeps everything.
  */
-export function slicer(program: Program, exported: AnyNode | undefined, root: string): (step?: string) => Slice {
+export function slicer(program: Program, exported: AnyNode | undefined, compiled: Compiled): (step?: string) => Slice {
   const [jobName = "", jobMember] = exported ? pathOf(exported) : [];
   const used = new Set([
     jobName,
@@ -34,7 +39,7 @@ export function slicer(program: Program, exported: AnyNode | undefined, root: st
   const keepAll = !exported || used.has("eval");
   const roots = program.statements.filter(
     (statement) =>
-      statement.kind === "effect" || (statement.kind === "import" && loadsForEffect(statement, used, root)),
+      statement.kind === "effect" || (statement.kind === "import" && loadsForEffect(statement, used, compiled)),
   );
   const declaring = new Map<string, Statement[]>();
   for (const statement of program.statements) {

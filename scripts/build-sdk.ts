@@ -1,0 +1,4 @@
+import type { Plugin } from "esbuild";
+export function trimmedSdk(): Plugin {
+  return { name: "trimmed-sdk", setup(): void {} };
+}
