@@ -1,9 +1,9 @@
-import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile } from "node:fs/promises";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { environment, withoutAwsSettings } from "./environment.ts";
 import { run } from "./run.ts";
+import { scratchFolder } from "./scratch.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 
@@ -21,11 +21,11 @@ export interface CdkOptions {
 export type StackOutputs = Record<string, Record<string, string>>;
 
 async function inScratch<T>(work: (scratch: string) => Promise<T>): Promise<T> {
-  const scratch = await mkdtemp(join(tmpdir(), "stepline-cdk-"));
+  const scratch = scratchFolder("cdk");
   try {
-    return await work(scratch);
+    return await work(scratch.path);
   } finally {
-    await rm(scratch, { recursive: true, force: true });
+    scratch.remove();
   }
 }
 

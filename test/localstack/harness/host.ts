@@ -1,16 +1,14 @@
-import { mkdtemp, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { withoutAwsSettings } from "./environment.ts";
 import { hostFolder, lockedPython } from "./python.ts";
+import { scratchFolder } from "./scratch.ts";
 import { launch, type Server, serverSettings } from "./server.ts";
 
 /** Launches LocalStack from PyPI with our plugin. It needs no Docker, and listens on loopback only. */
 export async function launchOnHost(port: number): Promise<Server> {
   const python = await lockedPython();
-  const scratch = await mkdtemp(join(tmpdir(), "stepline-localstack-"));
-  const server = await launch(python, ["-u", "-m", "plugin"], {
+  const scratch = scratchFolder("localstack").path;
+  return launch(python, ["-u", "-m", "plugin"], {
     cwd: scratch,
     // Nothing it holds is kept, so there is nothing to shut down gently.
     killSignal: "SIGKILL",
@@ -30,11 +28,4 @@ export async function launchOnHost(port: number): Promise<Server> {
       HARNESS_DYNALITE: createRequire(import.meta.url).resolve("dynalite/cli.js"),
     },
   });
-  return {
-    ...server,
-    async stop() {
-      await server.stop();
-      await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
-    },
-  };
 }

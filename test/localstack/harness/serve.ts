@@ -23,5 +23,8 @@ console.error("LocalStack is ready. Paste this into another shell, and press Ctr
 console.log("unset AWS_PROFILE AWS_SESSION_TOKEN");
 for (const [name, value] of Object.entries(environment(localStack.url))) console.log(`export ${name}=${value}`);
 
+// Only the server keeps this process alive.
+process.once("beforeExit", () => program.error("LocalStack ended. Set LOCALSTACK_VERBOSE=1 to see its log."));
 await interrupted;
+process.removeAllListeners("beforeExit");
 await localStack.stop();

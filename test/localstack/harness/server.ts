@@ -1,12 +1,13 @@
 import { type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
+import { onExit } from "signal-exit";
 
 /** A LocalStack that was launched, and may not be ready yet. */
 export interface Server {
   isRunning(): boolean;
   /** The end of what it has printed. */
   log(): string;
-  /** Ends it and removes its data. */
+  /** Ends it, with every process that it started. */
   stop(): Promise<void>;
 }
 
@@ -36,16 +37,21 @@ export async function launch(file: string, args: readonly string[], options: Spa
       if (process.env.LOCALSTACK_VERBOSE) process.stderr.write(text);
     });
   }
-  const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
+  const signalGroup = (): void => {
+    try {
+      process.kill(-(child.pid as number), options.killSignal);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+    }
+  };
+  // On Ctrl-C, vitest exits without running its teardown.
+  const cancelOnExit = onExit(signalGroup);
   return {
-    isRunning,
+    isRunning: () => child.exitCode === null && child.signalCode === null,
     log: () => log,
     async stop() {
-      try {
-        process.kill(-(child.pid as number), options.killSignal);
-      } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
-      }
+      cancelOnExit();
+      signalGroup();
       await exited;
     },
   };

@@ -10,7 +10,7 @@ const startTimeoutSeconds = 180;
 /** A LocalStack that is ready for `cdk deploy`. */
 export interface LocalStack {
   readonly url: string;
-  /** Ends it and removes its data, unless it was already running. */
+  /** Ends it, unless it was already running. */
   stop(): Promise<void>;
 }
 
