@@ -8,13 +8,17 @@ import {
   functionOf,
   type InputOf,
   isRecordOfSteps,
+  type Known,
   type NeedsOf,
   nodesOf,
   type OutputOf,
   type Step,
 } from "./step.ts";
 
-type Outputs<Steps> = { -readonly [K in keyof Steps]: Steps[K] extends AnyStep ? OutputOf<Steps[K]> : never };
+// The condition makes the compiler print the record itself, instead of this alias applied to whole pipelines.
+type Outputs<Steps> = Steps extends unknown
+  ? { -readonly [K in keyof Steps]: Steps[K] extends AnyStep ? OutputOf<Steps[K]> : never }
+  : never;
 type Inputs<Steps> = { readonly [K in keyof Steps]: Steps[K] extends AnyStep ? InputOf<Steps[K]> : never };
 
 /** Gives every pipeline the same input, and collects their outputs in a tuple or a record. */
@@ -115,7 +119,7 @@ export interface PollOptions<Out, Config = unknown> {
 /** Calls a stage or pipeline on the same input until its output passes a test, holding no Lambda in between. */
 export function poll<In, Out, Needs, C = unknown>(
   check: Step<In, Out, Needs>,
-  options: PollOptions<NoInfer<Out>, C>,
+  options: PollOptions<Known<Out>, C>,
 ): Pipeline<In, Out, Needs & C> {
   requireOptions("poll", options, ["until", "everyMs", "timeoutMs"]);
   const { until, everyMs, timeoutMs } = options;

@@ -4,7 +4,7 @@ import { requireNumber, requireOptions, UsageError } from "./errors.ts";
 import type { Codec, NamedNode, StageRole } from "./node.ts";
 import { Pipeline } from "./pipeline.ts";
 import { type CallSite, callSite } from "./source.ts";
-import { functionOf } from "./step.ts";
+import { functionOf, type Known } from "./step.ts";
 import { requireSchema } from "./validate.ts";
 
 /** Checks and encoding for one stage. */
@@ -14,7 +14,7 @@ export interface StageOptions<Raw, In, Out, Encoded = unknown> {
   /** Any Standard Schema. The next step receives what the schema returns. */
   readonly output?: StandardSchemaV1<unknown, Out>;
   /** For an output that the default encoding refuses, such as a class instance. */
-  readonly codec?: Codec<NoInfer<Out>, Encoded>;
+  readonly codec?: Codec<Known<Out>, Encoded>;
 }
 
 /** Makes a stage: a function with a name, which runs in its own Lambda and has its own checkpoints. */
@@ -22,15 +22,15 @@ export interface StageFactory {
   /** With an input schema, the stage takes what the schema takes. */
   <Raw, In, Returned, C = unknown, Out = Awaited<Returned>, Encoded = unknown>(
     name: string,
-    fn: (input: NoInfer<In>, context: Context<C>) => Returned,
+    fn: (input: Known<In>, context: Context<C>) => Returned,
     options: StageOptions<Raw, In, Out, Encoded> & { readonly input: object },
-  ): Pipeline<NoInfer<Raw>, NoInfer<Out>, NoInfer<C>>;
+  ): Pipeline<Known<Raw>, Known<Out>, Known<C>>;
   /** Written inside `pipe`, a stage takes its input type from the step before it. */
   <In = unknown, Returned = unknown, C = unknown, Out = Awaited<Returned>, Encoded = unknown>(
     name: string,
     fn: (input: In, context: Context<C>) => Returned,
-    options?: StageOptions<NoInfer<In>, NoInfer<In>, Out, Encoded>,
-  ): Pipeline<In, NoInfer<Out>, NoInfer<C>>;
+    options?: StageOptions<Known<In>, Known<In>, Out, Encoded>,
+  ): Pipeline<In, Known<Out>, Known<C>>;
 }
 
 const MAX_NAME_LENGTH = 200;

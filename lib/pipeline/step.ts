@@ -9,6 +9,9 @@ export interface Step<in In, out Out, in Needs = unknown> {
   readonly "~types": (input: In, config: Needs) => Out;
 }
 
+/** `NoInfer`, except that it leaves no trace in tooltips, compiler errors and diagrams. */
+export type Known<Type> = [Type][Type extends unknown ? 0 : never];
+
 /** A step of any types. */
 export type AnyStep = Step<never, unknown, never>;
 

@@ -47,7 +47,7 @@ export function printDot({ direction, members, edges }: Graph): string {
   return [
     "digraph pipeline {",
     `  graph [rankdir=${direction}, compound=true, pad=0.2, ranksep=0.3, nodesep=0.35, ${font}, fontsize=11];`,
-    `  graph [style="rounded,filled", fillcolor="${fill}", pencolor="${stroke}"];`,
+    `  graph [style="rounded,filled", fillcolor="${fill}", pencolor="${stroke}", labeljust=l];`,
     `  node [${font}, fontsize=12, style=filled, margin="0.16,0.08"];`,
     `  edge [${font}, fontsize=10, color="${COLOURS.point[1]}", arrowsize=0.7];`,
     ...printMembers(members, vertex, box),

@@ -29,17 +29,19 @@ function edge({ from, fromBox, to, label, onFailure }: Edge): string {
 /** A graph as a Mermaid flowchart. */
 export function printMermaid({ direction, members, edges }: Graph): string {
   const used = new Set<keyof typeof COLOURS>();
+  const boxes: string[] = [];
   const vertex = ({ id, look, lines }: Vertex): string => {
     used.add(look);
     return `${id}${BRACKETS[look][0]}${quote(...lines)}${BRACKETS[look][1]}:::${look}`;
   };
   const box = ({ id, title }: Box, inside: string[]): string[] => {
     used.add("box");
-    return [`subgraph ${id} [${quote(title)}]`, `  direction ${direction}`, ...inside, "end", `class ${id} box`];
+    boxes.push(`  class ${id} box`);
+    return [`subgraph ${id} [${quote(title)}]`, `  direction ${direction}`, ...inside, "end"];
   };
   const body = printMembers(members, vertex, box);
   const classes = [...used].map(
     (name) => `  classDef ${name} fill:${COLOURS[name][0]},stroke:${COLOURS[name][1]},color:${INK}`,
   );
-  return [`flowchart ${direction}`, ...body, ...edges.map(edge), ...classes].join("\n");
+  return [`flowchart ${direction}`, ...body, ...edges.map(edge), ...classes, ...boxes].join("\n");
 }
