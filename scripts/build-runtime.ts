@@ -1,7 +1,7 @@
 // Bundles the code that runs in every Lambda into the folder given as the argument: one subfolder per kind of function.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Plugin, transform } from "esbuild";
 import { RUNTIME_FILE } from "../lib/bundle/lambda/layout.ts";
 import { packageRoot } from "../lib/bundle/paths.ts";
 import type { RuntimeKind } from "../lib/bundle/runtime.ts";
@@ -17,7 +17,6 @@ const options: BuildOptions = {
   format: "cjs",
   mainFields: ["module", "main"],
   minify: true,
-  keepNames: true,
   supported: { "dynamic-import": false },
   logLevel: "warning",
 };
@@ -36,6 +35,18 @@ function separateClients(found: Map<string, string>): Plugin {
   };
 }
 
+/** Errors are matched by class name, so our subclasses keep theirs. Keeping every name would slow a cold start. */
+const keepClassNames: Plugin = {
+  name: "keep-class-names",
+  setup(plugin): void {
+    plugin.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
+      const source = readFileSync(path, "utf8");
+      if (!/class \w+ extends /.test(source)) return undefined;
+      return { contents: (await transform(source, { loader: "ts", keepNames: true })).code };
+    });
+  },
+};
+
 async function buildRuntime(kind: string, factory: string, directory: string): Promise<void> {
   const clients = new Map<string, string>();
   const contents = `
@@ -46,9 +57,14 @@ async function buildRuntime(kind: string, factory: string, directory: string): P
     ...options,
     stdin: { contents, resolveDir: packageRoot },
     outfile: join(directory, RUNTIME_FILE),
-    plugins: [separateClients(clients), trimmedSdk()],
+    plugins: [separateClients(clients), keepClassNames, trimmedSdk("dynamodb")],
   });
-  await build({ ...options, entryPoints: Object.fromEntries(clients), outdir: directory, plugins: [trimmedSdk()] });
+  await build({
+    ...options,
+    entryPoints: Object.fromEntries(clients),
+    outdir: directory,
+    plugins: [trimmedSdk("others")],
+  });
 }
 
 await Promise.all(
