@@ -6,7 +6,7 @@ import { type Emitted, emitter } from "./emit.ts";
 import { type JobEntry, openJobModule } from "./entry.ts";
 import { WHOLE_MODULE } from "./evaluate.ts";
 import { digest, publishDirectory } from "./files.ts";
-import { ANCHORS_VARIABLE, DEPENDENCIES_FILE, JOB_FILE, POSITIONS_FILE, RUNTIME_FILE } from "./lambda/layout.ts";
+import { ANCHORS_VARIABLE, DEPENDENCIES_FILE, JOB_FILE, POSITIONS_FILE, RUNTIME } from "./lambda/layout.ts";
 import { encodeAnchors } from "./lambda/positions.ts";
 import { link } from "./link.ts";
 import { type Runtime, runtimeOf } from "./runtime.ts";
@@ -50,10 +50,7 @@ const STAND_IN = `function ${ELSEWHERE}() { throw new Error("This step's code is
 
 function indexFile(exportName: string): string {
   const member = exportName === WHOLE_MODULE ? "" : `[${JSON.stringify(exportName)}]`;
-  return `const runtime = require("./${RUNTIME_FILE}");
-runtime.traceUserCode(__dirname);
-exports.handler = runtime.createHandler(require("./${JOB_FILE}")${member});
-`;
+  return `exports.handler = ${RUNTIME}.createHandler(require("./${JOB_FILE}")${member});\n`;
 }
 
 function writeFunction(
@@ -93,7 +90,7 @@ export function bundleJob({ job, entry, functions, outDir, externals = [] }: Bun
     ? `module.exports = { ${JSON.stringify(exportName)}: ${code.slice(exported.start, exported.end)} };`
     : "";
   const slice = slicer(program, exported, compiled);
-  const emit = emitter(compiled, `${prelude} ${STAND_IN}`, exportLine);
+  const emit = emitter(compiled, `${prelude} ${STAND_IN} ${RUNTIME}.traceUserCode(__dirname);`, exportLine);
   const bundleDependencies = dependencyBundler(root, resolve(outDir, "dependencies"));
 
   return functions.map((request) => {

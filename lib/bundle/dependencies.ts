@@ -3,7 +3,7 @@ import { basename, join, resolve } from "node:path";
 import { fallbackFolders } from "./compile.ts";
 import { buildNow, DEPLOY_TIME_PACKAGES, esbuild, IMPORT_META, refuseDeployTimeImports } from "./esbuild.ts";
 import { digest, publishFile, readJson } from "./files.ts";
-import { RUNTIME_FILE } from "./lambda/layout.ts";
+import { RUNTIME, RUNTIME_FILE } from "./lambda/layout.ts";
 import { manifestOf, moduleFolders, packageOf } from "./packages.ts";
 import { clientEntry } from "./paths.ts";
 
@@ -50,7 +50,7 @@ function stampOf(file: string): string {
 function sourcesOf(dependencies: readonly Dependency[]): Sources {
   const sources: Record<string, string> = {
     "package.json": "{}",
-    "stepline.js": `module.exports = require("./${RUNTIME_FILE}").stepline;`,
+    "stepline.js": `module.exports = ${RUNTIME}.stepline;`,
   };
   const imports: string[] = [];
   const loaders = dependencies.map(({ target, form, names, eager }, index) => {

@@ -2,7 +2,7 @@ import { isBuiltin } from "node:module";
 import { resolve } from "node:path";
 import type { Dependency } from "./dependencies.ts";
 import type { Cut, Excerpt } from "./emit.ts";
-import { DEPENDENCIES_FILE, RUNTIME_FILE } from "./lambda/layout.ts";
+import { DEPENDENCIES_FILE, RUNTIME } from "./lambda/layout.ts";
 import { matchesPackage } from "./packages.ts";
 import { clientEntry } from "./paths.ts";
 import type { RequireSite } from "./slice/scope.ts";
@@ -36,7 +36,7 @@ export function link({ statements, uses }: Slice, root: string, externals: reado
     for (const site of statement.requires) {
       if (isBuiltin(site.specifier) || holes.some((hole) => contains(hole, site))) continue;
       if (site.specifier === "stepline") {
-        cuts.push({ ...site, filler: `require("./${RUNTIME_FILE}").stepline` });
+        cuts.push({ ...site, filler: `${RUNTIME}.stepline` });
       } else if (matchesPackage(site.specifier, externals)) {
         nothingHasRun &&= !isImport;
       } else {

@@ -36,4 +36,4 @@ export const fromSource: boolean = thisFile.endsWith(".ts");
 export const packageRoot: string = projectRoot(thisFile);
 
 /** The file that `stepline/client` stands for. */
-export const clientEntry: string = join(packageRoot, fromSource ? "lib/client/index.ts" : "dist/client.mjs");
+export const clientEntry: string = join(packageRoot, fromSource ? "lib/client/index.ts" : "dist/client.cjs");

@@ -1,6 +1,9 @@
 /** The file of a function's folder that holds the runtime, and with it the one copy of `stepline`. */
 export const RUNTIME_FILE = "stepline-runtime.js";
 
+/** The runtime, as an expression for the other files of the folder. */
+export const RUNTIME: string = `require("./${RUNTIME_FILE}")`;
+
 /** The file that holds the user's own code. */
 export const JOB_FILE = "job.js";
 

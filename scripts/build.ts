@@ -1,0 +1,81 @@
+// Builds dist/. The code is CommonJS, which every loader can take, and each ES module entry only re-exports it, so a
+// process that uses both kinds still has one copy of everything.
+import { execFile } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { promisify } from "node:util";
+import { build, type OutputFile, transform } from "esbuild";
+import { packageRoot } from "../lib/bundle/paths.ts";
+import tsconfig from "../tsconfig.json" with { type: "json" };
+
+const dist = join(packageRoot, "dist");
+const BIN = "bin/stepline.ts";
+
+/** The source of each entry point, by its name in dist/. */
+const entries: Record<string, string> = Object.fromEntries(
+  Object.entries(tsconfig.compilerOptions.paths)
+    .map(([name, [source]]) => [name.split("/")[1] ?? "index", source as string])
+    .filter(([, source]) => existsSync(join(packageRoot, source as string))),
+);
+
+function write(name: string, text: string, mode?: number): void {
+  writeFileSync(join(dist, name), text, { mode });
+}
+
+async function runNode(...args: string[]): Promise<void> {
+  await promisify(execFile)(process.execPath, args, { cwd: packageRoot });
+}
+
+/** esbuild splits only ES modules into shared and lazy chunks, so each chunk becomes CommonJS afterwards. */
+async function writeChunk({ path, text }: OutputFile): Promise<void> {
+  // The command line stays an ES module, for its top-level await.
+  if (basename(path) === "stepline.cjs") return write("stepline.mjs", text, 0o755);
+  const { code } = await transform(text, {
+    format: "cjs",
+    platform: "node",
+    // Jest cannot serve `import()`.
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "__fileUrl" },
+  });
+  const url = code.includes("__fileUrl") ? ' var __fileUrl = require("node:url").pathToFileURL(__filename).href;' : "";
+  write(basename(path), `"use strict";${url}\n${code}`);
+}
+
+function writeEntry(name: string, source: string, exported: readonly string[]): void {
+  const types = `export * from "./types/${source.replace(/^\.\/(.*)\.ts$/, "$1.js")}";\n`;
+  write(`${name}.mjs`, `import all from "./${name}.cjs";\nexport const { ${exported.join(", ")} } = all;\n`);
+  write(`${name}.d.mts`, types);
+  write(`${name}.d.cts`, types);
+}
+
+async function buildCode(): Promise<void> {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: packageRoot,
+    entryPoints: existsSync(join(packageRoot, BIN)) ? { ...entries, stepline: BIN } : entries,
+    outdir: dist,
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    splitting: true,
+    packages: "external",
+    platform: "node",
+    target: "node20",
+    format: "esm",
+    write: false,
+    metafile: true,
+    logLevel: "warning",
+  });
+  await Promise.all(outputFiles.map(writeChunk));
+  for (const [name, source] of Object.entries(entries)) {
+    writeEntry(name, source, metafile.outputs[`dist/${name}.cjs`]?.exports ?? []);
+  }
+}
+
+rmSync(dist, { recursive: true, force: true });
+mkdirSync(join(dist, "types"), { recursive: true });
+// Both kinds of module can import declarations that are CommonJS.
+write("types/package.json", '{ "type": "commonjs" }\n');
+await Promise.all([
+  buildCode(),
+  runNode("--import", "tsx", "scripts/build-runtime.ts", join(dist, "runtime")),
+  runNode("node_modules/typescript/bin/tsc", "--project", "tsconfig.build.json"),
+]);
