@@ -14,7 +14,9 @@ export interface Dependency {
   /** A `require`, or an import that finds `default` as Node does or by the `__esModule` flag. */
   readonly form: "require" | "node" | "flag";
   /** The exports that are used, if they are known. */
-  readonly names: readonly string[] | undefined;
+  readonly names?: readonly string[];
+  /** Exports that hold those same `names` again. */
+  readonly aliases?: readonly string[];
   /** Whether it may load as soon as any dependency is asked for. */
   readonly eager: boolean;
 }
@@ -46,6 +48,14 @@ function stampOf(file: string): string {
   return `${stats?.size} ${stats?.ctimeMs}`;
 }
 
+/** An expression for what is used of the namespace `all`, which lets esbuild drop the rest. */
+function usedPartOf({ names, aliases = [] }: Pick<Dependency, "names" | "aliases">): string {
+  if (!names) return "all";
+  const getter = (name: string, value: string): string => `get ${JSON.stringify(name)}() { return ${value}; }`;
+  const getters = names.map((name) => getter(name, `all[${JSON.stringify(name)}]`));
+  return `{ ${[...getters, ...aliases.map((alias) => getter(alias, "this"))].join(", ")} }`;
+}
+
 /** The modules to bundle for a set: an entry, and for each import a facade that names only what is used. */
 function sourcesOf(dependencies: readonly Dependency[]): Sources {
   const sources: Record<string, string> = {
@@ -53,13 +63,12 @@ function sourcesOf(dependencies: readonly Dependency[]): Sources {
     "stepline.js": `module.exports = ${RUNTIME}.stepline;`,
   };
   const imports: string[] = [];
-  const loaders = dependencies.map(({ target, form, names, eager }, index) => {
+  const loaders = dependencies.map(({ target, form, eager, ...used }, index) => {
     // Naming an AWS client's folder, not its CommonJS file, leaves the choice of build to `mainFields`.
     const path = JSON.stringify(target.replace(/([\\/]@aws-sdk[\\/][^\\/]+)[\\/]dist-cjs[\\/]index\.js$/, "$1"));
     if (form === "require") return `() => require(${path})`;
     const facade = `./${index}.${form === "node" ? "mjs" : "js"}`;
-    const getters = names?.map((name) => JSON.stringify(name)).map((key) => `get ${key}() { return all[${key}]; }`);
-    sources[facade] = `import * as all from ${path}; export default ${getters ? `{ ${getters.join(", ")} }` : "all"};`;
+    sources[facade] = `import * as all from ${path}; export default ${usedPartOf(used)};`;
     if (!eager) return `() => require("${facade}").default`;
     imports.push(`import dependency${index} from "${facade}";`);
     return `() => dependency${index}`;

@@ -6,7 +6,7 @@ import { DEPENDENCIES_FILE, RUNTIME } from "./lambda/layout.ts";
 import { matchesPackage } from "./packages.ts";
 import { clientEntry } from "./paths.ts";
 import type { RequireSite } from "./slice/scope.ts";
-import type { Slice } from "./slice/select.ts";
+import type { Members, Slice } from "./slice/select.ts";
 import { contains } from "./slice/syntax.ts";
 
 /** A slice whose imports lead to the files of a function's folder. */
@@ -20,9 +20,13 @@ function targetOf({ specifier }: RequireSite, root: string): string {
   return specifier.startsWith(".") ? resolve(root, specifier) : specifier;
 }
 
-function namesIn(members: Iterable<string | undefined> = []): string[] | undefined {
-  const names = [...members];
-  return names.every((name) => name !== undefined) ? names.sort() : undefined;
+/** The exports that some references use, unless one of them uses the whole module. */
+function namesIn(references: readonly Members[], specifier: string): Pick<Dependency, "names" | "aliases"> {
+  // Zod's `z` is the package itself again. esbuild does not see through it, and would keep all of Zod and its locales.
+  const isZod = /node_modules\/zod\/(v[34]\/|mini\/)?index\.js$/.test(specifier);
+  const aliases = isZod && references.every(([first, second]) => first !== "z" || second) ? ["z"] : [];
+  const names = references.map(([first, second]) => (aliases.includes(first ?? "") ? second : first));
+  return names.every((name) => name !== undefined) ? { names: [...new Set(names)].sort(), aliases } : {};
 }
 
 /** Points `stepline` at the runtime, and every package that is not built in or external at the dependencies' file. */
@@ -44,7 +48,7 @@ export function link({ statements, uses }: Slice, root: string, externals: reado
         dependencies.push({
           target: targetOf(site, root),
           form: site.interop === "none" && !isImport ? "require" : site.interop === "node" ? "node" : "flag",
-          names: isImport ? namesIn(uses.get(statement.declares[0] as string)) : undefined,
+          ...(isImport && namesIn(uses.get(statement.declares[0] as string) ?? [], site.specifier)),
           eager: isImport && nothingHasRun,
         });
       }

@@ -59,6 +59,20 @@ describe("what a function leaves out", () => {
     expect(call(functions.a, "a").output).toBe("client-region");
   });
 
+  it("holds only the parts of Zod that are used, or all of it if `z` is passed around", async () => {
+    const functions = await bundle(
+      project({
+        "job.ts": `${IMPORTS}
+          import { z } from "zod";
+          const a = stage("a", (x) => z.object({ n: z.coerce.number() }).safeParse(x).error.issues[0].message);
+          export default job("j", a.pipe(stage("b", () => "locales" in z)));`,
+      }),
+    );
+    expect(holders(functions, "Entrada inv")).toEqual(["b"]);
+    expect(call(functions.a, "a", { n: "x" }).output).toBe("Invalid input: expected number, received NaN");
+    expect(call(functions.b, "b").output).toBe(true);
+  });
+
   it("holds no CDK, esbuild or local runner", async () => {
     const { a } = await bundle(project({ "job.ts": `${IMPORTS} export default job("j", stage("a", () => 1));` }));
     expect(textOf(a)).not.toMatch(/aws-cdk-lib|esbuild|dynalite|jsonata|graphviz-wasm|@viz-js/);

@@ -10,8 +10,8 @@ import { type Tree, treeOf } from "./tree.ts";
 /** A use of a top-level name. esbuild has renamed every inner variable that would hide one. */
 export interface Reference extends Span {
   readonly name: string;
-  /** The property that is read from it, if that is all that happens. */
-  readonly member: string | undefined;
+  /** The properties that are read from it in a row: `b` and `c` in `a.b.c`. */
+  readonly members: readonly string[];
   /** Whether the value only goes into a pipeline, so that nothing here can call a stage's body. */
   readonly composes: boolean;
 }
@@ -95,6 +95,13 @@ function holesOf(trees: readonly Tree[], around: Surroundings): Hole[] {
     );
 }
 
+/** For the last of `ancestors`, the properties that the nodes around it read from it. */
+function membersRead(ancestors: readonly AnyNode[]): string[] {
+  const parent = ancestors.at(-2);
+  const key = parent?.type === "MemberExpression" && parent.object === ancestors.at(-1) ? keyOf(parent) : undefined;
+  return key === undefined ? [] : [key, ...membersRead(ancestors.slice(0, -1))];
+}
+
 function usesIn(statement: AnyNode, trees: readonly Tree[]): Pick<Statement, "references" | "requires"> {
   const references: Reference[] = [];
   let requires: RequireSite[] = [];
@@ -108,7 +115,7 @@ function usesIn(statement: AnyNode, trees: readonly Tree[]): Pick<Statement, "re
       start: node.start,
       end: node.end,
       name: node.name,
-      member: parent?.type === "MemberExpression" && parent.object === node ? keyOf(parent) : undefined,
+      members: membersRead(ancestors as AnyNode[]),
       composes: trees.some(({ variables }) => variables.has(node)),
     });
   });

@@ -9,11 +9,14 @@ import { contains, pathOf } from "./syntax.ts";
 export interface Slice {
   /** The statements in order, each with the holes that stay empty. */
   readonly statements: readonly (readonly [Statement, readonly Hole[]])[];
-  /** For each name, the properties that are read from it; `undefined` among them is a use of the whole. */
-  readonly uses: ReadonlyMap<string, ReadonlySet<string | undefined>>;
+  /** For each name, the `members` of every reference to it. */
+  readonly uses: ReadonlyMap<string, readonly Members[]>;
 }
 
-type Use = Pick<Reference, "name" | "member" | "composes">;
+/** The properties that one reference reads in a row. None means a use of the whole value. */
+export type Members = Reference["members"];
+
+type Use = Pick<Reference, "name" | "members" | "composes">;
 
 const IMPORTS_A_NAME = /^(import|export)\s*(\{\s*)?[\w$*]/;
 
@@ -31,7 +34,7 @@ function loadsForEffect(statement: Statement, used: ReadonlySet<string>, compile
  * the side effects and the body of `step` need. Without `exported`, or with `eval` about, it keeps everything.
  */
 export function slicer(program: Program, exported: AnyNode | undefined, compiled: Compiled): (step?: string) => Slice {
-  const [jobName = "", jobMember] = exported ? pathOf(exported) : [];
+  const [jobName = "", ...jobMembers] = exported ? pathOf(exported) : [];
   const used = new Set([
     jobName,
     ...program.statements.flatMap(({ references }) => references.map(({ name }) => name)),
@@ -50,8 +53,8 @@ export function slicer(program: Program, exported: AnyNode | undefined, compiled
     const emptied = new Map<Statement, readonly Hole[]>();
     // Statements whose pipelines the user's code could run or look into. They keep every body.
     const exposed = new Set<Statement>();
-    const uses = new Map<string, Set<string | undefined>>();
-    const pending: Use[] = [{ name: jobName, member: jobMember, composes: true }];
+    const uses = new Map<string, Members[]>();
+    const pending: Use[] = [{ name: jobName, members: jobMembers, composes: true }];
 
     function keep(statement: Statement, expose: boolean): void {
       if (exposed.has(statement) || (emptied.has(statement) && !expose)) return;
@@ -66,7 +69,8 @@ export function slicer(program: Program, exported: AnyNode | undefined, compiled
 
     for (const statement of keepAll ? program.statements : roots) keep(statement, keepAll);
     for (let use = pending.pop(); use; use = pending.pop()) {
-      uses.set(use.name, (uses.get(use.name) ?? new Set()).add(keepAll ? undefined : use.member));
+      if (!uses.has(use.name)) uses.set(use.name, []);
+      uses.get(use.name)?.push(keepAll ? [] : use.members);
       for (const statement of declaring.get(use.name) ?? []) keep(statement, !use.composes);
     }
     const kept = program.statements.filter((statement) => emptied.has(statement));
