@@ -9,6 +9,7 @@ import { Contexts, eitherSignal, type Frame } from "./frame.ts";
 import { isNamed, type UserFunction } from "./node.ts";
 import { blame, checkInput, checkOutput, timeoutOf, withSchemas } from "./semantics.ts";
 import type { Site, SiteOf } from "./site.ts";
+import { type Detours, unroll } from "./unroll.ts";
 
 /** A compiled piece of a pipeline. */
 export type Run = (input: unknown, frame: Frame) => Eventually;
@@ -23,6 +24,7 @@ export interface Link {
 }
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const RUNS_BEFORE_UNROLLING = 1000;
 
 /** Waits, by blocking the thread if the run is synchronous. */
 export function pause(ms: number, sync: boolean, signal: AbortSignal | undefined): Eventually {
@@ -119,18 +121,27 @@ export function chain(links: readonly Link[], sync: boolean): Run {
     }
   }
 
+  const detours: Detours = {
+    suspend: (index, pending, frame) =>
+      sync ? requireSettled((links[index] as Link).site, pending) : finish(index, pending, frame),
+    fail: (index, thrown, frame) => blame((links[index] as Link).site, thrown, frame.items),
+  };
+  let plainRuns = 0;
+  let unrolled: Run | undefined;
+
   return (input, frame) => {
+    if (unrolled) return unrolled(input, frame);
     let index = 0;
     let value = input;
     try {
       for (; index < links.length; index++) {
         value = call(links[index] as Link, value, frame);
-        if (!isPending(value)) continue;
-        return sync ? requireSettled((links[index] as Link).site, value) : finish(index, value, frame);
+        if (isPending(value)) return detours.suspend(index, value, frame);
       }
-      return value;
     } catch (error) {
-      throw blame((links[index] as Link).site, error, frame.items);
+      throw detours.fail(index, error, frame);
     }
+    if (++plainRuns === RUNS_BEFORE_UNROLLING && links.length > 1) unrolled = unroll(links, detours);
+    return value;
   };
 }

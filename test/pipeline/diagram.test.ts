@@ -57,7 +57,9 @@ async function readMermaid(pipeline: AnyPipeline, options?: DiagramOptions): Pro
   const select = (selector: string) => [...document.querySelectorAll(selector)];
   const idOf = (element: Element) => element.getAttribute("data-id") ?? "";
   const shown = (element?: Element) =>
-    [...(element?.querySelector("text")?.childNodes ?? [])].map((line) => line.textContent?.trim()).join(" ");
+    [...(element?.querySelector("text")?.childNodes ?? [])]
+      .map((line) => line.textContent?.replaceAll("\u2060", "").trim())
+      .join(" ");
   const texts = Object.fromEntries(select(".node, .cluster").map((element) => [idOf(element), shown(element)]));
   const arrows = select(".edge").map((edge) => {
     const [, from = "", to = ""] = /^e:(\w+)>(\w+)/.exec(edge.getAttribute("data-ast") ?? "") ?? [];

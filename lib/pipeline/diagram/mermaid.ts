@@ -17,8 +17,13 @@ const BRACKETS: Readonly<Record<Look, readonly [open: string, close: string]>> =
 // Even inside quotes, Mermaid reads HTML, Markdown, maths, icons, directives and "direction TB".
 const MEANINGFUL = /["#$%&*:<>\\`~]|(?<![a-z\d])_|_(?![a-z\d])|^[-+]|(?<=^\d+)[.)]|(?<=direction)\s(?=\s*[A-Z]{2})/gi;
 
+// Mermaid 11 finds a line break in \n and maths in $$ after it has decoded entities, so an invisible joiner splits them.
+const READ_AFTER_DECODING = /\\(?=n)|\$(?=\$)/g;
+
 function quote(...lines: readonly string[]): string {
-  const escaped = lines.map((line) => line.replace(MEANINGFUL, (character) => `#${character.charCodeAt(0)};`));
+  const escaped = lines.map((line) =>
+    line.replace(READ_AFTER_DECODING, "$&\u2060").replace(MEANINGFUL, (character) => `#${character.charCodeAt(0)};`),
+  );
   return `"${escaped.join("<br>") || " "}"`;
 }
 
