@@ -1,4 +1,5 @@
 import { dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { getTsconfig, type TsConfigJsonResolved } from "get-tsconfig";
 import type { API, Program } from "typescript/async";
 
@@ -14,6 +15,9 @@ const PERMISSIVE = {
   // Otherwise `string | undefined` would print as `string`.
   strictNullChecks: true,
 };
+
+// The CLI also runs files of a project that has not installed stepline.
+const THIS_COPY = fileURLToPath(new URL("../pipeline/index", import.meta.url));
 
 /** TypeScript 7 has no `baseUrl`, so it is folded into `paths`. */
 function aliases({ compilerOptions }: TsConfigJsonResolved, directory: string): Record<string, string[]> | undefined {
@@ -39,5 +43,9 @@ export async function openProgram(api: API, files: readonly string[], configPath
     configPath ? { extends: configPath, compilerOptions } : { files, compilerOptions },
     { configFileName: resolve(directory, "tsconfig.stepline.json") },
   );
-  return await api.createProgram([...files, ...fileNames.filter((name) => /\.d\.[cm]?ts$/.test(name))], options);
+  const ambient = fileNames.filter((name) => /\.d\.[cm]?ts$/.test(name));
+  return await api.createProgram([...files, ...ambient], {
+    ...options,
+    paths: { stepline: [THIS_COPY], ...options.paths },
+  });
 }

@@ -119,6 +119,15 @@ describe("in a user's project", () => {
     expect(project.node("--import", "tsx", entry).printed).toBe("number");
   });
 
+  test("that has not installed stepline", async () => {
+    const project = createProject({
+      "job.ts": 'import { stage } from "stepline"; export default stage("one", () => [1]);',
+    });
+    onTestFinished(project.remove);
+    const { default: pipeline } = await import(join(project.directory, "job.ts"));
+    expect(signatures(await withTypes(pipeline))).toEqual(["one: unknown -> number[]"]);
+  });
+
   test("neither the checker nor Graphviz is loaded until it is used", () => {
     const hooks = `export const resolve = (specifier, context, next) => {
       if (/^(typescript|get-tsconfig|@viz-js)/.test(specifier)) throw new Error("loaded " + specifier);
