@@ -13,6 +13,8 @@ const STAND_INS: Readonly<Record<string, string>> = {
   "regionConfig/getInstanceMetadataRegion.js": "export const getInstanceMetadataRegion = async () => undefined;",
   // Only DescribeEndpoints fills this cache, and no command of ours asks for endpoint discovery.
   "endpoint-cache/dist-es/EndpointCache.js": "export class EndpointCache {}",
+  // Node always has its own SHA-256.
+  "sha256/Sha256Js.js": "export const Sha256Js = undefined;",
   // The warning is about Node versions older than the one that we deploy.
   "client/emitWarningIfUnsupportedVersion.js":
     "export const state = {}; export const emitWarningIfUnsupportedVersion = () => {};",
@@ -21,6 +23,8 @@ const STAND_INS: Readonly<Record<string, string>> = {
 /** What only S3 and streaming operations use, and so can be left out beside DynamoDB's client. */
 const DYNAMODB_STAND_INS: Readonly<Record<string, string>> = {
   "submodules/event-streams/index.js": "export {};",
+  // Merely asking whether a response is a web stream makes Node load them.
+  "util-stream/stream-type-check.js": "export const isReadableStream = () => false; export const isBlob = () => false;",
   "crc32/Crc32Node.js": 'export { Crc32Js as Crc32Node } from "./Crc32Js";',
 };
 

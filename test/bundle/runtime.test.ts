@@ -1,0 +1,23 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { bundle, call, project } from "./project.ts";
+
+const JOB = `import { createRequire } from "node:module";
+  import { basename } from "node:path";
+  import { job, StageError, stage } from "stepline";
+  const loaded = stage("loaded", () => Object.keys(createRequire(import.meta.url).cache).map((file) => basename(file)));
+  export default job("j", loaded.pipe(stage("name", () => StageError.name)));`;
+
+it("a cold start loads no AWS client but DynamoDB's, and no credential provider", async () => {
+  const { loaded } = await bundle(project({ "job.ts": JOB }));
+  expect(call(loaded, "loaded").output).toEqual(["index.js", "stepline-runtime.js", "job.js"]);
+  const runtime = readFileSync(join(loaded.directory, "stepline-runtime.js"), "utf8");
+  expect(runtime).toContain("DynamoDB_20120810");
+  expect(runtime).not.toMatch(/AmazonS3|AWSStepFunctions|sso_start_url|169\.254|AWS_SHARED_CREDENTIALS_FILE/);
+});
+
+it("the runtime's errors keep their class names", async () => {
+  const { name } = await bundle(project({ "job.ts": JOB }));
+  expect(call(name, "name").output).toBe("StageError");
+});
