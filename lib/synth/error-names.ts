@@ -1,0 +1,51 @@
+// Step Functions routes an error by its name alone, and Catch cannot say "all but". So the Lambda, which has the tree
+// and the error itself, decides who handles it, and throws a name that only that scope's Retry or Catch lists.
+import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
+import type { Site, SiteOf } from "../pipeline/site.ts";
+
+/** A passing fault of our own store. */
+export const TRANSIENT = "Stepline.Transient";
+
+/** The run has succeeded, or another execution owns it. */
+export const DUPLICATE = "Stepline.Duplicate";
+
+/** Errors of the Lambda service, which are nobody's failure and are retried outside the user's budget. */
+export const SERVICE_ERRORS: readonly string[] = [
+  "Lambda.TooManyRequestsException",
+  "Lambda.ServiceException",
+  "Lambda.AWSLambdaException",
+  "Lambda.SdkClientException",
+  "Lambda.ClientExecutionTimeoutException",
+  "Lambda.ResourceNotReadyException",
+  "Lambda.ResourceConflictException",
+  "Lambda.EC2ThrottledException",
+];
+
+/** How Lambda reports that a function ran out of time. */
+export const LAMBDA_TIMEOUT = "Sandbox.Timedout";
+
+/** How Lambda reports that a function died. */
+export const CRASH_ERRORS: readonly string[] = [
+  LAMBDA_TIMEOUT,
+  "Lambda.Unknown",
+  "Runtime.ExitError",
+  "Runtime.OutOfMemory",
+  "Runtime.UnhandledPromiseRejection",
+];
+
+/** The name that sends an error to a fallback scope. */
+export function catchName(scope: Site): string {
+  return `Stepline.Catch.${scope.id}`;
+}
+
+/** The name that makes Step Functions try a scope again after a policy's nth failure. */
+export function retryName(scope: SiteOf<"retry">, policy: number, failures: number): string {
+  // A retrier's delays are whole seconds, so backing off from a rounded-up 100 ms would overshoot tenfold.
+  const pace = delayAfter(scope.policies[policy] as RetryPolicy, failures) > 1000 ? ".slow" : "";
+  return `Stepline.Retry.${scope.id}.${policy}${pace}`;
+}
+
+/** An unhandled error's own name, unless a Retry or Catch might mistake it for one of ours or AWS's. */
+export function unhandledName(name: string): string {
+  return (/^(Stepline|States|Lambda|Sandbox|Runtime)\./.test(name) ? `Stage.${name}` : name).slice(0, 256);
+}

@@ -1,0 +1,146 @@
+import type { Site, SiteOf } from "../pipeline/site.ts";
+
+/** A scope that takes over when its first child fails. */
+export type FallbackSite = SiteOf<"fallback" | "recover">;
+
+/** A step that Step Functions waits for on our behalf. */
+export type AwaitedSite = SiteOf<"callback" | "task">;
+
+/** One thing that a Lambda does. The runtime has one function for each kind. */
+export type Op =
+  | { readonly kind: "open" | "duplicate" | "close"; readonly site: Site }
+  | { readonly kind: "stage"; readonly site: SiteOf<"stage"> }
+  | { readonly kind: "constant"; readonly site: SiteOf<"constant"> }
+  | { readonly kind: "map"; readonly site: SiteOf<"map"> }
+  | { readonly kind: "tap"; readonly site: SiteOf<"tap"> }
+  | { readonly kind: "sleep"; readonly site: SiteOf<"sleep"> }
+  | { readonly kind: "route"; readonly site: SiteOf<"choice" | "either"> }
+  // Keep the current value under a site, and bring it back.
+  | { readonly kind: "hold" | "restore"; readonly site: Site }
+  | { readonly kind: "branch"; readonly site: SiteOf<"fanout">; readonly index: number }
+  | { readonly kind: "join"; readonly site: SiteOf<"fanout"> }
+  | { readonly kind: "attempt"; readonly site: SiteOf<"retry" | "poll"> }
+  | { readonly kind: "until"; readonly site: SiteOf<"poll"> }
+  | { readonly kind: "guard" | "divert" | "settle"; readonly site: FallbackSite }
+  | { readonly kind: "recover"; readonly site: SiteOf<"recover"> }
+  | { readonly kind: "ask" | "accept" | "reject"; readonly site: AwaitedSite }
+  | { readonly kind: "send"; readonly site: SiteOf<"callback"> }
+  | { readonly kind: "split" | "gather" | "lane"; readonly site: SiteOf<"each"> };
+
+/** Where errors under a fallback scope go. */
+export interface Catcher {
+  readonly scope: FallbackSite;
+  readonly target: State;
+}
+
+interface Common {
+  /** What the console shows, before it is made unique. */
+  title: string;
+  /** Absent at the end of a graph. */
+  next?: State;
+}
+
+/** An invocation of one of the job's Lambdas. */
+export interface TaskState extends Common {
+  readonly type: "task";
+  ops: readonly Op[];
+  catchers: readonly Catcher[];
+  /** The step whose Lambda runs the ops; absent for the control function. */
+  step?: string;
+  /** The `withRetry` that retries this state in place. */
+  retry?: SiteOf<"retry">;
+  /** The state that takes failures which the Lambda could not report itself. */
+  rescue?: State;
+}
+
+/** Goes to the target that the previous op chose. */
+export interface ChoiceState extends Common {
+  readonly type: "choice";
+  targets: readonly State[];
+  /** Taken first whenever the previous op asked to wait. */
+  pause?: State;
+}
+
+/** A fan-out, or the single branch that lets Step Functions retry several states together. */
+export interface ParallelState extends Common {
+  readonly type: "parallel";
+  readonly site: SiteOf<"fanout" | "retry">;
+  readonly branches: readonly State[];
+  readonly catchers: readonly Catcher[];
+}
+
+/** Hands ranges of a list to lanes. */
+export interface MapState extends Common {
+  readonly type: "map";
+  readonly site: SiteOf<"each">;
+  readonly lane: State;
+}
+
+/** The state that the CDK app supplies for a `task`. */
+export interface SuppliedState extends Common {
+  readonly type: "supplied";
+  readonly site: SiteOf<"task">;
+  rescue?: State;
+}
+
+/** Inside a list's body: a step that needs states of its own, so the lane leaves its Lambda to run it. */
+export interface CalloutState extends Common {
+  readonly type: "callout";
+  readonly site: SiteOf<"callback" | "task" | "each">;
+}
+
+/** A node of the graphs that become ASL or, for the body of a list, are stepped through inside a Lambda. */
+export type State =
+  | TaskState
+  | ChoiceState
+  | ParallelState
+  | MapState
+  | SuppliedState
+  | CalloutState
+  | (Common & { readonly type: "wait" | "pass" | "succeed" });
+
+/** The states that can directly follow one, once per edge. */
+export function successors(state: State): State[] {
+  return [
+    state.next,
+    ...(state.type === "choice" ? [...state.targets, state.pause] : []),
+    ...("catchers" in state ? state.catchers.map(({ target }) => target) : []),
+    "rescue" in state ? state.rescue : undefined,
+  ].filter((other) => other !== undefined);
+}
+
+/** The states of one graph, without those nested in a Parallel or Map, nearest first. */
+export function reachable(...starts: State[]): State[] {
+  const found = new Set(starts);
+  for (const state of found) for (const other of successors(state)) found.add(other);
+  return [...found];
+}
+
+/** The first states of the graphs nested in a state. */
+export function nestedGraphs(state: State): readonly State[] {
+  if (state.type === "parallel") return state.branches;
+  return state.type === "map" ? [state.lane] : [];
+}
+
+/** Whether an op calls a function of the user's. */
+export function runsUserCode({ kind }: Op): boolean {
+  return ["stage", "map", "tap", "route", "until", "recover", "send"].includes(kind);
+}
+
+/** The sites around one, innermost first. */
+export function ancestors(site: Site): Site[] {
+  const found: Site[] = [];
+  for (let scope = site.parent; scope; scope = scope.parent) found.push(scope);
+  return found;
+}
+
+/** The scopes that see a failure of this site, innermost first. A list ends the search, and is included. */
+export function handlersOf(site: Site): SiteOf<"retry" | "fallback" | "recover" | "each">[] {
+  const found: SiteOf<"retry" | "fallback" | "recover" | "each">[] = [];
+  for (let child = site, scope = site.parent; scope; child = scope, scope = scope.parent) {
+    if (scope.kind === "each") return [...found, scope];
+    const handles = scope.kind === "retry" || scope.kind === "fallback" || scope.kind === "recover";
+    if (handles && scope.children[0] === child) found.push(scope as (typeof found)[number]);
+  }
+  return found;
+}

@@ -1,0 +1,173 @@
+// Turns a tree into graphs with one op a state. It builds backwards: each function is told what comes next.
+import { isNamed, walk } from "../pipeline/node.ts";
+import { retriesInPlace } from "../pipeline/semantics.ts";
+import { childOf, combinatorName, type Site, type SiteOf } from "../pipeline/site.ts";
+import {
+  type AwaitedSite,
+  type Catcher,
+  type ChoiceState,
+  type FallbackSite,
+  handlersOf,
+  type Op,
+  type State,
+  type SuppliedState,
+  type TaskState,
+} from "./flow.ts";
+import { type ListBody, laneGraph, listBody } from "./lanes.ts";
+
+interface Scope {
+  /** Collects the body of every list. */
+  readonly lists: Map<number, ListBody>;
+  /** The nearest fallback whose states are in the same graph. */
+  readonly catchers: readonly Catcher[];
+  /** Inside a list's body, where a lane goes when a scope handles an error, by the id of the scope. */
+  readonly jumps?: Map<number, State>;
+}
+
+type Next = State | undefined;
+
+function run(op: Op, next: Next, { catchers }: Pick<Scope, "catchers">, title = op.site.label): TaskState {
+  return { type: "task", title, ops: [op], next, catchers };
+}
+
+/** A Choice cannot end a graph, so its targets must be states. */
+function orEnd(next: Next, site: Site): State {
+  return next ?? { type: "pass", title: `${site.label} done` };
+}
+
+function titleOf(site: Site): string {
+  const names = walk(site)
+    .filter(isNamed)
+    .map(({ name }) => name);
+  return `${combinatorName(site)}(${[...new Set(names)].join(", ")})`;
+}
+
+function lowerFanout(site: SiteOf<"fanout">, next: Next, scope: Scope): State {
+  if (scope.jumps) {
+    const branches = site.children.reduceRight<State>(
+      (rest, child, index) =>
+        run(
+          { kind: "branch", site, index },
+          lower(child, run({ kind: "hold", site: child }, rest, scope), scope),
+          scope,
+        ),
+      run({ kind: "join", site }, next, scope),
+    );
+    return run({ kind: "hold", site }, branches, scope);
+  }
+  const inner = { ...scope, catchers: [] };
+  const branches = site.children.map((child, index) => {
+    const body = lower(child, undefined, inner);
+    return site.split ? run({ kind: "branch", site, index }, body, inner) : body;
+  });
+  return { type: "parallel", title: titleOf(site), site, branches, next, catchers: scope.catchers };
+}
+
+function lowerRetry(site: SiteOf<"retry">, next: Next, scope: Scope): State {
+  const attempt: Op = { kind: "attempt", site };
+  if (scope.jumps) {
+    const start = run(attempt, lower(childOf(site), next, scope), scope);
+    scope.jumps.set(site.id, run({ kind: "restore", site }, start, scope));
+    return run({ kind: "hold", site }, start, scope);
+  }
+  if (retriesInPlace(site)) {
+    const stage = lower(childOf(site), next, scope) as TaskState;
+    return { ...stage, ops: [attempt, ...stage.ops], retry: site };
+  }
+  const inner = { ...scope, catchers: [] };
+  const branches = [run(attempt, lower(childOf(site), undefined, inner), inner)];
+  return { type: "parallel", title: titleOf(site), site, branches, next, catchers: scope.catchers };
+}
+
+function lowerFallback(site: FallbackSite, next: Next, scope: Scope): State {
+  const alternative =
+    site.kind === "recover"
+      ? run({ kind: "recover", site }, next, scope)
+      : lower(childOf(site, 1), run({ kind: "settle", site }, next, scope), scope);
+  const restore = run({ kind: "restore", site }, alternative, scope);
+  scope.jumps?.set(site.id, restore);
+  const target = run({ kind: "divert", site }, restore, scope);
+  const guarded = scope.jumps ? scope : { ...scope, catchers: [{ scope: site, target }] };
+  return run({ kind: "guard", site }, lower(childOf(site), next, guarded), guarded);
+}
+
+function lowerPoll(site: SiteOf<"poll">, next: Next, scope: Scope): State {
+  const title = titleOf(site);
+  const wait: State = { type: "wait", title: `${title} pause` };
+  const choice: State = { type: "choice", title: `${title} done?`, targets: [wait, orEnd(next, site)] };
+  const body = lower(childOf(site), run({ kind: "until", site }, choice, scope), scope);
+  wait.next = run({ kind: "attempt", site }, body, scope, title);
+  return run({ kind: "hold", site }, wait.next, scope, `before ${title}`);
+}
+
+function lowerAwaited(site: AwaitedSite, next: Next, scope: Scope): State {
+  const accept = run({ kind: "accept", site }, next, scope, `${site.name} result`);
+  const work: TaskState | SuppliedState =
+    site.kind === "task"
+      ? { type: "supplied", title: site.name, site, next: accept }
+      : { ...run({ kind: "send", site }, accept, { catchers: [] }), step: site.name };
+  const choice: State = { type: "choice", title: `${site.name} needed?`, targets: [work, orEnd(next, site)] };
+  if (site.kind === "callback" || handlersOf(site).length > 0) {
+    work.rescue = run({ kind: "reject", site }, choice, scope, `${site.name} failed`);
+  }
+  return run({ kind: "ask", site }, choice, scope, `before ${site.name}`);
+}
+
+function lowerList(site: SiteOf<"each">, next: Next, scope: Scope): State {
+  const title = titleOf(site);
+  const jumps = new Map<number, State>();
+  const body = listBody(site, lower(childOf(site), undefined, { ...scope, catchers: [], jumps }), jumps);
+  scope.lists.set(site.id, body);
+  const lane = laneGraph(body, (callout, back) => lower(callout, back, { lists: scope.lists, catchers: [] }));
+  const choice: ChoiceState = { type: "choice", title: `items left for ${title}?`, targets: [] };
+  const gather = run({ kind: "gather", site }, choice, scope, `gather ${title}`);
+  choice.targets = [{ type: "map", title, site, lane, next: gather }, orEnd(next, site)];
+  return run({ kind: "split", site }, choice, scope, `split for ${title}`);
+}
+
+function lower(site: Site, next: Next, scope: Scope): State {
+  switch (site.kind) {
+    case "stage":
+      return { ...run({ kind: "stage", site }, next, scope), step: site.name };
+    case "constant":
+    case "map":
+    case "tap":
+      return run({ kind: site.kind, site } as Op, next, scope);
+    case "sleep":
+      return run({ kind: "sleep", site }, { type: "wait", title: site.label, next }, scope, `before ${site.label}`);
+    case "chain":
+      return site.children.reduceRight<Next>((rest, child) => lower(child, rest, scope), next) as State;
+    case "sequence":
+      return site.children.reduceRight<Next>(
+        (rest, child, index) => run({ kind: index ? "restore" : "hold", site }, lower(child, rest, scope), scope),
+        next,
+      ) as State;
+    case "choice":
+    case "either": {
+      const targets = site.children.map((child) => lower(child, next, scope));
+      return run({ kind: "route", site }, { type: "choice", title: site.label, targets }, scope, `test ${site.label}`);
+    }
+    case "fanout":
+      return lowerFanout(site, next, scope);
+    case "retry":
+      return lowerRetry(site, next, scope);
+    case "fallback":
+    case "recover":
+      return lowerFallback(site, next, scope);
+    case "poll":
+      return lowerPoll(site, next, scope);
+    case "callback":
+    case "task":
+    case "each":
+      if (scope.jumps) return { type: "callout", title: site.label, site, next };
+      return site.kind === "each" ? lowerList(site, next, scope) : lowerAwaited(site, next, scope);
+  }
+}
+
+/** The graph of a whole job, and the body of each of its lists by site id. */
+export function lowerJob(site: Site): { start: State; lists: ReadonlyMap<number, ListBody> } {
+  const scope = { lists: new Map<number, ListBody>(), catchers: [] };
+  const body = lower(site, run({ kind: "close", site }, undefined, scope, "Finish run"), scope);
+  const rescue = run({ kind: "duplicate", site }, undefined, scope, "Already started");
+  return { start: { ...run({ kind: "open", site }, body, scope, "Start run"), rescue }, lists: scope.lists };
+}

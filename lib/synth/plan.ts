@@ -1,0 +1,81 @@
+import { createHash } from "node:crypto";
+import type { Job } from "../pipeline/job.ts";
+import { isNamed, walk } from "../pipeline/node.ts";
+import { place, type Site } from "../pipeline/site.ts";
+import { nestedGraphs, reachable, type State, type TaskState } from "./flow.ts";
+import { fuse } from "./fuse.ts";
+import type { ListBody } from "./lanes.ts";
+import { lowerJob } from "./lower.ts";
+
+/** How a job runs on Step Functions. The synthesizer renders it, and each Lambda rebuilds it to look up its work. */
+export interface Plan {
+  readonly job: Job;
+  readonly root: Site;
+  /** Every site, indexed by id. */
+  readonly sites: readonly Site[];
+  readonly start: State;
+  /** Every state of the machine, nested ones included. */
+  readonly states: readonly State[];
+  /** The states that invoke our Lambdas. A payload names its work by an index into these. */
+  readonly tasks: readonly TaskState[];
+  readonly lists: ReadonlyMap<number, ListBody>;
+  /** The names of the stages and callbacks, each of which has a Lambda. */
+  readonly functions: readonly string[];
+  /** The names of the `task` steps, which the caller must fill. */
+  readonly holes: readonly string[];
+  /** The most bytes that one value may take in a state, so that all of them together fit. */
+  readonly inlineBytes: number;
+  /** Changes whenever the definition and a Lambda would disagree about the tree. */
+  readonly shape: string;
+}
+
+// Of a state's 256 KiB, the rest is for config, the ranges of a list or a task's input, and a crash report.
+const VALUE_BUDGET_BYTES = 64 * 1024;
+// Around here a DynamoDB write starts to cost more than an S3 object and the read of it.
+const MOST_INLINE_BYTES = 16 * 1024;
+
+function valuesKeptBy(site: Site): number {
+  if (site.kind === "fanout") return site.children.length;
+  return ["sequence", "fallback", "recover", "poll", "each"].includes(site.kind) ? 1 : 0;
+}
+
+function shapeOf(sites: readonly Site[]): string {
+  const outline = sites.map((site) => [
+    site.key,
+    site.children.length,
+    site.kind === "fanout" && site.split,
+    site.kind === "each" && site.concurrency,
+    site.kind === "retry" && site.policies.map((policy) => ({ ...policy, on: undefined })),
+  ]);
+  return createHash("sha256").update(JSON.stringify(outline)).digest("hex").slice(0, 16);
+}
+
+function allStates(start: State): State[] {
+  return reachable(start).flatMap((state) => [state, ...nestedGraphs(state).flatMap(allStates)]);
+}
+
+/** Plans a job for one config. Pure: the same job and config give the same plan. */
+export function planJob(job: Job, config: unknown): Plan {
+  const root = place(job.pipeline.node, config);
+  const sites = walk(root);
+  const { start, lists } = lowerJob(root);
+  fuse(start);
+  const states = allStates(start);
+  const namesOf = (isHole: boolean): string[] => [
+    ...new Set(sites.flatMap((site) => (isNamed(site) && (site.kind === "task") === isHole ? [site.name] : []))),
+  ];
+  const values = sites.reduce((sum, site) => sum + valuesKeptBy(site), 2);
+  return {
+    job,
+    root,
+    sites,
+    start,
+    states,
+    tasks: states.filter((state) => state.type === "task"),
+    lists,
+    functions: namesOf(false),
+    holes: namesOf(true),
+    inlineBytes: Math.min(MOST_INLINE_BYTES, Math.floor(VALUE_BUDGET_BYTES / values)),
+    shape: shapeOf(sites),
+  };
+}

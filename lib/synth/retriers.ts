@@ -1,0 +1,56 @@
+import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
+import type { SiteOf } from "../pipeline/site.ts";
+import { retryName, SERVICE_ERRORS, TRANSIENT } from "./error-names.ts";
+
+/** An entry of a state's `Retry`. */
+export interface Retrier {
+  readonly ErrorEquals: readonly string[];
+  readonly MaxAttempts: number;
+  readonly IntervalSeconds: number;
+  readonly BackoffRate: number;
+  readonly MaxDelaySeconds: number;
+  readonly JitterStrategy?: "FULL";
+}
+
+const MOST_RETRIES = 99_999_999;
+const LONGEST_DELAY_SECONDS = 31_622_400;
+
+/** Rides out throttling and service faults for a quarter of an hour or so. */
+export const SERVICE_RETRIER: Retrier = {
+  ErrorEquals: [...SERVICE_ERRORS, TRANSIENT],
+  MaxAttempts: 30,
+  IntervalSeconds: 1,
+  BackoffRate: 2,
+  MaxDelaySeconds: 60,
+  JitterStrategy: "FULL",
+};
+
+/** A time as Step Functions takes it: whole seconds, at least one. */
+export function wholeSeconds(ms: number): number {
+  return Math.min(Math.max(1, Math.ceil(ms / 1000)), LONGEST_DELAY_SECONDS);
+}
+
+/** How many of a policy's first retries wait a second or less. */
+function quickRetries(policy: RetryPolicy, retries: number): number {
+  if (delayAfter(policy, retries) <= 1000) return retries;
+  let count = 0;
+  while (delayAfter(policy, count + 1) <= 1000) count++;
+  return count;
+}
+
+/** The retriers that do the waiting for a `withRetry`. Their counts are upper bounds: the Lambda decides. */
+export function retriersOf(scope: SiteOf<"retry">): Retrier[] {
+  return scope.policies.flatMap((policy, index) => {
+    const retries = Math.min(policy.maxAttempts - 1, MOST_RETRIES);
+    const quick = quickRetries(policy, retries);
+    const covering = (first: number, last: number): Retrier => ({
+      ErrorEquals: [retryName(scope, index, first)],
+      MaxAttempts: last - first + 1,
+      IntervalSeconds: wholeSeconds(delayAfter(policy, first)),
+      BackoffRate: policy.backoffFactor,
+      MaxDelaySeconds: wholeSeconds(delayAfter(policy, last)),
+      ...(policy.jitter && { JitterStrategy: "FULL" }),
+    });
+    return [covering(1, quick), covering(quick + 1, retries)].filter(({ MaxAttempts }) => MaxAttempts > 0);
+  });
+}
