@@ -1,0 +1,60 @@
+import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import type { EventBridgeClient } from "@aws-sdk/client-eventbridge";
+import type { S3Client } from "@aws-sdk/client-s3";
+import type { SFNClient } from "@aws-sdk/client-sfn";
+
+/** The AWS clients that stepline uses. All but DynamoDB's load on first use, since most invocations need only that. */
+export interface AwsClients {
+  readonly dynamodb: DynamoDBClient;
+  readonly s3: () => Promise<S3Client>;
+  readonly sfn: () => Promise<SFNClient>;
+  readonly events: () => Promise<EventBridgeClient>;
+}
+
+/** Where and as whom to call AWS. What is left out comes from the usual AWS variables and files. */
+export interface AwsSettings {
+  readonly region?: string;
+  readonly endpoint?: string;
+  readonly credentials?: NonNullable<ConstructorParameters<typeof DynamoDBClient>[0]>["credentials"];
+}
+
+function once<Client>(make: () => Promise<Client>): () => Promise<Client> {
+  let client: Promise<Client> | undefined;
+  return () => (client ??= make());
+}
+
+/** Makes the clients. The SDK sets no timeouts, so without ours a lost response would hang until the Lambda's. */
+export function createClients(settings: AwsSettings = {}): AwsClients {
+  const emulated = Boolean(settings.endpoint ?? process.env.AWS_ENDPOINT_URL);
+  const within = (requestTimeout: number) => ({
+    ...settings,
+    requestHandler: { connectionTimeout: 5000, requestTimeout, throwOnRequestTimeout: true },
+  });
+  return {
+    dynamodb: new DynamoDBClient(within(10_000)),
+    s3: once(async () => new (await import("./sdk/s3.ts")).S3Client({ ...within(60_000), forcePathStyle: emulated })),
+    // Long enough for a synchronous Express execution.
+    sfn: once(
+      async () => new (await import("./sdk/sfn.ts")).SFNClient({ ...within(330_000), disableHostPrefix: emulated }),
+    ),
+    events: once(async () => new (await import("./sdk/events.ts")).EventBridgeClient(within(10_000))),
+  };
+}
+
+/** The clients of one of our Lambdas. On the embedded cloud only these are redirected, never the user's own. */
+export function lambdaClients(): AwsClients {
+  const { env } = process;
+  if (env.STEPLINE_ENDPOINT) {
+    const credentials = { accessKeyId: env.STEPLINE_ACCESS_KEY_ID ?? "", secretAccessKey: "local" };
+    return createClients({ region: "us-east-1", endpoint: env.STEPLINE_ENDPOINT, credentials });
+  }
+  return createClients({
+    region: env.AWS_REGION,
+    endpoint: env.AWS_ENDPOINT_URL,
+    credentials: {
+      accessKeyId: env.AWS_ACCESS_KEY_ID ?? "",
+      secretAccessKey: env.AWS_SECRET_ACCESS_KEY ?? "",
+      sessionToken: env.AWS_SESSION_TOKEN,
+    },
+  });
+}

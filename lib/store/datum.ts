@@ -1,0 +1,76 @@
+import { type Blobs, type Ref, requireWithinLimit } from "./blobs.ts";
+import { digestOf } from "./digest.ts";
+import { type Codecs, decode, encode, type Json } from "./encoding.ts";
+
+/** What it takes to store and load the values of one run. */
+export interface ValueStore {
+  readonly blobs: Blobs;
+  readonly codecs: Codecs;
+}
+
+/** A user's value in whichever forms it has been needed so far, so that none is encoded or fetched twice. */
+export class Datum {
+  readonly #store: ValueStore;
+  #live: { readonly value: unknown } | undefined;
+  #json: Json | undefined;
+  #text: string | undefined;
+  #digest: string | undefined;
+  #ref: Ref | undefined;
+
+  private constructor(store: ValueStore) {
+    this.#store = store;
+  }
+
+  static ofValue(store: ValueStore, value: unknown): Datum {
+    const datum = new Datum(store);
+    datum.#live = { value };
+    return datum;
+  }
+
+  static ofRef(store: ValueStore, ref: Ref): Datum {
+    const datum = new Datum(store);
+    datum.#ref = ref;
+    if ("blob" in ref) datum.#digest = ref.digest;
+    return datum;
+  }
+
+  async value(): Promise<unknown> {
+    this.#live ??= { value: decode(await this.json(), this.#store.codecs) };
+    return this.#live.value;
+  }
+
+  async json(): Promise<Json> {
+    if (this.#json === undefined) {
+      this.#json = this.#ref ? await this.#store.blobs.load(this.#ref) : encode(this.#live?.value, this.#store.codecs);
+    }
+    return this.#json;
+  }
+
+  /** The value as JSON text, refused if it is over the size limit. */
+  async text(): Promise<string> {
+    if (this.#text === undefined) {
+      const text = JSON.stringify(await this.json());
+      requireWithinLimit(Buffer.byteLength(text));
+      this.#text = text;
+    }
+    return this.#text;
+  }
+
+  /** The start of the value's JSON. */
+  async preview(length: number): Promise<string> {
+    return (await this.text()).slice(0, length);
+  }
+
+  async digest(): Promise<string> {
+    this.#digest ??= digestOf(await this.json());
+    return this.#digest;
+  }
+
+  /** A reference that takes at most `inlineBytes`, or names an S3 object. */
+  async ref(inlineBytes: number): Promise<Ref> {
+    if (this.#ref && "blob" in this.#ref) return this.#ref;
+    const ref = await this.#store.blobs.save(await this.json(), inlineBytes, await this.text());
+    this.#ref = "blob" in ref ? { ...ref, digest: await this.digest() } : ref;
+    return this.#ref;
+  }
+}

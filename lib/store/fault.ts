@@ -1,0 +1,31 @@
+const PASSING_CLIENT_ERROR = /Throttl|Throughput|LimitExceeded|SlowDown|Timeout|Conflict/;
+
+/** A call to one of our own AWS resources failed. No handler of the user's ever sees this. */
+export class ServiceFault extends Error {
+  override name = "ServiceFault";
+  /** Whether trying again later may work, as it would not after a missing permission or table. */
+  readonly transient: boolean;
+
+  constructor(action: string, cause: unknown) {
+    const { name, message, $metadata } = cause as Error & { $metadata?: { httpStatusCode?: number } };
+    super(`Could not ${action}: ${name}: ${message}`, { cause });
+    const status = $metadata?.httpStatusCode ?? 0;
+    this.transient = status < 400 || status >= 500 || status === 429 || PASSING_CLIENT_ERROR.test(name);
+  }
+}
+
+/** Awaits an AWS call. An error with one of the `expected` names gives undefined; any other is a `ServiceFault`. */
+export async function callAws<Result>(action: string, call: Promise<Result>): Promise<Result>;
+export async function callAws<Result>(
+  action: string,
+  call: Promise<Result>,
+  ...expected: string[]
+): Promise<Result | undefined>;
+export async function callAws(action: string, call: Promise<unknown>, ...expected: string[]): Promise<unknown> {
+  try {
+    return await call;
+  } catch (error) {
+    if (expected.includes((error as Error).name)) return undefined;
+    throw new ServiceFault(action, error);
+  }
+}

@@ -1,0 +1,74 @@
+import { type Job, namedSteps } from "../pipeline/job.ts";
+import type { AwsClients } from "./aws.ts";
+import { Blobs, type Ref } from "./blobs.ts";
+import type { ValueStore } from "./datum.ts";
+import type { Codecs } from "./encoding.ts";
+import type { Entry, Ledger } from "./entries.ts";
+import { type Fields, Table } from "./table.ts";
+
+/** Where a job keeps its runs. */
+export interface JobStorage {
+  readonly clients: AwsClients;
+  readonly job: string;
+  readonly tableName: string;
+  readonly bucketName: string;
+  readonly codecs: Codecs;
+}
+
+/** An entry with its key. */
+export type KeyedEntry = readonly [key: string, entry: Entry];
+
+// Deleting a day late lets a step that started just before the run expired finish on whole data.
+const TTL_GRACE_SECONDS = 24 * 3600;
+
+/** The codecs of a job's stages. */
+export function codecsOf(job: Job): Codecs {
+  const steps = namedSteps(job.pipeline.node);
+  return (stage) => steps.get(stage)?.codec;
+}
+
+/** The partition that holds everything about one run. */
+export function runPartition(job: string, runId: string): string {
+  return `${job}#${runId}`;
+}
+
+/** The checkpoints and large values of one run. As a ledger, it keeps each entry in an item of its own. */
+export class RunStore implements Ledger, ValueStore {
+  readonly table: Table;
+  readonly blobs: Blobs;
+  readonly codecs: Codecs;
+  /** The attributes that every item of this run has, but for its record. */
+  readonly common: { readonly pk: string; readonly ttl?: number };
+
+  constructor({ clients, job, tableName, bucketName, codecs }: JobStorage, runId: string, expiresAt?: number) {
+    this.table = new Table(clients.dynamodb, tableName);
+    this.blobs = new Blobs(clients.s3, bucketName, job, runId, expiresAt !== undefined);
+    this.codecs = codecs;
+    this.common = { pk: runPartition(job, runId), ttl: expiresAt && Math.ceil(expiresAt / 1000) + TTL_GRACE_SECONDS };
+  }
+
+  async get<E extends Entry>(key: string): Promise<E | undefined> {
+    const item = await this.table.get({ pk: this.common.pk, sk: key });
+    return item && JSON.parse(item.entry as string);
+  }
+
+  async put<E extends Entry>(key: string, entry: E): Promise<E> {
+    const item = { ...this.common, sk: key, rank: entry.rank, entry: JSON.stringify(entry) };
+    const outranks = ["attribute_not_exists(#rank) OR #rank < :rank", { ":rank": entry.rank }] as const;
+    // The loser reads the winner, which is its own write if only the response was lost.
+    return (await this.table.put(item, outranks)) ? entry : ((await this.get<E>(key)) as E);
+  }
+
+  /** The entries on one page of a journal. */
+  async entriesOfPage(item: Fields): Promise<KeyedEntry[]> {
+    return (await this.blobs.load(JSON.parse(item.page as string) as Ref)) as unknown as KeyedEntry[];
+  }
+
+  /** Every entry of the run, those in journals included. A key may come more than once: the highest rank stands. */
+  async *entries(): AsyncGenerator<KeyedEntry> {
+    for await (const item of this.table.query(["#pk = :pk", { ":pk": this.common.pk }])) {
+      if (item.entry) yield [item.sk as string, JSON.parse(item.entry as string)];
+      else if (item.page) yield* await this.entriesOfPage(item);
+    }
+  }
+}

@@ -1,0 +1,13 @@
+/** The version of everything that we store. Each item carries it as `v`. */
+export const FORMAT_VERSION = 1;
+
+/** The keys of the table. Every partition key starts with the job's name and `#`, which lets IAM tell jobs apart. */
+export const TABLE_KEYS = { partition: "pk", sort: "sk", timeToLive: "ttl" } as const;
+
+/** The index that lists a job's runs by status and start time. It projects only its keys. */
+export const RUNS_INDEX = { name: "runs", partition: "listPk", sort: "listSk" } as const;
+
+/** The start of the S3 keys of a job's large values: those of runs with a retention, or of runs kept for ever. */
+export function blobPrefix(job: string, expiring: boolean): string {
+  return `${job}/${expiring ? "expiring" : "kept"}/`;
+}

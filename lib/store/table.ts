@@ -1,0 +1,115 @@
+import {
+  type AttributeValue,
+  type DynamoDBClient,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+  UpdateItemCommand,
+} from "@aws-sdk/client-dynamodb";
+import { FatalError } from "../pipeline/errors.ts";
+import { callAws } from "./fault.ts";
+import { FORMAT_VERSION, RUNS_INDEX } from "./schema.ts";
+
+/** Our items hold only strings and numbers; anything richer is JSON text. */
+export type Fields = Readonly<Record<string, string | number | undefined>>;
+
+/** An item's primary key. */
+export type Key = { readonly pk: string; readonly sk: string };
+
+/** A DynamoDB expression in which `#name` is the attribute `name`, with the values of its `:placeholders`. */
+export type Expression = readonly [text: string, values?: Fields];
+
+type Item = Record<string, AttributeValue>;
+
+const CONDITION_FAILED = "ConditionalCheckFailedException";
+
+function marshall(fields: Fields): Item {
+  const item: Item = {};
+  for (const [name, value] of Object.entries(fields)) {
+    if (value !== undefined) item[name] = typeof value === "number" ? { N: String(value) } : { S: value };
+  }
+  return item;
+}
+
+function unmarshall(item: Item): Fields {
+  const fields = Object.fromEntries(Object.entries(item).map(([name, { S, N }]) => [name, S ?? Number(N)]));
+  if (Number(fields.v) > FORMAT_VERSION) {
+    throw new FatalError("NewerFormat", `This run was stored in format ${fields.v}. Upgrade stepline to open it.`);
+  }
+  return fields;
+}
+
+function placeholders(...expressions: Expression[]): object {
+  const names = expressions.flatMap(([text]) => text.match(/#\w+/g) ?? []);
+  const values = marshall(Object.assign({}, ...expressions.map(([, given]) => given)));
+  return {
+    ExpressionAttributeNames: Object.fromEntries(names.map((name) => [name, name.slice(1)])),
+    ExpressionAttributeValues: Object.keys(values).length > 0 ? values : undefined,
+  };
+}
+
+/** The few DynamoDB operations that we use. Reads are consistent, and every write is conditional. */
+export class Table {
+  readonly #client: DynamoDBClient;
+  readonly #name: string;
+
+  constructor(client: DynamoDBClient, name: string) {
+    this.#client = client;
+    this.#name = name;
+  }
+
+  async get(key: Key): Promise<Fields | undefined> {
+    const command = new GetItemCommand({ TableName: this.#name, Key: marshall(key), ConsistentRead: true });
+    const { Item } = await callAws(`read table ${this.#name}`, this.#client.send(command));
+    return Item && unmarshall(Item);
+  }
+
+  /** Whether the item was written. False may also mean that a retry of this very call met its own first try. */
+  async put(item: Key & Fields, condition: Expression): Promise<boolean> {
+    const command = new PutItemCommand({
+      TableName: this.#name,
+      Item: marshall({ ...item, v: FORMAT_VERSION }),
+      ConditionExpression: condition[0],
+      ...placeholders(condition),
+    });
+    return Boolean(await callAws(`write to table ${this.#name}`, this.#client.send(command), CONDITION_FAILED));
+  }
+
+  /** Whether the item was changed. */
+  async update(key: Key, change: Expression, condition: Expression): Promise<boolean> {
+    const command = new UpdateItemCommand({
+      TableName: this.#name,
+      Key: marshall(key),
+      UpdateExpression: change[0],
+      ConditionExpression: condition[0],
+      ...placeholders(change, condition),
+    });
+    return Boolean(await callAws(`write to table ${this.#name}`, this.#client.send(command), CONDITION_FAILED));
+  }
+
+  /** The items that meet a key condition, in key order. */
+  query(condition: Expression): AsyncGenerator<Fields> {
+    return this.#pages(condition, { ConsistentRead: true });
+  }
+
+  /** The entries of the runs index that meet a key condition, newest first. They may lag behind the table. */
+  queryRuns(condition: Expression, pageSize: number): AsyncGenerator<Fields> {
+    return this.#pages(condition, { IndexName: RUNS_INDEX.name, ScanIndexForward: false, Limit: pageSize });
+  }
+
+  async *#pages(condition: Expression, options: object): AsyncGenerator<Fields> {
+    const query = {
+      TableName: this.#name,
+      KeyConditionExpression: condition[0],
+      ...placeholders(condition),
+      ...options,
+    };
+    let after: Item | undefined;
+    do {
+      const command = new QueryCommand({ ...query, ExclusiveStartKey: after });
+      const page = await callAws(`read table ${this.#name}`, this.#client.send(command));
+      yield* (page.Items ?? []).map(unmarshall);
+      after = page.LastEvaluatedKey;
+    } while (after);
+  }
+}
