@@ -1,0 +1,52 @@
+import { inspect } from "node:util";
+
+/** What the runtime itself logs, as the `event` of a line. The CLI's progress follows these. */
+export type RuntimeEvent = "started" | "finished" | "replayed" | "failed" | "retrying" | "list" | "items" | "dropped";
+
+/** Who a line is about. */
+export interface LogScope {
+  readonly job: string;
+  readonly run: string;
+  readonly stage?: string;
+  readonly item?: readonly number[];
+  readonly attempt?: number;
+}
+
+function printable(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint") return String(value);
+  // Only these two, because HTTP clients keep credentials in an error's other fields.
+  return value instanceof Error ? { name: value.name, message: value.message } : value;
+}
+
+function write(line: object): void {
+  // Not console.log, to which Lambda adds a prefix that would make the line no longer JSON.
+  process.stdout.write(`${JSON.stringify(line, printable)}\n`);
+}
+
+/** Writes one JSON line. A user's fields cannot replace ours, and logging never fails a stage. */
+export function writeLog(scope: LogScope, level: string, message: string, fields?: Record<string, unknown>): void {
+  const own = { level, message, ...scope };
+  try {
+    write({ ...own, ...fields, ...own });
+  } catch {
+    write({ ...own, fields: inspect(fields, { depth: 0 }) });
+  }
+}
+
+/** Writes a line of the runtime's own. */
+export function logEvent(
+  scope: LogScope,
+  event: RuntimeEvent,
+  message: string,
+  fields?: Record<string, unknown>,
+): void {
+  writeLog(scope, event === "failed" ? "ERROR" : "INFO", message, { event, ...fields });
+}
+
+/** Writes a metric in CloudWatch's embedded format, which needs no permission and no request. */
+export function writeMetric(scope: LogScope, name: string, value: number, unit: string): void {
+  // The value's field is named after the metric, so it must not take the place of a dimension.
+  const field = name in scope || name === "_aws" ? `${name}_` : name;
+  const metrics = { Namespace: "stepline", Dimensions: [["job", "stage"]], Metrics: [{ Name: field, Unit: unit }] };
+  write({ _aws: { Timestamp: Date.now(), CloudWatchMetrics: [metrics] }, ...scope, [field]: value });
+}

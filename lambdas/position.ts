@@ -1,0 +1,46 @@
+import type { StageError } from "../lib/pipeline/errors.ts";
+import { join } from "../lib/pipeline/semantics.ts";
+import type { SiteOf } from "../lib/pipeline/site.ts";
+import { Datum } from "../lib/store/datum.ts";
+import type { Directions, Passed, Place, Round } from "./protocol.ts";
+import type { Session } from "./session.ts";
+
+/** A value on its way through the tree. Ops change it in place. */
+export interface Position {
+  readonly items: readonly number[];
+  value: Datum;
+  rounds: Record<number, Round>;
+  /** Values kept for later, by site id: the input of a `sequence` or a fallback, or the result of a branch. */
+  held: Map<number, Datum>;
+  replay: boolean;
+  directions: Directions;
+  /** The error that an `onFailure` is about to receive. */
+  error?: StageError;
+}
+
+/** The value that a state was given. A Parallel cannot join its results, so the next Lambda does. */
+export async function receive(session: Session, passed: Passed): Promise<Datum> {
+  if (!("parts" in passed)) return Datum.ofRef(session.store, passed);
+  const parts = await Promise.all(passed.parts.map(async (part) => (await receive(session, part)).value()));
+  return Datum.ofValue(session.store, join(session.plan.sites[passed.of] as SiteOf<"fanout">, parts));
+}
+
+/** A position from its JSON. */
+export function restorePosition({ store }: Session, place: Place, items: readonly number[], value: Datum): Position {
+  const held = new Map(Object.entries(place.held).map(([id, ref]) => [Number(id), Datum.ofRef(store, ref)]));
+  return { items, value, rounds: { ...place.rounds }, held, replay: place.replay, directions: {} };
+}
+
+/** A position as JSON, with what it holds for the scopes that `needed` picks. */
+export async function savePlace(
+  { rounds, held, replay }: Position,
+  inlineBytes: number,
+  needed: (id: number) => boolean = () => true,
+): Promise<Place> {
+  const refs = [...held].filter(([id]) => needed(id)).map(async ([id, datum]) => [id, await datum.ref(inlineBytes)]);
+  return {
+    rounds: Object.fromEntries(Object.entries(rounds).filter(([id]) => needed(Number(id)))),
+    held: Object.fromEntries(await Promise.all(refs)),
+    replay,
+  };
+}
