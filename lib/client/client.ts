@@ -1,0 +1,59 @@
+import type { Job } from "../pipeline/job.ts";
+import { type Connection, type Target, targetOf } from "./deployment.ts";
+import { awaitOutcome, type RunOutcome } from "./outcome.ts";
+import { requireRun } from "./records.ts";
+import { type ReplyOptions, replyTo } from "./reply.ts";
+import { type Started, type StartOptions, startExecution, startRequest } from "./start.ts";
+import { stopRun } from "./stop.ts";
+
+/** The arguments of a start. A job that ignores its input needs none. */
+export type StartArguments<In> = undefined extends In
+  ? [input?: In, options?: StartOptions]
+  : [input: In, options?: StartOptions];
+
+/** How to resume. */
+export interface ResumeOptions {
+  /** Reruns this stage and everything downstream of it, also in a run that succeeded. @default only unfinished work */
+  readonly from?: string;
+}
+
+/** Starts and operates the runs of one job, on the embedded cloud or deployed. A refused request throws a `Refusal`. */
+export class JobClient<In = unknown, Out = unknown> {
+  /** The job and where it is deployed. */
+  readonly target: Target;
+
+  constructor(job: Job<In, Out>, connection: Connection) {
+    this.target = targetOf(job, connection);
+  }
+
+  /** Starts a run, and does not wait for it. */
+  async start(...[input, options = {}]: StartArguments<In>): Promise<Started> {
+    return startExecution(this.target, await startRequest(this.target, input, options));
+  }
+
+  /** Waits for a run that `start` began. Aborting the signal ends the wait, not the run. */
+  wait(started: Started, { signal }: { readonly signal?: AbortSignal } = {}): Promise<RunOutcome<Out>> {
+    return awaitOutcome(this.target, started, signal) as Promise<RunOutcome<Out>>;
+  }
+
+  /** Starts a run and waits for it. A run that fails is an outcome, not an exception. */
+  async run(...[input, options = {}]: StartArguments<In>): Promise<RunOutcome<Out>> {
+    return this.wait(await startExecution(this.target, await startRequest(this.target, input, options), true));
+  }
+
+  /** Continues a run on the code and config deployed now, and waits for it. */
+  async resume(runId: string, { from }: ResumeOptions = {}): Promise<RunOutcome<Out>> {
+    await requireRun(this.target, runId);
+    return this.wait(await startExecution(this.target, { runId, from }, true));
+  }
+
+  /** Stops a run. It goes on only when it is resumed. */
+  stop(runId: string): Promise<void> {
+    return stopRun(this.target, runId);
+  }
+
+  /** Answers a callback that is waiting. A late, repeated or invalid reply is refused. */
+  reply(runId: string, callback: string, value: unknown, options: ReplyOptions = {}): Promise<void> {
+    return replyTo(this.target, runId, callback, value, options);
+  }
+}

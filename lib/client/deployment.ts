@@ -1,0 +1,40 @@
+import type { Job } from "../pipeline/job.ts";
+import type { AwsClients } from "../store/aws.ts";
+import { codecsOf, type JobStorage } from "../store/run-store.ts";
+import { Runs } from "../store/runs.ts";
+import type { MachineType } from "../synth/limits.ts";
+
+/** Where a job is deployed. */
+export interface Deployment {
+  readonly stateMachineArn: string;
+  readonly tableName: string;
+  readonly bucketName: string;
+  /** @default "standard" */
+  readonly type?: MachineType;
+  /** @default runs are kept for ever */
+  readonly retentionSeconds?: number;
+}
+
+/** How to reach a deployed job. */
+export interface Connection extends Deployment {
+  readonly clients: AwsClients;
+  /** @default the system's */
+  readonly now?: () => number;
+  /** Resolves when an execution has ended. @default Step Functions is polled */
+  readonly whenEnded?: (executionArn: string) => Promise<unknown>;
+}
+
+/** A job with everything that the client's operations need. */
+export interface Target extends Connection {
+  readonly job: Job;
+  readonly storage: JobStorage;
+  readonly runs: Runs;
+  readonly now: () => number;
+}
+
+/** Binds a job to a connection. */
+export function targetOf(job: Job, connection: Connection): Target {
+  const { clients, tableName, bucketName, now = Date.now } = connection;
+  const storage = { clients, job: job.name, tableName, bucketName, codecs: codecsOf(job) };
+  return { ...connection, job, storage, runs: new Runs(storage), now };
+}

@@ -1,0 +1,8 @@
+export { type AwsClients, type AwsSettings, createClients } from "../store/aws.ts";
+export type { RunStatus } from "../store/runs.ts";
+export { JobClient, type ResumeOptions } from "./client.ts";
+export type { Connection, Deployment } from "./deployment.ts";
+export type { RunError, RunOutcome } from "./outcome.ts";
+export { Refusal, type RefusalCode } from "./refusal.ts";
+export type { ReplyOptions } from "./reply.ts";
+export type { Started, StartOptions } from "./start.ts";

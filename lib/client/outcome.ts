@@ -1,0 +1,105 @@
+import { setTimeout } from "node:timers/promises";
+import { Datum } from "../store/datum.ts";
+import { type Failure, reportedFailure } from "../store/failure.ts";
+import { describeExecution, type ExecutionState, isExpress } from "../store/owner.ts";
+import type { RunRecord, RunStatus } from "../store/runs.ts";
+import type { Target } from "./deployment.ts";
+import { failureOf, NO_STAGE, reconcile, recordEnding, storeOf } from "./records.ts";
+import { Refusal, refusalFor } from "./refusal.ts";
+import type { Started } from "./start.ts";
+
+/** Why a run failed. */
+export interface RunError {
+  readonly name: string;
+  readonly message: string;
+  /** The stage that failed; empty if the execution was interrupted or stopped. */
+  readonly stage: string;
+  /** Inside lists, the item's indices, outermost first. */
+  readonly item?: readonly number[];
+  readonly stack?: string;
+}
+
+/** How a run ended. */
+export type RunOutcome<Out = unknown> = {
+  readonly runId: string;
+  /** The execution that this call started. */
+  readonly executionArn: string;
+  /** False if the run had already succeeded, or another execution ran it. */
+  readonly ranHere: boolean;
+} & (
+  | { readonly status: "SUCCEEDED"; readonly output: Out; readonly error?: undefined }
+  | {
+      readonly status: Exclude<RunStatus, "SUCCEEDED" | "RUNNING">;
+      readonly output?: undefined;
+      readonly error: RunError;
+    }
+);
+
+// DescribeExecution allows 15 calls a second for a whole account.
+const POLL_MS = { first: 50, longest: 2000, growth: 1.3 };
+const EXPRESS_START_MS = 60_000;
+
+async function until<Result>(
+  look: () => Promise<Result | undefined>,
+  signal: AbortSignal | undefined,
+): Promise<Result> {
+  for (let ms = POLL_MS.first; ; ms = Math.min(ms * POLL_MS.growth, POLL_MS.longest)) {
+    const result = await look();
+    if (result !== undefined) return result;
+    await setTimeout(ms, undefined, { signal });
+  }
+}
+
+async function executionEnd(target: Target, arn: string, signal: AbortSignal | undefined): Promise<ExecutionState> {
+  const startedAt = target.now();
+  // A cloud in this process can say at once; the caller's signal is then its to honour.
+  if (!signal) await target.whenEnded?.(arn);
+  return until(async () => {
+    const state = await describeExecution(target.clients, { arn, startedAt }, target.now());
+    return state.status === "RUNNING" ? undefined : state;
+  }, signal);
+}
+
+/** The part of a stored failure that callers see. */
+export function runErrorOf({ name, message, stage, item, stack }: Failure): RunError {
+  return { name, message, stage, ...(item && { item }), ...(stack && { stack }) };
+}
+
+/** The output of a run that has succeeded. */
+export async function outputOf(target: Target, record: RunRecord): Promise<unknown> {
+  const ref = record.ending?.output;
+  return ref && Datum.ofRef(storeOf(target, record), ref).value();
+}
+
+function hasOwned({ owner, earlier }: RunRecord, executionArn: string): boolean {
+  return [owner, ...earlier].some(({ arn }) => arn === executionArn);
+}
+
+/** Waits for the run that an execution was started for, also if another execution turns out to own it. */
+export async function awaitOutcome(target: Target, started: Started, signal?: AbortSignal): Promise<RunOutcome> {
+  const { runId, executionArn } = started;
+  const since = target.now();
+  const ended =
+    started.ended ?? (isExpress(executionArn) ? undefined : await executionEnd(target, executionArn, signal));
+  const record = await until(async () => {
+    let found = await target.runs.get(runId);
+    const owned = found !== undefined && hasOwned(found, executionArn);
+    if (!owned && ended && ended.status !== "SUCCEEDED") {
+      const failure = reportedFailure(ended, target.job.name);
+      throw (
+        refusalFor(failure) ??
+        new Refusal("StartFailed", `Run "${runId}" did not start: ${failure.name}: ${failure.message}`)
+      );
+    }
+    // An Express execution that was not awaited shows itself only in the record.
+    if (!owned && !ended && found?.status !== "SUCCEEDED" && target.now() - since < EXPRESS_START_MS) return undefined;
+    if (!found) throw new Refusal("StartFailed", `Run "${runId}" did not start. See the state machine's logs.`);
+    const mineHasEnded = ended && found.owner.arn === executionArn && found.status === "RUNNING";
+    found = await (mineHasEnded ? recordEnding(target, found, ended) : reconcile(target, found));
+    return found.status === "RUNNING" ? undefined : found;
+  }, signal);
+  const common = { runId, executionArn, ranHere: hasOwned(record, executionArn) };
+  if (record.status === "SUCCEEDED") return { ...common, status: "SUCCEEDED", output: await outputOf(target, record) };
+  const failure = (await failureOf(target, record)) ?? reportedFailure({ Error: record.status }, NO_STAGE);
+  return { ...common, status: record.status as "FAILED", error: runErrorOf(failure) };
+}

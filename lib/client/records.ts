@@ -1,0 +1,80 @@
+// Reads run records, correcting those whose execution died without a word.
+import type { HistoryEvent } from "@aws-sdk/client-sfn";
+import { namedSteps } from "../pipeline/job.ts";
+import type { Json } from "../store/encoding.ts";
+import { type Failure, reportedFailure } from "../store/failure.ts";
+import { callAws } from "../store/fault.ts";
+import { type ExecutionState, isExpress, ownerState } from "../store/owner.ts";
+import { RunStore } from "../store/run-store.ts";
+import { isExpired, type RunRecord, recordInlineBytes, runExpired, runNotFound } from "../store/runs.ts";
+import type { Target } from "./deployment.ts";
+import { refuse } from "./refusal.ts";
+
+/** The `stage` of a failure that no stage caused, such as an interrupted or stopped execution. */
+export const NO_STAGE = "";
+
+/** The checkpoints and values of a run. */
+export function storeOf({ storage }: Target, { runId, expiresAt }: RunRecord): RunStore {
+  return new RunStore(storage, runId, expiresAt);
+}
+
+async function failedStage({ clients, job }: Target, executionArn: string, error: string | undefined): Promise<string> {
+  if (isExpress(executionArn)) return NO_STAGE;
+  const [client, { GetExecutionHistoryCommand }] = await Promise.all([clients.sfn(), import("../store/sdk/sfn.ts")]);
+  const command = new GetExecutionHistoryCommand({
+    executionArn,
+    reverseOrder: true,
+    maxResults: 1000,
+    includeExecutionData: false,
+  });
+  const { events = [] } =
+    (await callAws("read an execution's history", client.send(command), "ExecutionDoesNotExist")) ?? {};
+  const byId = new Map(events.map((event) => [event.id, event]));
+  const isTheFailure = ({ taskFailedEventDetails, taskTimedOutEventDetails }: HistoryEvent): boolean =>
+    error !== undefined && (taskFailedEventDetails ?? taskTimedOutEventDetails)?.error === error;
+  let event = events.find(isTheFailure);
+  while (event && !event.stateEnteredEventDetails) event = byId.get(event.previousEventId);
+  const state = event?.stateEnteredEventDetails?.name ?? NO_STAGE;
+  // The second use of a stage is in a state with a number after its name.
+  return namedSteps(job.pipeline.node).has(state) ? state : state.replace(/ \(\d+\)$/, "");
+}
+
+/** Writes into a record that says RUNNING how its execution ended, and gives the record as it now stands. */
+export async function recordEnding(target: Target, record: RunRecord, state: ExecutionState): Promise<RunRecord> {
+  const { runId, owner, expiresAt } = record;
+  // An execution that succeeded has closed the run itself.
+  if (state.status !== "SUCCEEDED") {
+    const stage = state.status === "STOPPED" ? NO_STAGE : await failedStage(target, owner.arn, state.Error);
+    const report = {
+      Error: state.Error ?? state.status,
+      Cause: state.Cause || (stage ? undefined : `The execution ended as ${state.status}.`),
+    };
+    const json = reportedFailure(report, stage) as unknown as Json;
+    const failure = await storeOf(target, record).blobs.save(json, recordInlineBytes(expiresAt));
+    await target.runs.mark(runId, owner.arn, ["RUNNING"], state.status, {
+      endedAt: state.endedAt ?? target.now(),
+      failure,
+    });
+  }
+  return (await target.runs.get(runId)) as RunRecord;
+}
+
+/** A record whose status is true: RUNNING only while its execution is. */
+export async function reconcile(target: Target, record: RunRecord): Promise<RunRecord> {
+  if (record.status !== "RUNNING") return record;
+  const state = await ownerState(target.clients, record, target.now());
+  return state.status === "RUNNING" ? record : recordEnding(target, record, state);
+}
+
+/** The reconciled record of a run, refusing one that does not exist or has expired. */
+export async function requireRun(target: Target, runId: string): Promise<RunRecord> {
+  const record = runId ? await target.runs.get(runId) : undefined;
+  if (!record) return refuse(runNotFound(target.job.name, runId));
+  return isExpired(record, target.now()) ? refuse(runExpired(runId)) : reconcile(target, record);
+}
+
+/** The failure that ended a run, if one did. */
+export async function failureOf(target: Target, record: RunRecord): Promise<Failure | undefined> {
+  const ref = record.ending?.failure;
+  return ref && ((await storeOf(target, record).blobs.load(ref)) as unknown as Failure);
+}

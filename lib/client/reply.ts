@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import { namedSteps } from "../pipeline/job.ts";
+import { checkOutput } from "../pipeline/semantics.ts";
+import { keyPrefix, type NamedSite } from "../pipeline/site.ts";
+import { Datum } from "../store/datum.ts";
+import { outcomeRank, parseEntryKey, type StepEntry, sortable } from "../store/entries.ts";
+import { wrap } from "../store/envelope.ts";
+import { callAws } from "../store/fault.ts";
+import type { RunStore } from "../store/run-store.ts";
+import { type RunRecord, recordInlineBytes } from "../store/runs.ts";
+import type { Target } from "./deployment.ts";
+import { requireRun, storeOf } from "./records.ts";
+import { Refusal, refuse } from "./refusal.ts";
+
+/** Which of several waiting uses of a callback to answer. */
+export interface ReplyOptions {
+  /** Inside lists, the item's indices, outermost first. */
+  readonly item?: readonly number[];
+  /** The token that `send` was given. A reply with the token of an earlier attempt is refused. */
+  readonly token?: string;
+}
+
+type Found = { readonly key: string; readonly entry: StepEntry };
+
+async function usesOf(store: RunStore, name: string, { item, token }: ReplyOptions): Promise<Found[]> {
+  const found: Found[] = [];
+  const prefix = { ":pk": store.common.pk, ":prefix": keyPrefix(name) };
+  for await (const stored of store.table.query(["#pk = :pk AND begins_with(#sk, :prefix)", prefix])) {
+    const [key, entry] = [stored.sk as string, JSON.parse(stored.entry as string) as StepEntry];
+    const isItem = !item || parseEntryKey(key).items.join() === item.join();
+    if (isItem && (!token || entry.token === token)) found.push({ key, entry });
+  }
+  return found;
+}
+
+function whyNotWaiting(record: RunRecord, uses: readonly Found[]): string {
+  if (uses.some(({ entry }) => entry.failure)) return "It timed out or failed before this reply came.";
+  if (uses.some(({ entry }) => entry.done)) return "It has already been answered.";
+  if (record.status !== "RUNNING") return `The run is ${record.status}; resume it to ask again.`;
+  return "The run has not reached it, or the item or token is not one that waits.";
+}
+
+/** Answers a callback. The table, not Step Functions, decides between two replies, or a reply and the timeout. */
+export async function replyTo(
+  target: Target,
+  runId: string,
+  name: string,
+  value: unknown,
+  options: ReplyOptions,
+): Promise<void> {
+  const step = namedSteps(target.job.pipeline.node).get(name);
+  if (step?.kind !== "callback")
+    throw new Refusal("ReplyRefused", `Job "${target.job.name}" has no callback "${name}".`);
+  const record = await requireRun(target, runId);
+  const store = storeOf(target, record);
+  const notWaiting = (uses: readonly Found[]): Refusal =>
+    new Refusal(
+      "ReplyRefused",
+      `"${name}" in run "${runId}" is not waiting for a reply. ${whyNotWaiting(record, uses)}`,
+    );
+  const uses = await usesOf(store, name, options);
+  const isWaiting = ({ entry }: Found): boolean =>
+    record.status === "RUNNING" &&
+    !entry.done &&
+    !entry.failure &&
+    !!entry.visit?.startsWith(sortable(record.executions));
+  const [waiting, ...others] = uses.filter(isWaiting);
+  if (!waiting) throw notWaiting(uses);
+  if (others.length > 0) {
+    const items = [waiting, ...others].map(({ key }) => parseEntryKey(key).items.join(".")).slice(0, 10);
+    const which = items[0] ? `the item (${items.join(", ")})` : "the token";
+    throw new Refusal("ReplyRefused", `"${name}" is waiting in ${others.length + 1} places. Name ${which}.`);
+  }
+
+  const { key, entry } = waiting;
+  const save = async () =>
+    Datum.ofValue(store, await checkOutput(step as NamedSite, value)).ref(recordInlineBytes(undefined));
+  const reply = await save().catch(refuse);
+  const history = entry.history.map((call) =>
+    call === entry.history.at(-1) ? { ...call, ms: target.now() - call.startedAt } : call,
+  );
+  // The id tells this reply from an equal one that got there first.
+  const answer = {
+    ...entry,
+    rank: outcomeRank(entry.stamp, entry.visit as string),
+    done: true as const,
+    value: reply,
+    history,
+    id: randomUUID(),
+  };
+  const winner = await store.put(key, answer);
+  if (winner.id !== answer.id) throw notWaiting([{ key, entry: winner }]);
+
+  // If the wait has just ended, the state that handles the timeout finds the stored reply and goes on with it.
+  const [client, { SendTaskSuccessCommand }] = await Promise.all([target.clients.sfn(), import("../store/sdk/sfn.ts")]);
+  const command = new SendTaskSuccessCommand({ taskToken: entry.token, output: JSON.stringify(wrap({ reply })) });
+  await callAws(
+    "wake the run, which will take the stored reply at its timeout",
+    client.send(command),
+    "TaskTimedOut",
+    "TaskDoesNotExist",
+    "InvalidToken",
+  );
+}
