@@ -12,6 +12,7 @@ import type { AwaitedSite } from "../lib/synth/flow.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { contextFor } from "./context.ts";
 import type { Position } from "./position.ts";
+import { probed } from "./probe.ts";
 import type { Session } from "./session.ts";
 
 /** The targets of the Choice before a callback, a task or a Map. */
@@ -49,7 +50,9 @@ export async function send(
 ): Promise<void> {
   const checkpoint = await Checkpoint.reopen(session, site, position);
   const context: CallbackContext = { ...contextFor(session, site, position, checkpoint.attempt), token };
-  await checkpoint.begin(token, async (input) => site.fn(await checkInput(site, input), context));
+  await checkpoint.begin(token, async (input) =>
+    probed(session, site, position)(await checkInput(site, input), context),
+  );
 }
 
 /** Checks and stores a result. */

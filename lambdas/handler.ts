@@ -88,13 +88,15 @@ export function createHandler(job: Job): (event: Invocation, context: LambdaCont
     const remainingMs = (): number => context.getRemainingTimeInMillis();
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(), Math.max(remainingMs() - ABORT_MARGIN_MS, remainingMs() * 0.9));
+    const probe = event.probe && { port: new BroadcastChannel(event.probe.channel), steered: event.probe.steered };
     try {
-      return await invoke({ plan: planFor(event), storage, signal: timeout.signal, remainingMs }, event);
+      return await invoke({ plan: planFor(event), storage, signal: timeout.signal, remainingMs, probe }, event);
     } catch (error) {
       const { name } = error as Error;
       throw routed(error instanceof ServiceFault && error.transient ? TRANSIENT : name, error as Error);
     } finally {
       clearTimeout(timer);
+      probe?.port.close();
     }
   };
 }

@@ -9,6 +9,7 @@ import type { Op } from "../lib/synth/flow.ts";
 import { Checkpoint, resumeRefused } from "./checkpoint.ts";
 import { contextFor } from "./context.ts";
 import type { Position } from "./position.ts";
+import { probed } from "./probe.ts";
 import { beginRound, type Handling, testPoll } from "./rounds.ts";
 import { keyOf, type Session, stampOf, storedEntry } from "./session.ts";
 
@@ -34,7 +35,7 @@ async function runStage(session: Session, site: SiteOf<"stage">, position: Posit
   const crash = await session.admit(site, position);
   if (crash) return checkpoint.fail(crash);
   await checkpoint.run((input) =>
-    withSchemas(site, site.fn)(input, contextFor(session, site, position, checkpoint.attempt)),
+    withSchemas(site, probed(session, site, position))(input, contextFor(session, site, position, checkpoint.attempt)),
   );
 }
 

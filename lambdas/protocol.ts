@@ -2,6 +2,7 @@
 import type { Ref } from "../lib/store/blobs.ts";
 import type { Json } from "../lib/store/encoding.ts";
 import type { Failure, ReportedError } from "../lib/store/failure.ts";
+import type { Probe } from "../lib/store/probe.ts";
 
 /** What every state knows about the run. */
 export interface RunHeader {
@@ -138,6 +139,7 @@ export type Invocation = {
   readonly retries: number;
   readonly redrives: number;
   readonly token?: string;
+  readonly probe?: Probe;
 } & ({ readonly start: Start } | { readonly state: StateData });
 
 /** What we use of Lambda's context. */

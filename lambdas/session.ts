@@ -14,6 +14,8 @@ export interface Host {
   readonly storage: JobStorage;
   readonly signal: AbortSignal;
   readonly remainingMs: () => number;
+  /** Present under `stepline/testing`. */
+  readonly probe?: { readonly port: InstanceType<typeof BroadcastChannel>; readonly steered: boolean };
 }
 
 /** One invocation's work on one run. */

@@ -42,6 +42,16 @@ export function keyPrefix(name: string): string {
   return `${name.replace(/[%#|]/g, encodeURIComponent)}#`;
 }
 
+/** The name in a step's key; empty for a step that has none. */
+export function nameOf(key: string): string {
+  return key.slice(0, Math.max(0, key.indexOf("#"))).replace(/%[0-9A-F]{2}/g, decodeURIComponent);
+}
+
+/** Which use of its name a named step's key stands for, counting from 1. */
+export function useOf(key: string): number {
+  return Number(key.slice(key.indexOf("#") + 1));
+}
+
 /** The steps of a chain, with nested chains spliced in. */
 export function stepsOf(chain: Node): Node[] {
   return walk(chain, (node) => node.kind === "chain").filter((node) => node.kind !== "chain");

@@ -1,0 +1,63 @@
+import type { RunFinished } from "../../store/events.ts";
+import { faults, type Intercept } from "../cloud/index.ts";
+import { type StepCall, StepScript } from "./script.ts";
+import { type Steered, steerLambda, steerTask } from "./steer.ts";
+
+/** What a test has told its cloud, and seen of it. It outlasts redeploys. */
+export class Stand {
+  readonly scripts = new Map<string, StepScript>();
+  readonly logs: Record<string, unknown>[] = [];
+  readonly events: RunFinished[] = [];
+  readonly intercept: Intercept = {};
+  readonly #watchers = new Set<() => void>();
+  /** The step behind each function name. */
+  readonly functions = new Map<string, { readonly step: string; readonly isTask: boolean }>();
+  /** Every plan deployed so far, by shape: a run in flight stays on its own. */
+  readonly plans = new Map<string, Steered>();
+
+  script(step: string): StepScript {
+    const script = this.scripts.get(step) ?? new StepScript();
+    this.scripts.set(step, script);
+    return script;
+  }
+
+  log(line: string): void {
+    try {
+      this.logs.push({ message: line, ...JSON.parse(line.startsWith("{") ? line : "{}") });
+    } catch {
+      this.logs.push({ message: line });
+    }
+  }
+
+  async invoke(name: string, payload: unknown, proceed: (payload?: unknown) => Promise<unknown>): Promise<unknown> {
+    const target = this.functions.get(name);
+    if (!target) return proceed(payload);
+    const script = this.script(target.step);
+    if (script.takeThrottle()) throw faults.throttle();
+    try {
+      if (target.isTask) return await steerTask(script, target.step, payload, proceed);
+      return await steerLambda(
+        this.plans.get((payload as { shape: string }).shape) as Steered,
+        script,
+        payload,
+        proceed,
+      );
+    } finally {
+      for (const watcher of [...this.#watchers]) watcher();
+    }
+  }
+
+  /** Resolves with a step's nth call, once the invocation that made it has ended. */
+  call(step: string, nth: number): Promise<StepCall> {
+    return new Promise((resolve) => {
+      const look = (): void => {
+        const call = this.script(step).calls[nth - 1];
+        if (!call) return;
+        this.#watchers.delete(look);
+        resolve(call);
+      };
+      this.#watchers.add(look);
+      look();
+    });
+  }
+}

@@ -1,0 +1,90 @@
+// Stands between the state machine and a step's Lambda, recording its calls and applying the test's script.
+import { randomUUID } from "node:crypto";
+import { BroadcastChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads";
+import { Contexts, firstFrame } from "../../pipeline/frame.ts";
+import { blame } from "../../pipeline/semantics.ts";
+import { type NamedSite, useOf } from "../../pipeline/site.ts";
+import type { CallbackContext } from "../../pipeline/stage.ts";
+import { type Codecs, claimForCodec, decode, encode } from "../../store/encoding.ts";
+import { toFailure } from "../../store/failure.ts";
+import type { Probe, ProbeAnswer, ProbeCall } from "../../store/probe.ts";
+import type { Plan } from "../../synth/index.ts";
+import { faults, functionError } from "../cloud/faults.ts";
+import type { StepScript } from "./script.ts";
+
+/** A deployed job, as the steering needs it. */
+export interface Steered {
+  readonly plan: Plan;
+  readonly codecs: Codecs;
+}
+
+type Proceed = (payload?: unknown) => Promise<unknown>;
+
+async function replaced(
+  script: StepScript,
+  site: NamedSite,
+  call: ProbeCall,
+  input: unknown,
+  codecs: Codecs,
+): Promise<ProbeAnswer> {
+  if (!script.replacement) return {};
+  const { attempt, idempotencyKey, token } = call;
+  const context = { ...new Contexts(site).next(firstFrame(call, true), false), attempt, idempotencyKey, token };
+  const output = await script.replacement(input, context as CallbackContext);
+  if (site.codec) claimForCodec(output, site.name);
+  return { result: encode(site.kind === "callback" ? null : output, codecs) };
+}
+
+/** Runs one invocation of a stage's or callback's Lambda. */
+export async function steerLambda(
+  { plan, codecs }: Steered,
+  script: StepScript,
+  payload: unknown,
+  proceed: Proceed,
+): Promise<unknown> {
+  const probe: Probe = { channel: randomUUID(), steered: script.steered };
+  const channel = new BroadcastChannel(probe.channel);
+  let timedOut = false;
+
+  async function onCall(call: ProbeCall): Promise<ProbeAnswer> {
+    const site = plan.sites[call.site] as NamedSite;
+    const { runId, item, attempt, idempotencyKey, token } = call;
+    const input = call.input === undefined ? undefined : decode(call.input, codecs);
+    script.calls.push({ stage: site.name, use: useOf(site.key), input, runId, item, attempt, idempotencyKey, token });
+    const { fault, afterEffect } = (probe.steered && script.takeFault(item)) || {};
+    timedOut = fault === "timeout";
+    try {
+      if (typeof fault === "object") throw fault;
+      if (fault && !afterEffect) return { die: "before" };
+      return probe.steered ? { ...(await replaced(script, site, call, input, codecs)), die: fault && "after" } : {};
+    } catch (error) {
+      return { failure: toFailure(blame(site, error, item), true) };
+    }
+  }
+
+  let open = true;
+  channel.onmessage = async (message): Promise<void> => {
+    const answer = await onCall((message as { data: ProbeCall }).data);
+    if (probe.steered && open) channel.postMessage(answer);
+  };
+  try {
+    return await proceed({ ...(payload as object), probe });
+  } catch (error) {
+    throw timedOut ? faults.timeout() : error;
+  } finally {
+    const next = (): { message: ProbeCall } | undefined => receiveMessageOnPort(channel as unknown as MessagePort);
+    for (let late = next(); late; late = next()) await onCall(late.message);
+    open = false;
+    channel.close();
+  }
+}
+
+/** Runs one call of the function that fills a task. */
+export async function steerTask(script: StepScript, stage: string, input: unknown, proceed: Proceed): Promise<unknown> {
+  script.calls.push({ stage, input });
+  const { fault, afterEffect } = script.takeFault(undefined) ?? {};
+  if (typeof fault === "object") throw functionError(fault.name, fault.message);
+  const output = fault && !afterEffect ? undefined : await proceed();
+  if (fault) throw fault === "timeout" ? faults.timeout() : faults.crash();
+  return output;
+}
