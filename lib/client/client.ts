@@ -1,10 +1,14 @@
 import type { Job } from "../pipeline/job.ts";
 import { type Connection, type Target, targetOf } from "./deployment.ts";
-import { awaitOutcome, type RunOutcome } from "./outcome.ts";
+import type { RunDetail } from "./detail.ts";
+import { awaitOutcome, outputOf, type RunOutcome } from "./outcome.ts";
 import { requireRun } from "./records.ts";
 import { type ReplyOptions, replyTo } from "./reply.ts";
+import { listRuns, type RunsOptions, type RunsPage } from "./runs.ts";
+import { type ShowOptions, showRun } from "./show/index.ts";
 import { type Started, type StartOptions, startExecution, startRequest } from "./start.ts";
 import { stopRun } from "./stop.ts";
+import { type ExecutionUsage, usageOf } from "./usage.ts";
 
 /** The arguments of a start. A job that ignores its input needs none. */
 export type StartArguments<In> = undefined extends In
@@ -55,5 +59,25 @@ export class JobClient<In = unknown, Out = unknown> {
   /** Answers a callback that is waiting. A late, repeated or invalid reply is refused. */
   reply(runId: string, callback: string, value: unknown, options: ReplyOptions = {}): Promise<void> {
     return replyTo(this.target, runId, callback, value, options);
+  }
+
+  /** A page of the job's runs, newest first. */
+  runs(options: RunsOptions = {}): Promise<RunsPage> {
+    return listRuns(this.target, options);
+  }
+
+  /** A run and what each of its steps did, with the start of each value. It answers while the run goes on. */
+  show(runId: string, options: ShowOptions = {}): Promise<RunDetail> {
+    return showRun(this.target, runId, options);
+  }
+
+  /** The whole output of a run; undefined unless it has succeeded. */
+  async output(runId: string): Promise<Out | undefined> {
+    return (await outputOf(this.target, await requireRun(this.target, runId))) as Out | undefined;
+  }
+
+  /** What one execution of a run has used so far, and its price. */
+  usage(executionArn: string): Promise<ExecutionUsage> {
+    return usageOf(this.target, executionArn);
   }
 }

@@ -3,6 +3,7 @@ import type { AwsClients } from "../store/aws.ts";
 import { codecsOf, type JobStorage } from "../store/run-store.ts";
 import { Runs } from "../store/runs.ts";
 import type { MachineType } from "../synth/limits.ts";
+import type { Usage } from "./prices.ts";
 
 /** Where a job is deployed. */
 export interface Deployment {
@@ -22,6 +23,8 @@ export interface Connection extends Deployment {
   readonly now?: () => number;
   /** Resolves when an execution has ended. @default Step Functions is polled */
   readonly whenEnded?: (executionArn: string) => Promise<unknown>;
+  /** Everything that an execution used, from a cloud that counts it. @default what its history shows */
+  readonly usage?: (executionArn: string) => Promise<Usage>;
 }
 
 /** A job with everything that the client's operations need. */

@@ -1,0 +1,127 @@
+// What `runs` and `show` give. None of it holds a task token or an error's fields.
+import type { RunStatus } from "../store/runs.ts";
+import type { RunError } from "./outcome.ts";
+
+/** A run in a few words. */
+export interface RunSummary {
+  readonly runId: string;
+  /** RUNNING only while its execution is. */
+  readonly status: RunStatus;
+  /** Whether its retention has passed. An expired run keeps its status and dates, and nothing else. */
+  readonly expired: boolean;
+  readonly startedAt: Date;
+  readonly endedAt?: Date;
+  readonly processingDate: Date;
+  /** 1, and one more for each resume. */
+  readonly executionCount: number;
+  readonly error?: RunError;
+}
+
+/** The start of a value's stored JSON. */
+export interface Preview {
+  readonly text: string;
+  /** Whether the value may go on after `text`. */
+  readonly truncated: boolean;
+  /** The size of the whole JSON, where it is known. */
+  readonly bytes?: number;
+}
+
+/** One of the executions that a run has taken. */
+export interface ExecutionDetail {
+  /** Counting from 1. */
+  readonly number: number;
+  readonly executionArn: string;
+  readonly startedAt: Date;
+}
+
+/**
+ * - `NOT_REACHED`: nothing is known of it. The run has not come this far, or took another branch.
+ * - `RUNNING`: it is being called, or is between two attempts.
+ * - `WAITING`: a callback that has no reply yet.
+ * - `SUCCEEDED`, `FAILED`: how its last call ended.
+ * - `HANDLED`: it failed, and an `orElse` or `onFailure` gave a result in its place.
+ * - `UNFINISHED`: the run ended while it was under way.
+ * - `VOIDED`: `--from`, or a later round of a `withRetry` or `poll`, set its outcome aside.
+ */
+export type StepStatus =
+  "NOT_REACHED" | "RUNNING" | "WAITING" | "SUCCEEDED" | "FAILED" | "HANDLED" | "UNFINISHED" | "VOIDED";
+
+/** One call of a step. In a list, all of its calls in one execution, from the first start to the last end. */
+export interface Span {
+  /** The number of the execution. */
+  readonly execution: number;
+  readonly startedAt: Date;
+  readonly ms: number;
+  readonly calls: number;
+  readonly failedCalls: number;
+  /** The name and the start of the message of a call that failed. */
+  readonly error?: string;
+  /** Set if the call has no outcome; `ms` is then the time so far. */
+  readonly open?: true;
+}
+
+/** An item of a list whose last call failed. */
+export interface FailedItem {
+  /** The item's indices, outermost first. */
+  readonly item: readonly number[];
+  /** Whether an `orElse` or `onFailure` gave a result in its place. */
+  readonly handled: boolean;
+  readonly attempts: number;
+  readonly input?: Preview;
+  readonly error: RunError;
+}
+
+/** What a step in a list has done with the items. */
+export interface ItemCounts {
+  /** The items of the lists that have started. A step in a branch or a fallback gets only some of them. */
+  readonly total: number;
+  readonly succeeded: number;
+  /** Failed, and not handled. */
+  readonly failed: number;
+  readonly handled: number;
+  /** Callbacks and tasks that have started and have no outcome. */
+  readonly waiting: number;
+  readonly voided: number;
+  /** The failed and the handled items, in list order. */
+  readonly failures: readonly FailedItem[];
+}
+
+/** One use of a step in a run. */
+export interface StepDetail {
+  /** The name and which use of it this is, such as `load#2`. */
+  readonly key: string;
+  readonly name: string;
+  /** `inline` is a map, tap, test or other unnamed step, listed only if it failed the run. `removed` is not in the code. */
+  readonly kind: "stage" | "callback" | "task" | "inline" | "removed";
+  readonly status: StepStatus;
+  /** Its recorded calls, over all executions and items. `--from` starts the count again. */
+  readonly attempts: number;
+  /** The sum of the timeline's spans. */
+  readonly durationMs: number;
+  /** Oldest first. A step remembers its last 20 calls for each item. */
+  readonly timeline: readonly Span[];
+  /** Absent in a list. */
+  readonly input?: Preview;
+  /** Absent in a list. */
+  readonly output?: Preview;
+  /** The error of its last call; in a list, of an item that was not handled. */
+  readonly error?: RunError;
+  /** Present in a list. */
+  readonly items?: ItemCounts;
+}
+
+/** A run and each of its steps. */
+export interface RunDetail extends RunSummary {
+  readonly job: string;
+  /** When its retention passes, if it has one. */
+  readonly expiresAt?: Date;
+  /** The latest 51, oldest first. */
+  readonly executions: readonly ExecutionDetail[];
+  /** When the last `sleep` that is under way ends. */
+  readonly sleepingUntil?: Date;
+  readonly input?: Preview;
+  /** `JobClient.output` gives the whole value. */
+  readonly output?: Preview;
+  /** In execution order, then those that the code no longer has. */
+  readonly steps: readonly StepDetail[];
+}

@@ -1,0 +1,139 @@
+import { setTimeout } from "node:timers/promises";
+import { pool } from "../pipeline/eventually.ts";
+import { isExpired, RUN_STATUSES, type RunListing, type RunRecord, type RunStatus } from "../store/runs.ts";
+import type { Target } from "./deployment.ts";
+import type { RunSummary } from "./detail.ts";
+import { runErrorOf } from "./outcome.ts";
+import { failureOf, reconcile } from "./records.ts";
+import { Refusal } from "./refusal.ts";
+
+/** Which runs to list. */
+export interface RunsOptions {
+  /** @default every status */
+  readonly status?: RunStatus;
+  /** The most runs on the page, from 1 to 1,000. @default 50 */
+  readonly limit?: number;
+  /** The `next` of the page before. @default the newest run comes first */
+  readonly after?: string;
+}
+
+/** Some runs, newest first. */
+export interface RunsPage {
+  readonly runs: readonly RunSummary[];
+  /** The `after` of the next page. Absent on the last. */
+  readonly next?: string;
+}
+
+const LARGEST_PAGE = 1000;
+const READS_AT_ONCE = 16;
+// An account may call DescribeExecution 300 times at once and then 15 times a second, and resumes need their share.
+const DESCRIBE = { burst: 100, everyMs: 100 };
+const describeDueAt = new WeakMap<Target, number>();
+
+async function awaitTurnToDescribe(target: Target): Promise<void> {
+  const now = Date.now();
+  const dueAt = Math.max(describeDueAt.get(target) ?? 0, now - DESCRIBE.burst * DESCRIBE.everyMs) + DESCRIBE.everyMs;
+  describeDueAt.set(target, dueAt);
+  if (dueAt > now) await setTimeout(dueAt - now);
+}
+
+/** A record as callers see it. */
+export async function summaryOf(target: Target, record: RunRecord): Promise<RunSummary> {
+  const expired = isExpired(record, target.now());
+  const failure = expired ? undefined : await failureOf(target, record);
+  return {
+    runId: record.runId,
+    status: record.status,
+    expired,
+    startedAt: new Date(record.startedAt),
+    ...(record.ending && { endedAt: new Date(record.ending.endedAt) }),
+    processingDate: new Date(record.processingDate),
+    executionCount: record.executions,
+    ...(failure && { error: runErrorOf(failure) }),
+  };
+}
+
+/** DynamoDB orders keys by their UTF-8 bytes, and JavaScript does not. */
+function isNewer(cursor: string, other: string): boolean {
+  return Buffer.compare(Buffer.from(cursor), Buffer.from(other)) > 0;
+}
+
+/** Merges partitions of the index, newest first. A run that moves from one to another meanwhile comes once. */
+async function* merge(partitions: readonly AsyncGenerator<RunListing>[]): AsyncGenerator<RunListing> {
+  const heads = new Map<AsyncGenerator<RunListing>, RunListing>();
+  const advance = async (partition: AsyncGenerator<RunListing>): Promise<void> => {
+    const { done, value } = await partition.next();
+    if (done) heads.delete(partition);
+    else heads.set(partition, value);
+  };
+  // RUNNING is read first, so that a run that ends between the reads is not missed by both.
+  const [running, ...ended] = partitions;
+  await advance(running as AsyncGenerator<RunListing>);
+  await Promise.all(ended.map(advance));
+  let last: string | undefined;
+  while (heads.size > 0) {
+    const [partition, head] = [...heads].reduce((a, b) => (isNewer(b[1].cursor, a[1].cursor) ? b : a));
+    if (last === undefined || isNewer(last, head.cursor)) {
+      last = head.cursor;
+      yield head;
+    }
+    await advance(partition);
+  }
+}
+
+async function take(listings: AsyncGenerator<RunListing>, count: number): Promise<RunListing[]> {
+  const taken: RunListing[] = [];
+  while (taken.length < count) {
+    const { done, value } = await listings.next();
+    if (done) break;
+    taken.push(value);
+  }
+  return taken;
+}
+
+/** The run as it is now, if it has the status. The index lags, so the record decides. */
+async function lookUp(target: Target, runId: string, status: RunStatus | undefined): Promise<RunSummary | undefined> {
+  let record = await target.runs.get(runId);
+  // An execution that succeeds says so itself.
+  if (record?.status === "RUNNING" && status !== "SUCCEEDED") {
+    await awaitTurnToDescribe(target);
+    record = await reconcile(target, record);
+  }
+  return record && record.status === (status ?? record.status) ? summaryOf(target, record) : undefined;
+}
+
+function problemWith(status: RunStatus | undefined, limit: number, cursor: string | undefined): string | undefined {
+  if (status !== undefined && !RUN_STATUSES.includes(status))
+    return `A run's status is one of ${RUN_STATUSES.join(", ")}, but it is ${JSON.stringify(status)}.`;
+  if (!Number.isInteger(limit) || limit < 1 || limit > LARGEST_PAGE)
+    return `A page holds 1 to ${LARGEST_PAGE} runs, but the limit is ${limit}.`;
+  if (cursor !== undefined && !/^\d{4}-[\d:.T-]+Z ./s.test(cursor))
+    return "That is not the cursor of a page of runs. Pass the one that the page before gave.";
+  return undefined;
+}
+
+/** One page of a job's runs. It reads the index and the records on the page, however many runs there are. */
+export async function listRuns(target: Target, { status, limit = 50, after }: RunsOptions): Promise<RunsPage> {
+  const cursor = after === undefined ? undefined : Buffer.from(after, "base64url").toString();
+  const problem = problemWith(status, limit, cursor);
+  if (problem) throw new Refusal("InvalidInput", problem);
+  // A run that is listed as RUNNING may have any status by now.
+  const statuses = RUN_STATUSES.filter((other) => other === "RUNNING" || other === (status ?? other));
+  // One run beyond the page shows that there is a next.
+  const wanted = limit + 1;
+  const listings = merge(statuses.map((each) => target.runs.list(each, Math.max(wanted, READS_AT_ONCE), cursor)));
+  const found: { readonly run: RunSummary; readonly cursor: string }[] = [];
+  for (let more = true; more && found.length < wanted; ) {
+    const batch = await take(listings, Math.max(wanted - found.length, status ? READS_AT_ONCE : 0));
+    const runs = await pool(batch.length, READS_AT_ONCE, (at) =>
+      lookUp(target, (batch[at] as RunListing).runId, status),
+    );
+    for (const [at, { cursor }] of batch.entries()) if (runs[at]) found.push({ run: runs[at] as RunSummary, cursor });
+    more = batch.length > 0;
+  }
+  const last = found.length > limit ? found[limit - 1] : undefined;
+  return {
+    runs: found.slice(0, limit).map(({ run }) => run),
+    ...(last && { next: Buffer.from(last.cursor).toString("base64url") }),
+  };
+}

@@ -1,0 +1,95 @@
+import { pool } from "../../pipeline/eventually.ts";
+import type { Job } from "../../pipeline/job.ts";
+import type { Blobs } from "../../store/blobs.ts";
+import { type RunRecord, runNotFound } from "../../store/runs.ts";
+import { type Plan, planJob } from "../../synth/plan.ts";
+import type { Target } from "../deployment.ts";
+import type { ExecutionDetail, RunDetail, StepDetail } from "../detail.ts";
+import { failureOf, reconcile, storeOf } from "../records.ts";
+import { Refusal, refuse } from "../refusal.ts";
+import { summaryOf } from "../runs.ts";
+import type { StepFacts } from "./facts.ts";
+import { RunLedger } from "./ledger.ts";
+import { findListed } from "./listed.ts";
+import { valuePreview } from "./previews.ts";
+import { findSingle } from "./single.ts";
+import { stepsOf } from "./steps.ts";
+import { stepsUnderway } from "./underway.ts";
+
+/** How to show a run. */
+export interface ShowOptions {
+  /** The job's config, which decides the branches of an `ifConfig`. @default {} */
+  readonly config?: unknown;
+}
+
+const PREVIEWS_AT_ONCE = 16;
+
+/** The plan that a config gives a job. */
+export function planFor(job: Job, { config = {} }: ShowOptions): Plan {
+  try {
+    return planJob(job, config);
+  } catch (error) {
+    const cause = (error as Error).message;
+    throw new Refusal("InvalidInput", `Job "${job.name}" needs the config that it ran with to be shown: ${cause}`);
+  }
+}
+
+function executionsOf({ earlier, owner, executions }: RunRecord): ExecutionDetail[] {
+  return [...earlier, owner].map(({ arn, startedAt }, index) => ({
+    number: executions - earlier.length + index,
+    executionArn: arn,
+    startedAt: new Date(startedAt),
+  }));
+}
+
+async function detailOf(target: Target, blobs: Blobs, facts: StepFacts): Promise<StepDetail> {
+  const { key, name, kind, list, standings } = facts;
+  const findings = list ? findListed(facts, list) : findSingle(facts);
+  const value = standings[0]?.entry.value;
+  return {
+    key,
+    name,
+    kind,
+    ...findings,
+    durationMs: findings.timeline.reduce((sum, { ms }) => sum + ms, 0),
+    ...(value && { output: await valuePreview(target, blobs, value) }),
+  };
+}
+
+/** A run and what each of its steps did. */
+export async function showRun(target: Target, runId: string, options: ShowOptions): Promise<RunDetail> {
+  const plan = planFor(target.job, options);
+  const found = (runId && (await target.runs.get(runId))) || refuse(runNotFound(target.job.name, runId));
+  const record = await reconcile(target, found);
+  const { expiresAt, ending } = record;
+  const run = {
+    job: target.job.name,
+    ...(await summaryOf(target, record)),
+    ...(expiresAt && { expiresAt: new Date(expiresAt) }),
+    executions: executionsOf(record),
+  };
+  if (run.expired) return { ...run, steps: [] };
+
+  const store = storeOf(target, record);
+  // The history first: a step that ends between the two reads then has its entry.
+  const underway = await stepsUnderway(target, plan, record);
+  const [ledger, failure, input, output] = await Promise.all([
+    RunLedger.read(store, record),
+    failureOf(target, record),
+    valuePreview(target, store.blobs, record.input),
+    ending?.output && valuePreview(target, store.blobs, ending.output),
+  ]);
+  const until = ending?.endedAt ?? target.now();
+  const facts = stepsOf({ plan, record, ledger, underway, failure, until });
+  const steps = await pool(facts.length, PREVIEWS_AT_ONCE, (at) =>
+    detailOf(target, store.blobs, facts[at] as StepFacts),
+  );
+  const wakesAt = ending ? 0 : ledger.wakesAt;
+  return {
+    ...run,
+    ...(wakesAt > until && { sleepingUntil: new Date(wakesAt) }),
+    input,
+    ...(output && { output }),
+    steps: steps as StepDetail[],
+  };
+}

@@ -1,0 +1,43 @@
+import type { Blobs, Ref } from "../../store/blobs.ts";
+import { MARK } from "../../store/encoding.ts";
+import { callAws } from "../../store/fault.ts";
+import type { Target } from "../deployment.ts";
+import type { Preview } from "../detail.ts";
+
+const PREVIEW_BYTES = 2000;
+
+/** A stage may pass a `StageError` on as a value, and HTTP clients keep credentials in an error's fields. */
+function beforeErrorFields(text: string): string {
+  const error = text.indexOf(`{"${MARK}":["StageError",`);
+  const fields = error < 0 ? -1 : text.indexOf('"fields":', error);
+  return fields < 0 ? text : text.slice(0, fields);
+}
+
+function previewOf(start: Uint8Array, bytes: number): Preview {
+  // Streaming holds back a character that the cut has split.
+  const decoded = new TextDecoder().decode(start, { stream: true });
+  const text = beforeErrorFields(decoded);
+  return { text, truncated: start.length < bytes || text !== decoded, bytes };
+}
+
+/** The input that an entry remembers, which is its first 200 characters. */
+export function inputPreview(start: string): Preview {
+  const text = beforeErrorFields(start);
+  return { text, truncated: start.length >= 200 || text !== start };
+}
+
+/** The start of a stored value. Of one in S3, no more than that is read. */
+export async function valuePreview({ clients }: Target, blobs: Blobs, ref: Ref): Promise<Preview> {
+  if (!("blob" in ref)) {
+    const json = Buffer.from(await blobs.loadText(ref));
+    return previewOf(json.subarray(0, PREVIEW_BYTES), json.length);
+  }
+  const [client, { GetObjectCommand }] = await Promise.all([clients.s3(), import("../../store/sdk/s3.ts")]);
+  const location = blobs.locate(ref.blob);
+  const sent = client.send(new GetObjectCommand({ ...location, Range: `bytes=0-${PREVIEW_BYTES - 1}` }));
+  const { Body, ContentRange } = (await callAws(`read bucket ${location.Bucket}`, sent, "NoSuchKey")) ?? {};
+  // A lost value must not hide the rest of the run.
+  if (!Body) return { text: "", truncated: true };
+  const start = await Body.transformToByteArray();
+  return previewOf(start, Number(ContentRange?.split("/")[1] ?? start.length));
+}
