@@ -21,6 +21,7 @@ export default defineConfig({
       CDK_DISABLE_VERSION_CHECK: "true",
     },
     projects: [
+      { extends: true, test: { name: "browser", include: ["test/browser/**/*.test.ts"] } },
       {
         extends: true,
         test: {
