@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import type { CreateTableCommandInput } from "@aws-sdk/client-dynamodb";
 import { bundleJob, type FunctionRequest, type JobEntry } from "../bundle/index.ts";
 import { type Connection, createClients, JobClient } from "../client/index.ts";
@@ -5,14 +6,17 @@ import type { TaskFunctions } from "../pipeline/frame.ts";
 import type { Job } from "../pipeline/job.ts";
 import { configJsonOf } from "../store/config.ts";
 import { RUNS_INDEX, TABLE_KEYS } from "../store/schema.ts";
-import { lambdaTask, type MachineType, planJob, synthesize } from "../synth/index.ts";
+import { type Asl, lambdaTask, type MachineType, type Plan, planJob, synthesize } from "../synth/index.ts";
 import { arnOf } from "./cloud/arns.ts";
 import type { CloudConnection, EmbeddedCloud } from "./cloud/index.ts";
+import { removeOldBundles } from "./old-bundles.ts";
 
 /** How to deploy a job on the embedded cloud. */
 export interface LocalOptions {
   /** Where bundles are written and reused. */
   readonly bundleDir: string;
+  /** Removes old bundles from `bundleDir`, which no other cloud may then be using. @default false */
+  readonly pruneBundles?: boolean;
   /** @default the file that calls `job()` */
   readonly entry?: string | JobEntry;
   /** @default {} */
@@ -59,16 +63,38 @@ export function localFunctionName(job: Job, step?: string): string {
 }
 
 /** How a client reaches a job's runs on a cloud, which may be in another process. Nothing need be deployed to read them. */
-export function localConnection({ endpoint, credentials }: CloudConnection, job: Job): Connection {
+export function localConnection({ endpoint, credentials, usage }: CloudConnection, job: Job): Connection {
   const clients = createClients({ region: "us-east-1", endpoint, credentials });
-  return { ...STORAGE, clients, stateMachineArn: arnOf("states", `stateMachine:${job.name}`) };
+  return { ...STORAGE, clients, usage, stateMachineArn: arnOf("states", `stateMachine:${job.name}`) };
+}
+
+/** The state machine of a plan. A function that is not among `arns` is called by its local name. */
+export function localDefinition(
+  plan: Plan,
+  { config = {}, type, retentionSeconds }: Pick<LocalOptions, "config" | "type" | "retentionSeconds">,
+  arns?: ReadonlyMap<string | undefined, string>,
+): Asl {
+  const functionArn = (step?: string): string =>
+    arns?.get(step) ?? arnOf("lambda", `function:${localFunctionName(plan.job, step)}`);
+  const filled = plan.holes.filter((name) => !arns || arns.has(name));
+  const tasks = new Map(filled.map((name) => [name, lambdaTask(functionArn(name))]));
+  return synthesize(plan, { functionArn, configJson: configJsonOf(config), tasks, type, retentionSeconds });
+}
+
+/** Starts workers ahead of their turn, a few at a time, so that the first stages do not wait for the last ones. */
+function prewarmInOrder(cloud: EmbeddedCloud, arns: readonly string[]): void {
+  const queue = arns.values();
+  const work = async (): Promise<void> => {
+    for (const arn of queue) await cloud.prewarm(arn);
+  };
+  for (let lane = 0; lane < availableParallelism(); lane++) void work();
 }
 
 /** Bundles, synthesizes and deploys a job, replacing any earlier deployment, and gives its client. */
 export async function deployLocally<In, Out>(
   cloud: EmbeddedCloud,
   job: Job<In, Out>,
-  { bundleDir, entry, config = {}, tasks = {}, type, retentionSeconds, timeoutMs }: LocalOptions,
+  { bundleDir, pruneBundles, entry, config = {}, tasks = {}, type, retentionSeconds, timeoutMs }: LocalOptions,
 ): Promise<JobClient<In, Out>> {
   const plan = planJob(job, config);
   const steps = [undefined, ...plan.functions];
@@ -76,7 +102,7 @@ export async function deployLocally<In, Out>(
     (name): FunctionRequest => (name === undefined ? { kind: "control" } : { kind: "stage", name }),
   );
   const bundles = bundleJob({ job, entry, functions, outDir: bundleDir });
-  const arns = new Map(
+  const arns = new Map<string | undefined, string>(
     bundles.map(({ directory, environment }, index) => {
       const step = steps[index];
       const arn = cloud.deployFunction({
@@ -88,23 +114,17 @@ export async function deployLocally<In, Out>(
       return [step, arn];
     }),
   );
-  const fills = Object.entries(tasks).map(
-    ([name, fill]) => [name, lambdaTask(cloud.deployHandler(localFunctionName(job, name), fill))] as const,
-  );
-  const functionArn = (step?: string): string => arns.get(step) as string;
-  const definition = synthesize(plan, {
-    functionArn,
-    configJson: configJsonOf(config),
-    tasks: new Map(fills),
-    type,
-    retentionSeconds,
-  });
+  prewarmInOrder(cloud, [...arns.values()]);
+  for (const [name, fill] of Object.entries(tasks)) {
+    if (plan.holes.includes(name)) arns.set(name, cloud.deployHandler(localFunctionName(job, name), fill));
+  }
+  const definition = localDefinition(plan, { config, type, retentionSeconds }, arns);
   const stateMachineArn = cloud.deployMachine({
     name: job.name,
     definition,
     type: type === "express" ? "EXPRESS" : "STANDARD",
   });
-  for (const arn of arns.values()) void cloud.prewarm(arn);
+  if (pruneBundles) removeOldBundles(bundleDir, bundles);
   await cloud.createTable(LOCAL_TABLE);
   return new JobClient(job, {
     ...localConnection(cloud, job),

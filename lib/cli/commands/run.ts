@@ -1,0 +1,28 @@
+import { type Command, Option } from "commander";
+import { deployingCommand, type JobOptions, jsonOption, parseDate } from "../options.ts";
+
+/** The options of `stepline run`. */
+export interface RunOptions extends JobOptions {
+  readonly input?: string;
+  readonly runId?: string;
+  readonly date?: Date;
+  readonly json?: boolean;
+  readonly watch?: boolean;
+}
+
+/** Adds `stepline run`. */
+export function run(program: Command): void {
+  const examples = [`job.ts --input '{"day": "2026-03-31"}'`, "job.ts --input @input.json --watch"];
+  deployingCommand(program, { name: "run", summary: "Run a job and print its output", examples })
+    .option("--input <json|@file|->", "the job's input")
+    .option("--run-id <id>", "the run's id; one that succeeded is not run again (default: a new one)")
+    .option("--date <iso>", "the processing date (default: now)", parseDate)
+    .addOption(new Option("--watch", "run again whenever one of the job's files is saved").conflicts("stack"))
+    .addOption(jsonOption())
+    .action(async (file: string, options: RunOptions) => {
+      if (options.watch) return (await import("../watch.ts")).watchRuns(file, options);
+      const { openProject } = await import("../project.ts");
+      const [project, { startRun }] = await Promise.all([openProject(file, options), import("../start-run.ts")]);
+      await startRun(project, options);
+    });
+}

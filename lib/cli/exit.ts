@@ -1,0 +1,23 @@
+import { flush, note, paint, printable } from "./terminal.ts";
+
+/** The process's exit codes. */
+export const EXIT = { succeeded: 0, failed: 1, badUsage: 2, interrupted: 130 } as const;
+
+/** Ends a command that has already said how it was interrupted. */
+export class Interrupted extends Error {}
+
+/** Says what went wrong, and gives the exit code for it. Only an error that nobody foresaw shows its stack. */
+export function reportError(error: unknown): number {
+  if (error instanceof Interrupted) return EXIT.interrupted;
+  const { name, message, stack, syscall } = Object(error) as NodeJS.ErrnoException;
+  const isRefused = name === "UsageError" || name === "Refusal" || syscall !== undefined;
+  const text = isRefused || name === "ServiceFault" ? message : (stack ?? String(error));
+  note(`${paint.red("error:")} ${printable(text)}`);
+  return isRefused ? EXIT.badUsage : EXIT.failed;
+}
+
+/** Ends the process once all that it has printed is written. */
+export async function exit(code: number): Promise<never> {
+  await flush();
+  process.exit(code);
+}

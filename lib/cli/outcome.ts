@@ -1,0 +1,76 @@
+import type { JobClient, RunError, RunOutcome, RunStatus } from "../client/index.ts";
+import type { Usage } from "../client/prices.ts";
+import { encode } from "../store/encoding.ts";
+import { codecsOf } from "../store/run-store.ts";
+import { commandLine } from "./command-line.ts";
+import { withDeployment } from "./deployment.ts";
+import { EXIT } from "./exit.ts";
+import { describeFailure } from "./failure.ts";
+import { formatDuration, readableJson } from "./format.ts";
+import type { Project } from "./project.ts";
+import { note, oneLine, paint, printData } from "./terminal.ts";
+
+/** What `--json` tells of a run. */
+export interface RunResult {
+  readonly runId: string;
+  readonly status: RunStatus;
+  readonly output?: unknown;
+  readonly error?: RunError;
+}
+
+/** Prints a run as `--json` does. */
+export function printRunJson({ job }: Project, { runId, status, output, error }: RunResult, usage: Usage): void {
+  const { transitions, historyEvents, invocations, storeRequests, usd } = usage;
+  printData(
+    JSON.stringify({
+      runId,
+      status,
+      output: status === "SUCCEEDED" ? encode(output, codecsOf(job)) : null,
+      error: error ? { name: error.name, message: error.message, stage: error.stage, item: error.item } : null,
+      usage: { transitions, historyEvents, invocations, storeRequests, usd },
+    }),
+  );
+}
+
+/** Prints a job's output: a string as text, nothing for undefined, and anything else as JSON. */
+export function printOutput(output: unknown): void {
+  if (output !== undefined) printData(typeof output === "string" ? output : readableJson(output, 2));
+}
+
+async function interruptedRun(project: Project, runId: string, client: JobClient): Promise<string> {
+  const run = `Run ${oneLine(runId)}`;
+  if (project.options.stack !== undefined) {
+    return `${run} goes on in the stack. Look at it with:\n  ${commandLine(project, "show", [runId])}`;
+  }
+  if (!(await client.target.runs.get(runId))) return `${run} was interrupted before its first stage.`;
+  return `${run} was interrupted. Resume it with:\n  ${commandLine(project, "resume", [runId])}`;
+}
+
+function noteEnding(project: Project, outcome: RunOutcome, ms: number): void {
+  if (outcome.status === "SUCCEEDED") {
+    const how = outcome.ranHere ? `succeeded in ${formatDuration(ms)}` : "had already succeeded, so nothing ran";
+    note(paint.green(`Run ${oneLine(outcome.runId)} ${how}.`));
+    return;
+  }
+  const [headline, ...details] = describeFailure(project, outcome, project.options.stack === undefined);
+  note(["", paint.red(headline), ...details].join("\n"));
+}
+
+/** Starts or resumes one run, shows its progress, prints how it ended, and sets the exit code. */
+export function followRun(
+  project: Project,
+  { runId, json, signal }: { readonly runId: string; readonly json?: boolean; readonly signal?: AbortSignal },
+  begin: (client: JobClient) => Promise<RunOutcome>,
+): Promise<void> {
+  const interrupted = (client: JobClient): Promise<string> => interruptedRun(project, runId, client);
+  return withDeployment(project, { interrupted, signal }, async ({ client, usage }, interruption) => {
+    note(paint.bold(`Run ${oneLine(runId)} of job ${project.job.name}`));
+    const since = Date.now();
+    const outcome = await begin(client);
+    interruption.throwIfAborted();
+    noteEnding(project, outcome, Date.now() - since);
+    if (json) printRunJson(project, outcome, await usage(outcome.executionArn));
+    else printOutput(outcome.output);
+    process.exitCode = outcome.status === "SUCCEEDED" ? EXIT.succeeded : EXIT.failed;
+  });
+}
