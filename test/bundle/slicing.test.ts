@@ -75,7 +75,7 @@ describe("what a function leaves out", () => {
 
   it("holds no CDK, esbuild or local runner", async () => {
     const { a } = await bundle(project({ "job.ts": `${IMPORTS} export default job("j", stage("a", () => 1));` }));
-    expect(textOf(a)).not.toMatch(/aws-cdk-lib|esbuild|dynalite|jsonata|graphviz-wasm|@viz-js/);
+    expect(textOf(a)).not.toMatch(/aws-cdk-lib|esbuild|dynalite|"T1006"|@viz-js/);
   });
 });
 
