@@ -43,7 +43,7 @@ async function writeChunk({ path, text }: OutputFile): Promise<void> {
 
 function writeEntry(name: string, source: string, exported: readonly string[]): void {
   const types = `export * from "./types/${source.replace(/^\.\/(.*)\.ts$/, "$1.js")}";\n`;
-  write(`${name}.mjs`, `import all from "./${name}.cjs";\nexport const { ${exported.join(", ")} } = all;\n`);
+  write(`${name}.mjs`, `import commonjs from "./${name}.cjs";\nexport const { ${exported.join(", ")} } = commonjs;\n`);
   write(`${name}.d.mts`, types);
   write(`${name}.d.cts`, types);
 }
