@@ -1,5 +1,59 @@
 import type { Job } from "../../pipeline/job.ts";
 import type { RunDetail } from "../detail.ts";
+import { planFor } from "../show/index.ts";
+import { bill } from "./bill.ts";
+import { diagram } from "./diagram.ts";
+import { failedItems } from "./failures.ts";
+import { type Content, Html, html } from "./html.ts";
 import type { ReportOptions } from "./index.ts";
+import { stepSection } from "./steps.ts";
+import { STYLE } from "./style.ts";
+import { timeline } from "./timeline.ts";
+import { badge, count, duration, errorBlock, STATUSES, time, valueBlock } from "./words.ts";
 
-export declare function reportPage(job: Job, run: RunDetail, options: ReportOptions): Promise<string>;
+function section(title: string, content: Content): Html {
+  return html`<section><h2>${title}</h2>${content}</section>\n`;
+}
+
+function header(run: RunDetail): Html {
+  const { startedAt, endedAt, sleepingUntil, expiresAt, error } = run;
+  const facts = [
+    ["Run", run.runId],
+    ["Started", time(startedAt)],
+    ["Ended", endedAt && `${time(endedAt)}, after ${duration(endedAt.getTime() - startedAt.getTime())}`],
+    ["Sleeping until", sleepingUntil && time(sleepingUntil)],
+    ["Processing date", time(run.processingDate)],
+    ["Executions", count(run.executionCount)],
+    [run.expired ? "Expired" : "Expires", expiresAt && time(expiresAt)],
+  ];
+  const place =
+    error?.stage && html`<h3>Failed in ${error.stage}${error.item && `, item ${error.item.join(".")}`}</h3>`;
+  return html`<header><h1>${run.job} ${badge(run.status)}</h1>
+<dl>${facts.map(([name, value]) => value && html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
+${place}${error && errorBlock(error)}
+<div class="values">${valueBlock("Input", run.input)}${valueBlock("Output", run.output)}</div></header>`;
+}
+
+async function work(job: Job, run: RunDetail, options: ReportOptions): Promise<Content> {
+  if (run.expired) return html`<p>This run has expired: its values and checkpoints are no longer kept.</p>`;
+  const failures = failedItems(run.steps);
+  return [
+    section("Pipeline", await diagram(planFor(job, options).root, run.steps)),
+    section("Timeline", timeline(run)),
+    section("Steps", run.steps.map(stepSection)),
+    failures.length > 0 && section("Failed items", failures),
+  ];
+}
+
+/** The whole page. Its policy forbids scripts and requests, as a second line behind the escaping. */
+export async function reportPage(job: Job, run: RunDetail, options: ReportOptions): Promise<string> {
+  return html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${run.job} ${run.runId}: ${STATUSES[run.status].word}</title>
+<style>${new Html(STYLE)}</style></head>
+<body>${header(run)}
+<main>${await work(job, run, options)}${options.usage && section("Bill", bill(options.usage))}</main></body></html>
+`.markup;
+}

@@ -1,0 +1,45 @@
+import { toSvg } from "../../inspect/svg.ts";
+import { vertexId } from "../../pipeline/diagram/index.ts";
+import { isNamed } from "../../pipeline/node.ts";
+import type { Site } from "../../pipeline/site.ts";
+import type { StepDetail } from "../detail.ts";
+import { Html, html } from "./html.ts";
+import { badge, count, STATUSES } from "./words.ts";
+
+/** The id of a step's section. */
+export function anchorOf({ key }: StepDetail): string {
+  return `step-${vertexId(key)}`;
+}
+
+function labelOf({ name, status, items }: StepDetail): string {
+  const progress = items?.total ? `  ${count(items.succeeded)}/${count(items.total)}` : "";
+  // Graphviz passes control characters on, and neither SVG nor a reader can use them.
+  return `${STATUSES[status].sign} ${name.replace(/\p{Cc}/gu, " ")}${progress}`;
+}
+
+/** The tree with each step's sign in its name, so that the layout makes room for it. */
+function labelled(site: Site, steps: ReadonlyMap<string, StepDetail>): Site {
+  const step = steps.get(vertexId(site.key));
+  const children = site.children.map((child) => labelled(child, steps));
+  return { ...site, children, ...(step && isNamed(site) && { name: labelOf(step) }) } as Site;
+}
+
+/** The pipeline, each step in the colour of its status and linked to its section. */
+export async function diagram(root: Site, shown: readonly StepDetail[]): Promise<Html> {
+  const steps = new Map(shown.map((step) => [vertexId(step.key), step]));
+  const document = await toSvg({ node: labelled(root, steps) }, { showTypes: false });
+  const svg = document
+    .slice(document.indexOf("<svg"))
+    .replace(/<title>[^<]*<\/title>/g, "")
+    .replace(/<g id="(\w+)" class="node[^"]*">.*?<\/g>/gs, (vertex, id: string) => {
+      const step = steps.get(id);
+      if (!step) return vertex;
+      const { tone, word } = STATUSES[step.status];
+      return html`<a href="#${anchorOf(step)}" class="${tone}"><title>${step.name}: ${word}</title>${new Html(vertex)}</a>`
+        .markup;
+    });
+  // It may shrink by a quarter to fit, and scrolls beyond that.
+  const narrowest = Number(/width="(\d+)pt"/.exec(svg)?.[1]) * 0.75;
+  const legend = [...new Set(shown.map(({ status }) => status))].map((status) => html`${badge(status)} `);
+  return html`<figure tabindex="0" style="--narrowest:${narrowest}pt">${new Html(svg)}</figure><p>${legend}</p>`;
+}

@@ -1,0 +1,48 @@
+import { shorten } from "../../store/failure.ts";
+import type { FailedItem, StepDetail } from "../detail.ts";
+import { type Html, html } from "./html.ts";
+import { badge, count, errorBlock } from "./words.ts";
+
+// A browser lays out nothing inside a closed `details`, which keeps a long list quick without any script.
+const ROWS_AT_ONCE = 200;
+const OPEN_UP_TO = 20;
+const LONGEST_MESSAGE = 300;
+
+const indices = ({ item }: FailedItem): string => item.join(".");
+
+function table(failures: readonly FailedItem[]): Html {
+  const rows = failures.map((failure) => {
+    const { attempts, input, error } = failure;
+    return html`<tr><td>${indices(failure)}<td>${attempts}<td>${input?.text}${input?.truncated && "…"}<td>${shorten(error.message, LONGEST_MESSAGE)}`;
+  });
+  return html`<table class="items"><tr><th>Item<th>Calls<th>Input<th>Message${rows}</table>`;
+}
+
+function pages(failures: readonly FailedItem[]): Html[] {
+  if (failures.length <= ROWS_AT_ONCE) return [table(failures)];
+  return Array.from({ length: Math.ceil(failures.length / ROWS_AT_ONCE) }, (_, page) => {
+    const part = failures.slice(page * ROWS_AT_ONCE, (page + 1) * ROWS_AT_ONCE);
+    const range = `${indices(part[0] as FailedItem)} to ${indices(part.at(-1) as FailedItem)}`;
+    return html`<details class="page"><summary>Items ${range}</summary>${table(part)}</details>`;
+  });
+}
+
+function group(step: StepDetail, failures: readonly FailedItem[]): Html {
+  const { handled, error } = failures[0] as FailedItem;
+  return html`<details class="step" ${(!handled || failures.length <= OPEN_UP_TO) && "open"}>
+<summary>${badge(handled ? "HANDLED" : "FAILED")}<span><b>${error.name}</b> in <b>${step.name}</b></span><span class="tally">${count(failures.length, "item")}</span></summary>
+<div>${errorBlock(error)}<div class="pages">${pages(failures)}</div></div></details>`;
+}
+
+/** Every failed item, grouped by step and by the error's name, with those that no fallback handled first. */
+export function failedItems(steps: readonly StepDetail[]): Html[] {
+  return [false, true].flatMap((handled) =>
+    steps.flatMap((step) => {
+      const byName = new Map<string, FailedItem[]>();
+      for (const failure of step.items?.failures.filter((item) => item.handled === handled) ?? []) {
+        if (!byName.get(failure.error.name)?.push(failure)) byName.set(failure.error.name, [failure]);
+      }
+      return [...byName.values()].map((failures) => group(step, failures));
+    }),
+  );
+}

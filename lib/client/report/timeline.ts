@@ -1,0 +1,52 @@
+import type { ExecutionDetail, RunDetail, Span, StepDetail } from "../detail.ts";
+import { anchorOf } from "./diagram.ts";
+import { type Html, html } from "./html.ts";
+import { count, duration, STATUSES, time } from "./words.ts";
+
+interface Scale {
+  readonly start: number;
+  readonly ms: number;
+}
+
+function bar({ startedAt, ms, calls, failedCalls, error, open }: Span, scale: Scale): Html {
+  const percent = (part: number): string => ((100 * part) / scale.ms).toFixed(2);
+  const outcome = failedCalls === calls ? "bad" : failedCalls > 0 ? "warn" : "good";
+  const title = [time(startedAt), duration(ms), error].filter(Boolean).join(", ");
+  const place = `left:${percent(startedAt.getTime() - scale.start)}%;width:${percent(ms)}%`;
+  return html`<i class="bar ${open ? "live" : outcome}" style="${place}" title="${title}"></i>`;
+}
+
+function tally(spans: readonly Span[]): string {
+  const sum = (of: (span: Span) => number): number => spans.reduce((total, span) => total + of(span), 0);
+  const [failed, open] = [sum((span) => span.failedCalls), sum((span) => (span.open ? 1 : 0))];
+  const parts = [
+    [sum((span) => span.calls) - failed - open, STATUSES.SUCCEEDED.sign],
+    [failed, STATUSES.FAILED.sign],
+    [open, STATUSES.WAITING.sign],
+  ] as const;
+  const calls = parts.filter(([number]) => number > 0).map(([number, sign]) => `${sign} ${count(number)}`);
+  return `${calls.join("  ")} · ${duration(sum((span) => span.ms))}`;
+}
+
+function executionChart({ number, startedAt }: ExecutionDetail, steps: readonly StepDetail[]): Html {
+  const rows = steps
+    .map((step) => ({ step, spans: step.timeline.filter(({ execution }) => execution === number) }))
+    .filter(({ spans }) => spans.length > 0);
+  const start = startedAt.getTime();
+  const ends = rows.flatMap(({ spans }) => spans.map((span) => span.startedAt.getTime() + span.ms - start));
+  const scale = { start, ms: ends.reduce((a, b) => Math.max(a, b), 1) };
+  const heading = html`<h3>${number === 1 ? "First execution" : `Resume ${number - 1}`} <small>${time(startedAt)}</small></h3>`;
+  if (rows.length === 0) return html`${heading}<p class="muted">No call of this execution is on record.</p>`;
+  const lines = rows.map(
+    ({ step, spans }) =>
+      html`<a href="#${anchorOf(step)}">${step.name}</a><div class="track">${spans.map((span) => bar(span, scale))}</div><span class="tally">${tally(spans)}</span>`,
+  );
+  const ticks = [0, 0.5, 1].map((share) => html`<span>${duration(share * scale.ms)}</span>`);
+  return html`${heading}<div class="chart">${lines}<span></span><div class="axis">${ticks}</div></div>`;
+}
+
+/** The calls of each execution. Each has a time scale of its own, since days may lie between two. */
+export function timeline({ executions, steps }: RunDetail): Html {
+  return html`${executions.map((execution) => executionChart(execution, steps))}
+<p class="muted">✓ calls that returned, ✕ calls that failed (striped), … calls with no outcome (hollow). In a list, one bar spans all of a step's calls.</p>`;
+}

@@ -1,0 +1,63 @@
+// How statuses, numbers, times and values read on the page.
+import type { RunStatus } from "../../store/runs.ts";
+import type { Preview, StepStatus } from "../detail.ts";
+import type { RunError } from "../outcome.ts";
+import { type Html, html } from "./html.ts";
+
+/** Each status has a sign and a word, so that none is told by colour alone. The tone is a CSS class. */
+export const STATUSES: Readonly<Record<StepStatus | RunStatus, { sign: string; word: string; tone: string }>> = {
+  SUCCEEDED: { sign: "✓", word: "succeeded", tone: "good" },
+  FAILED: { sign: "✕", word: "failed", tone: "bad" },
+  TIMED_OUT: { sign: "✕", word: "timed out", tone: "bad" },
+  HANDLED: { sign: "↷", word: "handled", tone: "warn" },
+  UNFINISHED: { sign: "◐", word: "unfinished", tone: "warn" },
+  STOPPED: { sign: "■", word: "stopped", tone: "warn" },
+  RUNNING: { sign: "►", word: "running", tone: "live" },
+  WAITING: { sign: "…", word: "waiting", tone: "live" },
+  VOIDED: { sign: "⊘", word: "voided", tone: "idle" },
+  NOT_REACHED: { sign: "○", word: "not reached", tone: "idle" },
+};
+
+const COUNT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
+const UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["min", 60_000],
+  ["s", 1000],
+] as const;
+
+/** A status as a label. */
+export function badge(status: StepStatus | RunStatus): Html {
+  const { sign, word, tone } = STATUSES[status];
+  return html`<span class="badge ${tone}"><span aria-hidden="true">${sign}</span> ${word}</span>`;
+}
+
+/** A number with its thousands marked, and with a noun if one is given. */
+export function count(number: number, noun?: string): string {
+  return COUNT.format(number) + (noun ? ` ${noun}${number === 1 ? "" : "s"}` : "");
+}
+
+/** A measured duration, to about three figures. */
+export function duration(ms: number): string {
+  const unit = UNITS.find(([, size]) => ms >= size);
+  return unit ? `${Number((ms / unit[1]).toFixed(1))} ${unit[0]}` : `${Math.round(ms)} ms`;
+}
+
+/** A time to the second. */
+export function time(date: Date): string {
+  return `${date.toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}
+
+/** A value under a heading. */
+export function valueBlock(title: string, preview: Preview | undefined): Html | undefined {
+  if (!preview) return undefined;
+  const { text, truncated, bytes } = preview;
+  const note = truncated && (bytes === undefined ? "its start" : `the start of ${count(bytes, "byte")}`);
+  return html`<div class="value"><h4>${title} <small>${note}</small></h4><pre tabindex="0">${text}${truncated && "…"}</pre></div>`;
+}
+
+/** An error with its frames. */
+export function errorBlock({ name, message, stack }: RunError): Html {
+  const frames = stack?.match(/^\s+at .*/gm)?.join("\n");
+  return html`<pre class="error" tabindex="0"><b>${name}</b>: ${message}${frames && html`<span class="frames">\n${frames}</span>`}</pre>`;
+}
