@@ -73,6 +73,16 @@ export function constant<Value>(value: Value): Pipeline<unknown, Value> {
   return new Pipeline({ kind: "constant", value });
 }
 
+/** Gives its input unchanged, with no Lambda of its own: to carry a value past a fan-out, or to start with `.map`. */
+export function pass<Value = unknown>(): Pipeline<Value, Value> {
+  return new Pipeline({
+    kind: "map",
+    fn: function unchanged(value) {
+      return value;
+    },
+  });
+}
+
 /** Runs a pipeline on each item of a list, finishing one item before it starts the next. */
 export function each<In, Out, Needs>(body: Step<In, Out, Needs>): Pipeline<readonly In[], Out[], Needs> {
   return new Pipeline({ kind: "each", concurrency: 1, children: nodesOf("each", [body]) });

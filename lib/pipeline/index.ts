@@ -10,6 +10,7 @@ export {
   ifConfig,
   pair,
   pairPar,
+  pass,
   poll,
   sequence,
   sleep,
