@@ -53,7 +53,7 @@ export class Blobs {
     const blob = (this.#expiring ? EXPIRING : "k") + hashText(text);
     const [client, { PutObjectCommand }] = await Promise.all([this.#s3(), import("./sdk/s3.ts")]);
     const command = new PutObjectCommand({
-      ...this.#locate(blob),
+      ...this.locate(blob),
       Body: Buffer.from(text),
       ContentType: "application/json",
     });
@@ -70,14 +70,15 @@ export class Blobs {
   async loadText(ref: Ref): Promise<string> {
     if (!("blob" in ref)) return "json" in ref ? ref.json : JSON.stringify(ref.value);
     const [client, { GetObjectCommand }] = await Promise.all([this.#s3(), import("./sdk/s3.ts")]);
-    const location = this.#locate(ref.blob);
+    const location = this.locate(ref.blob);
     const read = client.send(new GetObjectCommand(location)).then(({ Body }) => Body?.transformToString());
     const text = await callAws(`read bucket ${this.#bucket}`, read, "NoSuchKey");
     if (text !== undefined) return text;
     throw new FatalError("ValueMissing", `s3://${location.Bucket}/${location.Key} is gone. Start a new run.`);
   }
 
-  #locate(blob: string): { Bucket: string; Key: string } {
+  /** Where an object is. */
+  locate(blob: string): { Bucket: string; Key: string } {
     const prefix = blobPrefix(this.#job, blob.startsWith(EXPIRING));
     return { Bucket: this.#bucket, Key: `${prefix}${hashText(this.#runId)}/${blob}.json` };
   }

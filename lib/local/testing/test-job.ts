@@ -14,11 +14,10 @@ import type { Fault, FaultOptions, Replacement, StepCall, StepScript } from "./s
 import { Stand } from "./stand.ts";
 
 /** How to deploy a job for a test. */
-export interface DeployOptions<Config> extends Pick<LocalOptions, "tasks" | "type" | "retentionSeconds" | "timeoutMs"> {
+export interface DeployOptions<Config>
+  extends Pick<LocalOptions, "entry" | "tasks" | "type" | "retentionSeconds" | "timeoutMs"> {
   /** The job's config. */
   readonly config?: Config;
-  /** The file that exports the job. @default the file that calls `job()` */
-  readonly entry?: string;
 }
 
 /** How to set a test up. */
