@@ -29,7 +29,7 @@ export function shellLine(words: readonly string[]): string {
 /** A command on the same job and runs as this one, ready to paste. */
 export function commandLine(
   { file, options }: Project,
-  command: "resume" | "reply" | "show" | "runs" | "stop",
+  command: "resume" | "reply" | "show",
   operands: readonly string[],
   more: readonly string[] = [],
 ): string {
@@ -41,7 +41,12 @@ export function commandLine(
 }
 
 /** The command that answers a waiting callback. */
-export function replyLine(project: Project, runId: string, name: string, item: readonly number[] = []): string {
+export function replyLine(
+  project: Project,
+  runId: string,
+  name: string,
+  item: readonly (number | string)[] = [],
+): string {
   const which = item.length > 0 ? ["--item", item.join(".")] : [];
   return commandLine(project, "reply", [runId, name], [...which, "--input", "JSON"]);
 }

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { JobClient } from "../client/index.ts";
-import type { Usage } from "../client/prices.ts";
 import { Interrupted } from "./exit.ts";
 import { deployOnEmbedded } from "./local-job.ts";
 import { Progress } from "./progress.ts";
@@ -11,8 +10,6 @@ import { note } from "./terminal.ts";
 /** A job that is ready to run, on the embedded cloud or on a stack. */
 export interface Deployment {
   readonly client: JobClient;
-  /** What an execution and its children have used. */
-  usage(executionArn: string): Promise<Usage>;
   /** Resolves when no Lambda that depends on this process is running. */
   drain(): Promise<void>;
   close(): Promise<void>;
@@ -45,7 +42,7 @@ async function drain(deployment: Deployment): Promise<void> {
 export async function withDeployment(
   project: Project,
   { interrupted, manyRuns = false, signal }: WorkOptions,
-  work: (deployment: Deployment, interruption: AbortSignal) => Promise<void>,
+  work: (client: JobClient, interruption: AbortSignal) => Promise<void>,
 ): Promise<void> {
   const progress = new Progress(project, manyRuns);
   const deployment = await deployOnEmbedded(project, progress);
@@ -58,7 +55,7 @@ export async function withDeployment(
   try {
     if (signal?.aborted) throw new Interrupted();
     await progress.start();
-    const isInterrupted = await Promise.race([work(deployment, controller.signal), interruption]);
+    const isInterrupted = await Promise.race([work(deployment.client, controller.signal), interruption]);
     progress.stop();
     if (isInterrupted) {
       note(await interrupted(deployment.client));

@@ -1,5 +1,12 @@
-import type { RunStatus } from "../store/runs.ts";
+import type { RunStatus, StepStatus } from "../client/index.ts";
 import { oneLine, paintResult } from "./terminal.ts";
+
+const BRIEF_LENGTH = 80;
+
+/** The start of a user's text, on one line. */
+export function brief(text: string): string {
+  return oneLine(text.length > BRIEF_LENGTH ? `${text.slice(0, BRIEF_LENGTH - 1)}…` : text);
+}
 
 /** A duration as a person would say it. */
 export function formatDuration(ms: number): string {
@@ -25,10 +32,22 @@ export function stepLabel(stage: string, item: readonly number[] = []): string {
   return oneLine(stage) + item.map((index) => `[${index}]`).join("");
 }
 
-/** A run's status in its colour, for stdout. */
-export function paintStatus(status: RunStatus): string {
-  const { green, cyan, yellow, red } = paintResult;
-  return { SUCCEEDED: green, RUNNING: cyan, STOPPED: yellow, FAILED: red, TIMED_OUT: red }[status](status);
+const STATUS_COLORS = {
+  SUCCEEDED: "green",
+  RUNNING: "cyan",
+  WAITING: "cyan",
+  FAILED: "red",
+  TIMED_OUT: "red",
+  STOPPED: "yellow",
+  HANDLED: "yellow",
+  UNFINISHED: "yellow",
+  NOT_REACHED: "dim",
+  VOIDED: "dim",
+} as const;
+
+/** The status of a run or a step in its colour, for stdout. */
+export function paintStatus(status: RunStatus | StepStatus): string {
+  return paintResult[STATUS_COLORS[status]](status);
 }
 
 function readable(this: Record<string, unknown>, key: string, value: unknown): unknown {

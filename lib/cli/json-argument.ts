@@ -2,19 +2,6 @@ import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { UsageError } from "../pipeline/errors.ts";
 
-const DEEPEST = 1000;
-
-const PROBLEMS: Readonly<Record<string, string>> = {
-  InvalidSymbol: "this is not a JSON value; text and keys need straight double quotes",
-  PropertyNameExpected: "a key in double quotes should come here, and no comma after the last field",
-  ValueExpected: "a value should come here",
-  EndOfFileExpected: "there is more after the value; put several values in a list",
-  InvalidCommentToken: "JSON has no comments",
-  UnexpectedEndOfString: "this text has no closing quote on its line",
-  InvalidEscapeCharacter: "this text has an unknown escape; write a backslash as \\\\",
-  InvalidCharacter: "this text has a raw control character; write a tab as \\t",
-};
-
 let standardInput: Promise<Buffer> | undefined;
 
 /** The file that an argument such as `@input.json` names. */
@@ -40,47 +27,6 @@ async function readText(subject: string, argument: string): Promise<string> {
   throw new UsageError(`${subject} is not ${encoding.toUpperCase()} text, at line ${line}. Save it as UTF-8.`);
 }
 
-function isRounded(literal: string, value: number): boolean {
-  if (!Number.isFinite(value)) return true;
-  return !Number.isSafeInteger(value) && /^-?\d+$/.test(literal) && String(value) !== literal;
-}
-
-/** Refuses, with its position, whatever `JSON.parse` would reject or silently change. */
-async function check(subject: string, text: string): Promise<void> {
-  const { visit, printParseErrorCode } = (await import("jsonc-parser")).default;
-  const refuse = (problem: string, line: number, column: number): never => {
-    throw new UsageError(`${subject} is not valid JSON at line ${line + 1}, column ${column + 1}: ${problem}.`);
-  };
-  const open: (Set<string> | undefined)[] = [];
-  const enter = (keys: Set<string> | undefined, line: number, column: number): void => {
-    if (open.push(keys) > DEEPEST) refuse(`it is nested more than ${DEEPEST} deep`, line, column);
-  };
-  visit(
-    text,
-    {
-      onObjectBegin: (_offset, _length, line, column) => enter(new Set(), line, column),
-      onArrayBegin: (_offset, _length, line, column) => enter(undefined, line, column),
-      onObjectEnd: () => void open.pop(),
-      onArrayEnd: () => void open.pop(),
-      onObjectProperty(key, _offset, _length, line, column): void {
-        if (open.at(-1)?.has(key)) refuse(`the key ${JSON.stringify(key)} comes twice`, line, column);
-        open.at(-1)?.add(key);
-      },
-      onLiteralValue(value, offset, length, line, column): void {
-        const literal = typeof value === "number" && text.slice(offset, offset + length);
-        if (literal && isRounded(literal, value)) {
-          refuse(`${literal} would be rounded to ${value}; write it as a string`, line, column);
-        }
-      },
-      onError(code, _offset, _length, line, column): void {
-        const name = printParseErrorCode(code);
-        refuse(PROBLEMS[name] ?? name.replace(/\B[A-Z]/g, " $&").toLowerCase(), line, column);
-      },
-    },
-    { disallowComments: true },
-  );
-}
-
 /** The value of an option that is JSON, `@file`, or `-` for standard input. Undefined if the option was not given. */
 export async function readJsonArgument(option: string, argument: string | undefined): Promise<unknown> {
   if (argument === undefined) return undefined;
@@ -88,6 +34,6 @@ export async function readJsonArgument(option: string, argument: string | undefi
   const text = await readText(subject, argument);
   if (!text.trim()) throw new UsageError(`${subject} is empty, but it must be JSON.`);
   if (/^[\w./\\~-]+\.json$/.test(argument)) throw new UsageError(`To read a file, write ${option} @${argument}.`);
-  await check(subject, text);
+  (await import("./json-check.ts")).checkJson(subject, text);
   return JSON.parse(text);
 }

@@ -55,5 +55,5 @@ export async function deployOnEmbedded(project: Project, progress: Progress): Pr
     await cloud.close();
     throw error;
   });
-  return { client, usage: cloud.usage, drain: cloud.drain, close: cloud.close };
+  return { client, drain: cloud.drain, close: cloud.close };
 }

@@ -3,18 +3,24 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { asl } from "./commands/asl.ts";
 import { graph } from "./commands/graph.ts";
+import { init } from "./commands/init.ts";
+import { reply } from "./commands/reply.ts";
 import { resume } from "./commands/resume.ts";
 import { run } from "./commands/run.ts";
+import { runs } from "./commands/runs.ts";
+import { show } from "./commands/show.ts";
 import { stages } from "./commands/stages.ts";
+import { stop } from "./commands/stop.ts";
 import { EXIT, exit, reportError } from "./exit.ts";
 import { note, printable, printResult, reserveStdout } from "./terminal.ts";
 
-const COMMANDS = [run, resume, stages, graph, asl];
+const COMMANDS = [run, resume, runs, show, stop, reply, stages, graph, asl, init];
 
 function createProgram(): Command {
   const program = new Command("stepline")
     .description("Runs and operates typed pipelines, on an embedded Step Functions or on a deployed stack.")
     .version(createRequire(import.meta.url)("stepline/package.json").version)
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .configureOutput({
       writeOut: (text) => printResult(text.trimEnd()),
       writeErr: (text) => note(printable(text.trimEnd())),

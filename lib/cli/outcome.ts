@@ -1,39 +1,15 @@
-import type { JobClient, RunError, RunOutcome, RunStatus } from "../client/index.ts";
-import type { Usage } from "../client/prices.ts";
-import { encode } from "../store/encoding.ts";
-import { codecsOf } from "../store/run-store.ts";
+import type { JobClient, RunOutcome } from "../client/index.ts";
 import { commandLine } from "./command-line.ts";
 import { withDeployment } from "./deployment.ts";
 import { EXIT } from "./exit.ts";
 import { describeFailure } from "./failure.ts";
 import { formatDuration, readableJson } from "./format.ts";
 import type { Project } from "./project.ts";
+import { printRunJson } from "./run-json.ts";
 import { note, oneLine, paint, printData } from "./terminal.ts";
 
-/** What `--json` tells of a run. */
-export interface RunResult {
-  readonly runId: string;
-  readonly status: RunStatus;
-  readonly output?: unknown;
-  readonly error?: RunError;
-}
-
-/** Prints a run as `--json` does. */
-export function printRunJson({ job }: Project, { runId, status, output, error }: RunResult, usage: Usage): void {
-  const { transitions, historyEvents, invocations, storeRequests, usd } = usage;
-  printData(
-    JSON.stringify({
-      runId,
-      status,
-      output: status === "SUCCEEDED" ? encode(output, codecsOf(job)) : null,
-      error: error ? { name: error.name, message: error.message, stage: error.stage, item: error.item } : null,
-      usage: { transitions, historyEvents, invocations, storeRequests, usd },
-    }),
-  );
-}
-
 /** Prints a job's output: a string as text, nothing for undefined, and anything else as JSON. */
-export function printOutput(output: unknown): void {
+function printOutput(output: unknown): void {
   if (output !== undefined) printData(typeof output === "string" ? output : readableJson(output, 2));
 }
 
@@ -63,13 +39,13 @@ export function followRun(
   begin: (client: JobClient) => Promise<RunOutcome>,
 ): Promise<void> {
   const interrupted = (client: JobClient): Promise<string> => interruptedRun(project, runId, client);
-  return withDeployment(project, { interrupted, signal }, async ({ client, usage }, interruption) => {
+  return withDeployment(project, { interrupted, signal }, async (client, interruption) => {
     note(paint.bold(`Run ${oneLine(runId)} of job ${project.job.name}`));
     const since = Date.now();
     const outcome = await begin(client);
     interruption.throwIfAborted();
     noteEnding(project, outcome, Date.now() - since);
-    if (json) printRunJson(project, outcome, await usage(outcome.executionArn));
+    if (json) await printRunJson(client, outcome, [outcome.executionArn]);
     else printOutput(outcome.output);
     process.exitCode = outcome.status === "SUCCEEDED" ? EXIT.succeeded : EXIT.failed;
   });

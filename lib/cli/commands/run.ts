@@ -12,7 +12,7 @@ export interface RunOptions extends JobOptions {
 
 /** Adds `stepline run`. */
 export function run(program: Command): void {
-  const examples = [`job.ts --input '{"day": "2026-03-31"}'`, "job.ts --input @input.json --watch"];
+  const examples = [`job.ts --input '{"limit": 10}'`, "job.ts --input @input.json --watch"];
   deployingCommand(program, { name: "run", summary: "Run a job and print its output", examples })
     .option("--input <json|@file|->", "the job's input")
     .option("--run-id <id>", "the run's id; one that succeeded is not run again (default: a new one)")

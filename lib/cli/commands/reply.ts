@@ -1,0 +1,35 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { type JobOptions, runsCommand } from "../options.ts";
+import { note, oneLine } from "../terminal.ts";
+
+interface Options extends JobOptions {
+  readonly input: string;
+  readonly item?: readonly number[];
+  readonly token?: string;
+}
+
+function parseItem(text: string): number[] {
+  if (/^\d+([.,]\d+)*$/.test(text)) return text.split(/[.,]/).map(Number);
+  throw new InvalidArgumentError("Give the item's index, such as 3, or in nested lists, outermost first, 3.0.");
+}
+
+/** Adds `stepline reply`. */
+export function reply(program: Command): void {
+  const examples = ["job.ts nightly-42 approve --input true", "job.ts nightly-42 review --item 3 --input @review.json"];
+  runsCommand(program, { name: "reply", summary: "Answer a callback that is waiting", examples })
+    .argument("<run-id>")
+    .argument("<step>", "the callback's name")
+    .requiredOption("--input <json|@file|->", "the reply, which becomes the callback's output")
+    .option("--item <indices>", "which item of a list, such as 3, or 3.0 in nested lists", parseItem)
+    .option("--token <token>", "the token that the callback's send function was given")
+    .action(async (file: string, runId: string, step: string, options: Options) => {
+      const { openProject, requireStep } = await import("../project.ts");
+      const project = await openProject(file, options);
+      requireStep(project, step, "callback");
+      const value = await (await import("../json-argument.ts")).readJsonArgument("--input", options.input);
+      const { item, token } = options;
+      const { withRun } = await import("../stored-runs.ts");
+      await withRun(project, runId, (client) => client.reply(runId, step, value, { item, token }));
+      note(oneLine(`Answered "${step}" in run ${runId}.`));
+    });
+}

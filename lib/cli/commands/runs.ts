@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import type { RunStatus } from "../../store/runs.ts";
+import { type JobOptions, parseCount, runsCommand } from "../options.ts";
+
+/** The options of `stepline runs`. */
+export interface RunsOptions extends JobOptions {
+  readonly status?: RunStatus;
+  readonly limit: number;
+  readonly json?: boolean;
+}
+
+/** Adds `stepline runs`. */
+export function runs(program: Command): void {
+  const examples = ["job.ts --status failed", "job.ts --limit 1000 --json"];
+  runsCommand(program, { name: "runs", summary: "List a job's runs, newest first", examples })
+    .option("--status <status>", "running, succeeded, failed, timed_out or stopped", (text) => text.toUpperCase())
+    .option("--limit <count>", "the most runs to list", parseCount, 50)
+    .option("--json", "print the runs as a JSON list")
+    .action(async (file: string, options: RunsOptions) => {
+      const project = await (await import("../project.ts")).openProject(file, options);
+      await (await import("../run-list.ts")).printRuns(project, options);
+    });
+}

@@ -1,0 +1,22 @@
+import { type Command, Option } from "commander";
+import { configOption, type JobOptions, jsonOption, runsCommand } from "../options.ts";
+
+/** The options of `stepline show`. */
+export interface ShowOptions extends JobOptions {
+  readonly html?: string;
+  readonly json?: boolean;
+}
+
+/** Adds `stepline show`. */
+export function show(program: Command): void {
+  const examples = ["job.ts nightly-42", "job.ts nightly-42 --html run.html"];
+  runsCommand(program, { name: "show", summary: "Show what each stage of a run did", examples })
+    .argument("<run-id>")
+    .addOption(new Option("--html <file>", "write the run as one self-contained page"))
+    .addOption(configOption())
+    .addOption(jsonOption())
+    .action(async (file: string, runId: string, options: ShowOptions) => {
+      const project = await (await import("../project.ts")).openProject(file, options);
+      await (await import("../run-detail.ts")).showRun(project, runId, options);
+    });
+}

@@ -1,0 +1,6 @@
+import { App, Stack } from "aws-cdk-lib";
+import { JobMachine } from "stepline/cdk";
+import orders from "./job.js";
+
+const stack = new Stack(new App(), "Orders");
+new JobMachine(stack, "Orders", { job: orders });
