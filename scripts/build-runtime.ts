@@ -1,5 +1,5 @@
 // Bundles the code that runs in every Lambda into the folder given as the argument: one subfolder per kind of function.
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type Plugin, transform } from "esbuild";
 import { RUNTIME_FILE } from "../lib/bundle/lambda/layout.ts";
@@ -68,7 +68,7 @@ async function buildRuntime(kind: string, factory: string, directory: string): P
 }
 
 await Promise.all(
-  Object.entries(FACTORIES)
-    .filter(([kind]) => existsSync(join(packageRoot, `lambdas/${kind}.ts`)))
-    .map(([kind, factory]) => buildRuntime(kind, factory, join(process.argv[2] as string, kind))),
+  Object.entries(FACTORIES).map(([kind, factory]) =>
+    buildRuntime(kind, factory, join(process.argv[2] as string, kind)),
+  ),
 );

@@ -1,7 +1,7 @@
 // Builds dist/. The code is CommonJS, which every loader can take, and each ES module entry only re-exports it, so a
 // process that uses both kinds still has one copy of everything.
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { build, type OutputFile, transform } from "esbuild";
@@ -9,13 +9,13 @@ import { packageRoot } from "../lib/bundle/paths.ts";
 import tsconfig from "../tsconfig.json" with { type: "json" };
 
 const dist = join(packageRoot, "dist");
-const BIN = "bin/stepline.ts";
 
 /** The source of each entry point, by its name in dist/. */
 const entries: Record<string, string> = Object.fromEntries(
-  Object.entries(tsconfig.compilerOptions.paths)
-    .map(([name, [source]]) => [name.split("/")[1] ?? "index", source as string])
-    .filter(([, source]) => existsSync(join(packageRoot, source as string))),
+  Object.entries(tsconfig.compilerOptions.paths).map(([name, [source]]) => [
+    name.split("/")[1] ?? "index",
+    source as string,
+  ]),
 );
 
 function write(name: string, text: string, mode?: number): void {
@@ -51,7 +51,7 @@ function writeEntry(name: string, source: string, exported: readonly string[]): 
 async function buildCode(): Promise<void> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: packageRoot,
-    entryPoints: existsSync(join(packageRoot, BIN)) ? { ...entries, stepline: BIN } : entries,
+    entryPoints: { ...entries, stepline: "bin/stepline.ts" },
     outdir: dist,
     outExtension: { ".js": ".cjs" },
     bundle: true,

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest, publishDirectory } from "./files.ts";
 import { fromSource, packageRoot } from "./paths.ts";
@@ -19,7 +19,6 @@ const SOURCE_FOLDERS = ["lambdas", "lib/pipeline", "lib/synth", "lib/store", "li
 
 function buildFromSource(): string {
   const sources = SOURCE_FOLDERS.map((folder) => join(packageRoot, folder))
-    .filter(existsSync)
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, String(file))))
     .filter((file) => file.endsWith(".ts"))
     .concat([BUILDER, "scripts/build-sdk.ts", "package-lock.json"].map((file) => join(packageRoot, file)));
