@@ -8,19 +8,27 @@ import type { Plan } from "../../synth/plan.ts";
 import { nameStates } from "../../synth/state-names.ts";
 import type { Target } from "../deployment.ts";
 
-/** When each state that has not been left began its latest attempt, by name. */
-async function openStates({ clients }: Target, executionArn: string): Promise<Map<string, number>> {
+/** The latest visit to a state. */
+interface Visit {
+  /** The id of the event that began its latest attempt. */
+  readonly order: number;
+  readonly since: number;
+  left?: true;
+}
+
+async function visitsByState({ clients }: Target, executionArn: string): Promise<Map<string | undefined, Visit>> {
   const { historyOf } = await import("../history.ts");
-  const open = new Map<string, number>();
+  const visits = new Map<string | undefined, Visit>();
   const stateOf = new Map<number | undefined, string | undefined>();
   for (const event of (await historyOf(clients, executionArn)) ?? []) {
-    const name = event.stateEnteredEventDetails?.name ?? stateOf.get(event.previousEventId);
-    stateOf.set(event.id, name);
-    if (name && (event.stateEnteredEventDetails || event.type === "TaskScheduled"))
-      open.set(name, Number(event.timestamp));
-    if (event.stateExitedEventDetails?.name) open.delete(event.stateExitedEventDetails.name);
+    const { id = 0, type, timestamp, stateEnteredEventDetails: entered, stateExitedEventDetails: exited } = event;
+    const name = entered?.name ?? stateOf.get(event.previousEventId);
+    stateOf.set(id, name);
+    if (entered || type === "TaskScheduled") visits.set(name, { order: id, since: Number(timestamp) });
+    const ended = exited && visits.get(exited.name);
+    if (ended) ended.left = true;
   }
-  return open;
+  return visits;
 }
 
 function sitesOf(state: State): Site[] {
@@ -35,17 +43,16 @@ export async function stepsUnderway(
   { status, owner }: RunRecord,
 ): Promise<Map<string, number>> {
   if (status === "SUCCEEDED" || isExpress(owner.arn)) return new Map();
-  const open = await openStates(target, owner.arn);
+  const visits = await visitsByState(target, owner.arn);
   const names = nameStates(plan.states);
-  // An aborted branch never leaves its state, so a state counts only while the one around it does.
-  const under = (start: State): [string, number][] =>
-    reachable(start).flatMap((state) => {
-      const since = open.get(names.get(state) as string);
-      if (since === undefined) return [];
-      return [
-        ...sitesOf(state).map(({ key }): [string, number] => [key, since]),
-        ...nestedGraphs(state).flatMap(under),
-      ];
-    });
+  // A state that fails or is aborted is never left, so only the latest of each graph counts, inside one that counts.
+  const under = (start: State): [string, number][] => {
+    const [latest] = reachable(start)
+      .map((state) => ({ state, ...visits.get(names.get(state)) }))
+      .sort((a, b) => (b.order ?? 0) - (a.order ?? 0));
+    if (latest?.since === undefined || latest.left) return [];
+    const { state, since } = latest;
+    return [...sitesOf(state).map(({ key }): [string, number] => [key, since]), ...nestedGraphs(state).flatMap(under)];
+  };
   return new Map(under(plan.start));
 }

@@ -1,0 +1,37 @@
+import { type AwsRequest, type TestJob, testJob } from "stepline/testing";
+import { onTestFinished } from "vitest";
+
+/** `testJob`, closed when the test ends. */
+export const deployed: typeof testJob = async (job, ...options) => {
+  const client = await testJob(job, ...options);
+  onTestFinished(() => client.close());
+  return client;
+};
+
+/** The requests that the client makes from now on, each with the body of its response. */
+export function watch({ intercept }: Pick<TestJob, "intercept">) {
+  const seen: (AwsRequest & { response: string })[] = [];
+  intercept.request = async (request, proceed) => {
+    const response = await proceed();
+    if (!request.functionName) seen.push({ ...request, response: Buffer.from(response.body).toString() });
+    return response;
+  };
+  return seen;
+}
+
+/** Holds a step's calls until `release`. `entered` resolves at the first. */
+export function hold(client: Pick<TestJob, "replace">, step: string) {
+  let [enter, release] = [() => {}, () => {}];
+  const entered = new Promise<void>((resolve) => {
+    enter = resolve;
+  });
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  client.replace(step, async (input) => {
+    enter();
+    await released;
+    return input;
+  });
+  return { entered, release };
+}

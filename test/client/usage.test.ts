@@ -1,0 +1,66 @@
+import { JobClient } from "stepline/client";
+import type { TestJob } from "stepline/testing";
+import { expect, test } from "vitest";
+import { deployed } from "./harness.ts";
+import * as jobs from "./jobs.ts";
+
+/** A client that has only AWS's own APIs, as that of a deployed job does. */
+const remote = ({ target }: Pick<TestJob, "target">) => new JobClient(target.job, { ...target, usage: undefined });
+
+test.each([
+  ["retried group", jobs.group, "triple"],
+  ["choice and sleep", jobs.branching, "count"],
+  ["parallel", jobs.parallel, "five"],
+  ["poll", jobs.polling, "five"],
+] as const)("the history of a %s gives what the cloud counted", async (_, job, failing) => {
+  const client = await deployed(job as typeof jobs.group);
+  await client.inject(failing, new Error("once")).run(undefined, { runId: "r" });
+  await client.inject("five", "throttle").resume("r", { from: "five" });
+  for (const { executionArn } of (await client.show("r")).executions) {
+    const { transitions, historyEvents, invocations, storeRequests } = await client.usage(executionArn);
+    const counted = await remote(client).usage(executionArn);
+    expect(storeRequests).toBeGreaterThan(0);
+    expect(counted).toMatchObject({ transitions, historyEvents, invocations, storeRequests: null, writeUnits: null });
+    expect(counted.usd).toBeCloseTo(Number(transitions) * 0.000025 + Number(invocations) * 0.0000002, 12);
+    expect(counted.leftOut.join()).toContain("DynamoDB");
+  }
+});
+
+test("the children of a list are counted, and without them nothing is", async () => {
+  const client = await deployed(jobs.list);
+  const { executionArn } = await client.run(10);
+  // The embedded cloud has no ListExecutions.
+  const refused = await remote(client).usage(executionArn);
+  expect(refused).toMatchObject({ transitions: null, invocations: null, usd: null });
+  expect(refused.leftOut[0]).toContain("list the executions");
+
+  const child = ["ExecutionStarted", "TaskStateEntered", "TaskScheduled", "ExecutionSucceeded"].map((type) => ({
+    type,
+  }));
+  const answer = (body: object) => ({ status: 200, headers: {}, body: JSON.stringify(body) });
+  const withChildren = (pages: string[][]) => {
+    client.intercept.request = async ({ operation, body }, proceed) => {
+      if (operation !== "ListExecutions")
+        return body.executionArn === executionArn ? proceed() : answer({ events: child });
+      const page = Number(body.nextToken ?? 0);
+      const executions = pages[page]?.map((arn) => ({ executionArn: arn }));
+      return answer({ executions, nextToken: pages[page + 1] && String(page + 1) });
+    };
+    return remote(client).usage(executionArn);
+  };
+  const alone = await withChildren([[]]);
+  expect(await withChildren([["a", "b"], ["c"]])).toMatchObject({
+    executions: 4,
+    transitions: Number(alone.transitions) + 3 * 4,
+    historyEvents: Number(alone.historyEvents) + 3 * 4,
+  });
+});
+
+test("an Express execution and a forgotten one have no figures", async () => {
+  const client = await deployed(jobs.straight, { type: "express" });
+  const { executionArn, runId } = await client.run();
+  expect((await client.show(runId)).steps.map(({ status }) => status)).toEqual(Array(4).fill("SUCCEEDED"));
+  for (const arn of [executionArn, "arn:aws:states:us-east-1:000000000000:execution:straight:gone"]) {
+    expect(await remote(client).usage(arn)).toMatchObject({ transitions: null, usd: null });
+  }
+});
