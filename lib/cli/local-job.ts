@@ -6,7 +6,7 @@ import { UsageError } from "../pipeline/errors.ts";
 import { planJob } from "../synth/index.ts";
 import type { Deployment } from "./deployment.ts";
 import type { Progress } from "./progress.ts";
-import type { Project } from "./project.ts";
+import { bundleFolder, type Project } from "./project.ts";
 import { note, oneLine } from "./terminal.ts";
 
 function createStateFolder(stateDir: string): void {
@@ -44,7 +44,7 @@ export async function deployOnEmbedded(project: Project, progress: Progress): Pr
     onHistory: (executionArn, event, childArn) => progress.history(childArn ?? executionArn, event),
   });
   const client = await deployLocally(cloud, job, {
-    bundleDir: join(stateDir, "bundles"),
+    bundleDir: bundleFolder(stateDir),
     pruneBundles: true,
     entry: { file, exportName },
     config,

@@ -93,9 +93,14 @@ export function requireStep({ job }: Project, name: string, kind?: "callback"): 
   throw new UsageError(`Job "${job.name}" has no ${kind ?? "stage"} "${name}". ${suggestion(name, names)}`);
 }
 
+/** Where a state folder keeps its bundles. */
+export function bundleFolder(stateDir: string): string {
+  return join(stateDir, "bundles");
+}
+
 /** Whether there may be runs to find. Opening a state folder that has none would create it. */
 export function mayHaveRuns({ options, stateDir }: Project): boolean {
-  return options.stack !== undefined || existsSync(join(stateDir, "tables"));
+  return options.stack !== undefined || existsSync(bundleFolder(stateDir));
 }
 
 /** Refuses to look for a run where none has ever been started. */

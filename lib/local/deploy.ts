@@ -97,6 +97,8 @@ export async function deployLocally<In, Out>(
   { bundleDir, pruneBundles, entry, config = {}, tasks = {}, type, retentionSeconds, timeoutMs }: LocalOptions,
 ): Promise<JobClient<In, Out>> {
   const plan = planJob(job, config);
+  // First, so that a folder with bundles has a table to read, whatever becomes of this deployment.
+  await cloud.createTable(LOCAL_TABLE);
   const steps = [undefined, ...plan.functions];
   const functions = steps.map(
     (name): FunctionRequest => (name === undefined ? { kind: "control" } : { kind: "stage", name }),
@@ -125,7 +127,6 @@ export async function deployLocally<In, Out>(
     type: type === "express" ? "EXPRESS" : "STANDARD",
   });
   if (pruneBundles) removeOldBundles(bundleDir, bundles);
-  await cloud.createTable(LOCAL_TABLE);
   return new JobClient(job, {
     ...localConnection(cloud, job),
     stateMachineArn,
