@@ -1,0 +1,23 @@
+// The handler of the functions that a job's EventBridge rules invoke.
+import { type Target, targetOf } from "../lib/client/deployment.ts";
+import { TRIGGER_VARIABLE, type Trigger, type TriggerSettings } from "../lib/client/trigger.ts";
+import type { Job } from "../lib/pipeline/job.ts";
+import { lambdaClients } from "../lib/store/aws.ts";
+import { announceEnding, type StatusEvent } from "./triggers/ending.ts";
+import { startForEvent } from "./triggers/event.ts";
+
+function handle(target: Target, trigger: Trigger, event: unknown): Promise<void> {
+  switch (trigger.kind) {
+    case "event":
+      return startForEvent(target, trigger, event);
+    case "ending":
+      return announceEnding(target, event as StatusEvent);
+  }
+}
+
+/** Makes the handler of a trigger function. Lambda retries an event that it throws on, then dead-letters it. */
+export function createTriggerHandler(job: Job): (event: unknown) => Promise<void> {
+  const { trigger, deployment }: TriggerSettings = JSON.parse(process.env[TRIGGER_VARIABLE] as string);
+  const target = targetOf(job, { ...deployment, clients: lambdaClients() });
+  return (event) => handle(target, trigger, event);
+}

@@ -1,0 +1,151 @@
+import { join, relative } from "node:path";
+import { Duration, FileAssetPackaging, RemovalPolicy, Stack, Stage } from "aws-cdk-lib";
+import { ManagedPolicy, PolicyDocument, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import * as lambda from "aws-cdk-lib/aws-lambda";
+import type { ILogGroup } from "aws-cdk-lib/aws-logs";
+import { Construct } from "constructs";
+import { bundleJob, type FunctionBundle, type FunctionRequest } from "../bundle/index.ts";
+import type { Plan } from "../synth/index.ts";
+import { type Access, announceRuns, grantDataKeys, useData } from "./access.ts";
+import type { FunctionSettings, JobMachineOptions } from "./props.ts";
+import type { Storage } from "./storage.ts";
+
+const STAGE_SIZE = { memorySize: 1024, timeout: Duration.minutes(5) };
+// Room for a 64 MiB value as text, as JSON and decoded, and time to join a million items.
+const CONTROL_SIZE = { memorySize: 2048, timeout: Duration.minutes(15) };
+const TRIGGER_SIZE = { memorySize: 512, timeout: Duration.minutes(1) };
+
+/** A bundle that is already in the cloud assembly under its hash, so that nothing is copied or hashed again. */
+class BundleCode extends lambda.Code {
+  readonly #bundle: FunctionBundle;
+
+  constructor(bundle: FunctionBundle) {
+    super();
+    this.#bundle = bundle;
+  }
+
+  bind(scope: Construct): lambda.CodeConfig {
+    const { bucketName, objectKey } = Stack.of(scope).synthesizer.addFileAsset({
+      sourceHash: this.#bundle.hash,
+      fileName: relative((Stage.of(scope) as Stage).outdir, this.#bundle.directory),
+      packaging: FileAssetPackaging.ZIP_DIRECTORY,
+      displayName: scope.node.path,
+    });
+    return { s3Location: { bucketName, objectKey } };
+  }
+}
+
+function merged(base: FunctionSettings, ...overrides: (FunctionSettings | undefined)[]): FunctionSettings {
+  const all = [base, ...overrides.filter((settings) => settings !== undefined)];
+  return {
+    ...Object.fromEntries(all.flatMap(Object.entries).filter(([, value]) => value !== undefined)),
+    environment: Object.assign({}, ...all.map(({ environment }) => environment)),
+    layers: [...new Set(all.flatMap(({ layers = [] }) => layers))],
+    externals: all.flatMap(({ externals = [] }) => externals),
+  };
+}
+
+/** A function's code and settings. */
+interface Blueprint {
+  readonly description: string;
+  readonly settings: FunctionSettings;
+  readonly bundle: FunctionBundle;
+}
+
+/** Bundles a job once, and makes its Lambda functions. */
+export class JobFunctions {
+  /** The functions of the stages and callbacks, by name. */
+  readonly stages: ReadonlyMap<string, lambda.Function>;
+  readonly control: lambda.Function;
+  readonly #trigger: Blueprint;
+  readonly #storage: Storage;
+  readonly #logGroup: ILogGroup;
+  readonly #tracing: lambda.Tracing | undefined;
+
+  constructor(scope: Construct, plan: Plan, storage: Storage, logGroup: ILogGroup, options: JobMachineOptions) {
+    this.#storage = storage;
+    this.#logGroup = logGroup;
+    this.#tracing = options.tracing ? lambda.Tracing.ACTIVE : undefined;
+    const { defaults = {}, entry } = options;
+    const { environment, layers, externals, architecture } = defaults;
+    // Every function loads the job's module, which may need these.
+    const forModule = { environment, layers, externals, architecture };
+    const own = new Map(Object.entries(options.stages ?? {}));
+    const wanted: [FunctionRequest, FunctionSettings][] = [
+      [{ kind: "control" }, merged(CONTROL_SIZE, forModule, options.control)],
+      [{ kind: "trigger" }, merged(TRIGGER_SIZE, forModule)],
+      ...plan.functions.map((name): [FunctionRequest, FunctionSettings] => [
+        { kind: "stage", name },
+        merged(STAGE_SIZE, defaults, own.get(name)),
+      ]),
+    ];
+    const bundles = bundleJob({
+      job: plan.job,
+      entry,
+      functions: wanted.map(([request, settings]) => ({ ...request, externals: settings.externals })),
+      outDir: join((Stage.of(scope) as Stage).assetOutdir, "stepline"),
+    });
+    const [control, trigger, ...stages] = wanted.map(([request, settings], index) => ({
+      description: `stepline job ${plan.job.name}: ${request.kind === "stage" ? `stage ${request.name}` : request.kind}`,
+      settings,
+      bundle: bundles[index] as FunctionBundle,
+    }));
+    this.#trigger = trigger as Blueprint;
+    this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, [announceRuns(scope)]);
+    this.stages = new Map(
+      plan.functions.map((name, index) => {
+        // The id depends on the name alone. The prefix keeps it apart from the ids that the CDK treats specially.
+        const home = new Construct(scope, `Stage-${name.replace(/[%/]/g, encodeURIComponent)}`);
+        return [name, this.#withOwnRole(home, stages[index] as Blueprint, [])];
+      }),
+    );
+  }
+
+  /** A role that can log, use the job's data, and do `more`. */
+  createRole(scope: Construct, more: readonly Access[]): Role {
+    const log = { actions: ["logs:CreateLogStream", "logs:PutLogEvents"], resources: [this.#logGroup.logGroupArn] };
+    const statements = [log, ...useData(this.#storage), ...more].map((access) => new PolicyStatement(access));
+    const role = new Role(scope, "Role", {
+      assumedBy: new ServicePrincipal("lambda.amazonaws.com"),
+      // Inside the role, which saves a resource per stage.
+      inlinePolicies: { stepline: new PolicyDocument({ statements }) },
+    });
+    grantDataKeys(this.#storage, role);
+    return role;
+  }
+
+  /** A function with the trigger code. */
+  createTrigger(scope: Construct, props: lambda.FunctionOptions): lambda.Function {
+    return this.#create(scope, this.#trigger, props);
+  }
+
+  #withOwnRole(scope: Construct, blueprint: Blueprint, more: readonly Access[]): lambda.Function {
+    const role = this.createRole(scope, more);
+    if (blueprint.settings.vpc) {
+      role.addManagedPolicy(ManagedPolicy.fromAwsManagedPolicyName("service-role/AWSLambdaVPCAccessExecutionRole"));
+    }
+    const { table, bucket } = this.#storage;
+    return this.#create(scope, blueprint, {
+      role,
+      environment: { STEPLINE_TABLE: table.tableName, STEPLINE_BUCKET: bucket.bucketName },
+      // A run in flight goes on calling the version that it started with.
+      currentVersionOptions: { removalPolicy: RemovalPolicy.RETAIN },
+    });
+  }
+
+  #create(scope: Construct, blueprint: Blueprint, props: lambda.FunctionOptions): lambda.Function {
+    const { externals: _, ...settings } = blueprint.settings;
+    return new lambda.Function(scope, "Function", {
+      architecture: lambda.Architecture.ARM_64,
+      ...settings,
+      ...props,
+      description: blueprint.description.slice(0, 256),
+      runtime: lambda.Runtime.NODEJS_24_X,
+      handler: "index.handler",
+      code: new BundleCode(blueprint.bundle),
+      environment: { ...settings.environment, ...blueprint.bundle.environment, ...props.environment },
+      logGroup: this.#logGroup,
+      tracing: this.#tracing,
+    });
+  }
+}

@@ -1,0 +1,3 @@
+export { JobMachine } from "./job-machine.ts";
+export type { FunctionSettings, JobMachineOptions, JobMachineProps, OnEventOptions, TaskFill } from "./props.ts";
+export { JobTable, type JobTableProps } from "./storage.ts";

@@ -1,0 +1,90 @@
+import { ArnFormat, Fn, Stack } from "aws-cdk-lib";
+import { ManagedPolicy, Policy, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
+import {
+  DefinitionBody,
+  LogLevel,
+  type LogOptions,
+  StateMachine,
+  StateMachineType,
+} from "aws-cdk-lib/aws-stepfunctions";
+import type { Construct } from "constructs";
+import { type Bindings, type Plan, synthesize } from "../synth/index.ts";
+import { grantAll, onExecutions, runLists } from "./access.ts";
+import type { JobFunctions } from "./functions.ts";
+import { createLogGroup } from "./logs.ts";
+import type { JobMachineOptions } from "./props.ts";
+import { fillTasks } from "./tasks.ts";
+
+// A function's ARN takes up to 130 characters of a managed policy's 6,144.
+const FUNCTIONS_PER_POLICY = 40;
+
+function createRole(scope: Construct): Role {
+  const stack = Stack.of(scope);
+  const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
+  const anyMachine = stack.formatArn({ service: "states", resource: "stateMachine", resourceName: "*", arnFormat });
+  const conditions = { ArnLike: { "aws:SourceArn": anyMachine }, StringEquals: { "aws:SourceAccount": stack.account } };
+  return new Role(scope, "MachineRole", { assumedBy: new ServicePrincipal("states.amazonaws.com", { conditions }) });
+}
+
+/** Grants every version, since a run in flight calls earlier ones under the role's present policy. */
+function grantVersions(role: Role, functions: readonly LambdaFunction[]): void {
+  for (let from = 0; from < functions.length; from += FUNCTIONS_PER_POLICY) {
+    const resources = functions.slice(from, from + FUNCTIONS_PER_POLICY).map(({ functionArn }) => `${functionArn}:*`);
+    const statement = new PolicyStatement({ actions: ["lambda:InvokeFunction"], resources });
+    if (from === 0) role.addToPrincipalPolicy(statement);
+    // As the role's child, it is in place before the machine is.
+    else new ManagedPolicy(role, `Functions${from}`, { roles: [role], statements: [statement] });
+  }
+}
+
+function logOptions(scope: Construct, job: string, options: JobMachineOptions): LogOptions | undefined {
+  const { machineLogLevel: level = options.type === "express" ? LogLevel.ERROR : LogLevel.OFF } = options;
+  if (level === LogLevel.OFF) return undefined;
+  // Other prefixes use up an account-wide policy. The stack's id lets a retained group and a new stack's coexist.
+  const stackUuid = Fn.select(2, Fn.split("/", Stack.of(scope).stackId));
+  const name = `/aws/vendedlogs/states/${job}-${scope.node.addr.slice(-8)}-${stackUuid}`;
+  return { level, includeExecutionData: false, destination: createLogGroup(scope, "MachineLogs", options, name) };
+}
+
+/** The state machine, and the policies that name it, which its triggers must wait for. */
+export interface Machine {
+  readonly stateMachine: StateMachine;
+  readonly policies: readonly Policy[];
+}
+
+/** Makes the state machine of a plan, with its role. */
+export function createMachine(
+  scope: Construct,
+  plan: Plan,
+  { control, stages }: JobFunctions,
+  bindings: Pick<Bindings, "configJson" | "retentionSeconds">,
+  options: JobMachineOptions,
+): Machine {
+  const { type } = options;
+  const role = createRole(scope);
+  const definition = synthesize(plan, {
+    ...bindings,
+    type,
+    tasks: fillTasks(plan, options.tasks ?? {}, role),
+    functionArn: (step) =>
+      (step === undefined ? control : (stages.get(step) as LambdaFunction)).currentVersion.functionArn,
+  });
+  grantVersions(role, [control, ...[...stages.keys()].sort().map((name) => stages.get(name) as LambdaFunction)]);
+  const stateMachine = new StateMachine(scope, "StateMachine", {
+    definitionBody: DefinitionBody.fromString(Stack.of(scope).toJsonString(definition)),
+    stateMachineType: type === "express" ? StateMachineType.EXPRESS : StateMachineType.STANDARD,
+    role,
+    logs: logOptions(scope, plan.job.name, options),
+    tracingEnabled: options.tracing,
+  });
+  if (type === "express") return { stateMachine, policies: [] };
+
+  // These name the machine, which depends on both roles, so they cannot be part of the roles.
+  const describe = new Policy(scope, "ControlPolicy", { roles: [control.role as Role] });
+  grantAll(describe, [onExecutions(stateMachine, "states:DescribeExecution")]);
+  if (plan.lists.size === 0) return { stateMachine, policies: [describe] };
+  const lists = new Policy(scope, "ListPolicy", { roles: [role] });
+  grantAll(lists, runLists(stateMachine));
+  return { stateMachine, policies: [describe, lists] };
+}

@@ -1,0 +1,57 @@
+// Checks that need all the jobs of an app or a stack.
+import { CfnResource, Stack, Token } from "aws-cdk-lib";
+import type { IConstruct } from "constructs";
+import { UsageError } from "../pipeline/errors.ts";
+import type { Storage } from "./storage.ts";
+
+interface Deployed extends Storage {
+  readonly construct: IConstruct;
+}
+
+const MOST_RESOURCES = 500;
+const LIMIT_CONTEXT = "@aws-cdk/core:stackResourceLimit";
+
+const jobsByApp = new WeakMap<IConstruct, Deployed[]>();
+
+function sameTable({ table: a }: Storage, { table: b }: Storage): boolean {
+  if (a === b) return true;
+  const sameEnvironment = a.env.account === b.env.account && a.env.region === b.env.region;
+  return sameEnvironment && !Token.isUnresolved(a.tableName) && a.tableName === b.tableName;
+}
+
+function countResources(scope: IConstruct, stack: Stack): number {
+  return scope.node.findAll().filter((found) => CfnResource.isCfnResource(found) && found.stack === stack).length;
+}
+
+function sizeFaults(stack: Stack, jobs: readonly Deployed[]): string[] {
+  const limit = Number(stack.node.tryGetContext(LIMIT_CONTEXT) ?? MOST_RESOURCES);
+  const total = countResources(stack, stack);
+  if (limit === 0 || total <= limit) return [];
+  const counts = jobs
+    .filter(({ construct }) => Stack.of(construct) === stack)
+    .map(({ job, construct }) => `job "${job}" (${construct.node.id}) has ${countResources(construct, stack)}`);
+  const remedy =
+    counts.length > 1
+      ? "Move some jobs to another Stack or a NestedStack."
+      : "Give the job a stack of its own, or split it into jobs that follow one another with onEvent.";
+  return [
+    `Stack ${stack.node.path} has ${total} resources, and the limit is ${limit}: ${counts.join(", ")}. ${remedy}`,
+  ];
+}
+
+/** Refuses a job that would share its runs with another, or whose stack grows too large. */
+export function checkNeighbours(construct: IConstruct, storage: Storage): void {
+  const jobs = jobsByApp.get(construct.node.root) ?? [];
+  jobsByApp.set(construct.node.root, jobs);
+  const twin = jobs.find((other) => other.job === storage.job && sameTable(other, storage));
+  if (twin) {
+    throw new UsageError(
+      `${twin.construct.node.path} and ${construct.node.path} both keep job "${storage.job}" in one table, so they ` +
+        "would share runs and checkpoints. Give each its own table.",
+    );
+  }
+  const stack = Stack.of(construct);
+  const isFirstInStack = !jobs.some((other) => Stack.of(other.construct) === stack);
+  if (isFirstInStack) stack.node.addValidation({ validate: () => sizeFaults(stack, jobs) });
+  jobs.push({ ...storage, construct });
+}

@@ -1,0 +1,110 @@
+import { Duration, RemovalPolicy, Stack } from "aws-cdk-lib";
+import { Rule, type RuleProps } from "aws-cdk-lib/aws-events";
+import { PolicyStatement, type Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+import type { Deployment } from "../client/deployment.ts";
+import { type EventPath, TRIGGER_VARIABLE, type Trigger, type TriggerSettings } from "../client/trigger.ts";
+import { UsageError } from "../pipeline/errors.ts";
+import { announceRuns, onExecutions, startMachine } from "./access.ts";
+import type { JobFunctions } from "./functions.ts";
+import type { Machine } from "./machine.ts";
+import type { OnEventOptions } from "./props.ts";
+
+const EVENTBRIDGE = "events.amazonaws.com";
+const PATH_SEGMENT = /\.([^.[\]*\s]+)|\[(\d+)\]|\["([^"\\]*)"\]|\['([^'\\]*)'\]/g;
+
+function parsePath(option: string, path: string): EventPath {
+  if (path.startsWith("$") && path.replace(PATH_SEGMENT, "") === "$") {
+    return [...path.matchAll(PATH_SEGMENT)].map(([, key, index, ...quoted]) =>
+      index ? Number(index) : ((key ?? quoted[0] ?? quoted[1]) as string),
+    );
+  }
+  throw new UsageError(
+    `${option} must be a path to one field, such as $.detail.items[0].id or $.detail["a.b"], but it is "${path}".`,
+  );
+}
+
+/** What a job's triggers start and watch. */
+export interface TriggersProps {
+  readonly machine: Machine;
+  readonly deployment: Deployment;
+  readonly functions: JobFunctions;
+  readonly removalPolicy: RemovalPolicy | undefined;
+}
+
+/** A job's EventBridge rules. Each has a function of its own; they share code, a role and a dead-letter queue. */
+export class Triggers extends Construct {
+  readonly deadLetterQueue: Queue;
+  readonly #props: TriggersProps;
+  readonly #role: Role;
+
+  constructor(scope: Construct, id: string, props: TriggersProps) {
+    super(scope, id);
+    this.#props = props;
+    const { stateMachine } = props.machine;
+    this.deadLetterQueue = new Queue(this, "DeadLetters", {
+      encryption: QueueEncryption.SQS_MANAGED,
+      enforceSSL: true,
+      retentionPeriod: Duration.days(14),
+      removalPolicy: props.removalPolicy ?? RemovalPolicy.RETAIN,
+    });
+    // One statement for all rules, because a queue's policy is too small for one each.
+    const anyRule = Stack.of(this).formatArn({ service: "events", resource: "rule", resourceName: "*" });
+    this.deadLetterQueue.addToResourcePolicy(
+      new PolicyStatement({
+        principals: [new ServicePrincipal(EVENTBRIDGE)],
+        actions: ["sqs:SendMessage"],
+        resources: [this.deadLetterQueue.queueArn],
+        conditions: { ArnLike: { "aws:SourceArn": anyRule } },
+      }),
+    );
+    this.#role = props.functions.createRole(this, [
+      startMachine(stateMachine),
+      onExecutions(stateMachine, "states:DescribeExecution", "states:GetExecutionHistory"),
+      announceRuns(this),
+    ]);
+    // Express executions publish no status events.
+    if (props.deployment.type !== "express") this.#announceEndings();
+  }
+
+  /** Adds a rule whose events each start a run. */
+  onEvent(id: string, options: OnEventOptions): Rule {
+    const { eventPattern, eventBus, input = "$", runId = "$.id", retryAttempts } = options;
+    const trigger: Trigger = {
+      kind: "event",
+      rule: id,
+      input: parsePath(`The input of rule "${id}"`, input),
+      runId: parsePath(`The runId of rule "${id}"`, runId),
+    };
+    return this.#add(`On-${id}`, trigger, { eventPattern, eventBus }, retryAttempts);
+  }
+
+  #announceEndings(): void {
+    const eventPattern = {
+      source: ["aws.states"],
+      detailType: ["Step Functions Execution Status Change"],
+      detail: { stateMachineArn: [this.#props.deployment.stateMachineArn], status: ["FAILED", "TIMED_OUT", "ABORTED"] },
+    };
+    this.#add("Endings", { kind: "ending" }, { eventPattern });
+  }
+
+  /** Adds a rule, by pattern or schedule, and the function that handles its events as `trigger` says. */
+  #add(id: string, trigger: Trigger, when: RuleProps, retryAttempts?: number): Rule {
+    const { deployment, functions, machine } = this.#props;
+    const scope = new Construct(this, id);
+    const settings: TriggerSettings = { trigger, deployment };
+    const handler = functions.createTrigger(scope, {
+      role: this.#role,
+      environment: { [TRIGGER_VARIABLE]: Stack.of(this).toJsonString(settings) },
+      // The rule's queue gets only what never reached Lambda. This gets what the handler threw on.
+      deadLetterQueue: this.deadLetterQueue,
+      retryAttempts,
+    });
+    const target = { arn: handler.functionArn, deadLetterConfig: { arn: this.deadLetterQueue.queueArn } };
+    const rule = new Rule(scope, "Rule", { ...when, targets: [{ bind: () => target }] });
+    rule.node.addDependency(this.deadLetterQueue, ...machine.policies);
+    handler.addPermission("Rule", { principal: new ServicePrincipal(EVENTBRIDGE), sourceArn: rule.ruleArn });
+    return rule;
+  }
+}
