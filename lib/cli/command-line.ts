@@ -5,7 +5,7 @@ import type { JobOptions } from "./options.ts";
 import type { Project } from "./project.ts";
 import { printable } from "./terminal.ts";
 
-const FINDS_RUNS = ["job", "stack", "stateDir"] as const;
+const FINDS_RUNS = ["job", "stack", "id", "stateDir"] as const;
 const RUNS_STAGES = ["config", "tasks", "type", "stageTimeout", "skipWaits"] as const;
 
 /** The words that start this program again in the user's shell. */

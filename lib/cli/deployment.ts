@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { JobClient } from "../client/index.ts";
+import { explainAwsError } from "../client/stack.ts";
+import type { EmbeddedCloud } from "../local/cloud/index.ts";
 import { Interrupted } from "./exit.ts";
-import { deployOnEmbedded } from "./local-job.ts";
 import { Progress } from "./progress.ts";
 import type { Project } from "./project.ts";
 import { note } from "./terminal.ts";
@@ -10,9 +11,10 @@ import { note } from "./terminal.ts";
 /** A job that is ready to run, on the embedded cloud or on a stack. */
 export interface Deployment {
   readonly client: JobClient;
-  /** Resolves when no Lambda that depends on this process is running. */
-  drain(): Promise<void>;
-  close(): Promise<void>;
+  /** Waits for what starts or resumes a run, showing that run's progress. */
+  follow<Result>(runId: string, begin: () => Promise<Result>): Promise<Result>;
+  /** The embedded cloud, if the job is on one. */
+  readonly cloud?: EmbeddedCloud;
 }
 
 /** What a command says about its work. */
@@ -28,8 +30,8 @@ export interface WorkOptions {
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 const QUIET_DRAIN_MS = 500;
 
-async function drain(deployment: Deployment): Promise<void> {
-  const drained = deployment.drain();
+async function drain({ cloud }: Deployment): Promise<void> {
+  const drained = cloud?.drain();
   const isSlow = await Promise.race([drained, setTimeout(QUIET_DRAIN_MS, true, { ref: false })]);
   if (isSlow) note("Letting the stages that are still running store their results. Ctrl-C abandons them.");
   await drained;
@@ -42,10 +44,13 @@ async function drain(deployment: Deployment): Promise<void> {
 export async function withDeployment(
   project: Project,
   { interrupted, manyRuns = false, signal }: WorkOptions,
-  work: (client: JobClient, interruption: AbortSignal) => Promise<void>,
+  work: (deployment: Deployment, interruption: AbortSignal) => Promise<void>,
 ): Promise<void> {
   const progress = new Progress(project, manyRuns);
-  const deployment = await deployOnEmbedded(project, progress);
+  const deployment =
+    project.options.stack === undefined
+      ? await (await import("./local-job.ts")).deployOnEmbedded(project, progress)
+      : await (await import("./stack-job.ts")).findInStack(project, progress);
   const controller = new AbortController();
   const interrupt = (): void => controller.abort();
   const interruption = once(controller.signal, "abort");
@@ -55,16 +60,18 @@ export async function withDeployment(
   try {
     if (signal?.aborted) throw new Interrupted();
     await progress.start();
-    const isInterrupted = await Promise.race([work(deployment.client, controller.signal), interruption]);
+    const isInterrupted = await Promise.race([work(deployment, controller.signal), interruption]);
     progress.stop();
     if (isInterrupted) {
       note(await interrupted(deployment.client));
       throw new Interrupted();
     }
     if (await Promise.race([drain(deployment), interruption])) throw new Interrupted();
+  } catch (error) {
+    throw deployment.cloud ? error : explainAwsError(error);
   } finally {
     progress.stop();
     for (const name of SIGNALS) process.off(name, interrupt);
-    await deployment.close();
+    await deployment.cloud?.close();
   }
 }

@@ -55,5 +55,6 @@ export async function deployOnEmbedded(project: Project, progress: Progress): Pr
     await cloud.close();
     throw error;
   });
-  return { client, drain: cloud.drain, close: cloud.close };
+  // The cloud's hooks already report every run.
+  return { client, cloud, follow: (_runId, begin) => begin() };
 }

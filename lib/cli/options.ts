@@ -7,6 +7,7 @@ export interface JobOptions {
   readonly job?: string;
   readonly stateDir?: string;
   readonly stack?: string;
+  readonly id?: string;
   readonly config?: string;
   readonly tasks?: string;
   readonly type?: MachineType;
@@ -89,6 +90,7 @@ export function runsCommand(program: Command, usage: Usage): Command {
   const stateDir = `where local runs are kept (default: ${DEFAULT_STATE_DIR})`;
   return jobCommand(program, usage)
     .option("--stack <name>", "act on this deployed stack, not on the embedded cloud", parseName)
+    .option("--id <id>", "the JobMachine's construct id, if the stack deploys the job more than once")
     .addOption(new Option("--state-dir <dir>", stateDir).argParser(parseName).conflicts("stack"));
 }
 

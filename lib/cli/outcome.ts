@@ -39,10 +39,10 @@ export function followRun(
   begin: (client: JobClient) => Promise<RunOutcome>,
 ): Promise<void> {
   const interrupted = (client: JobClient): Promise<string> => interruptedRun(project, runId, client);
-  return withDeployment(project, { interrupted, signal }, async (client, interruption) => {
+  return withDeployment(project, { interrupted, signal }, async ({ client, follow }, interruption) => {
     note(paint.bold(`Run ${oneLine(runId)} of job ${project.job.name}`));
     const since = Date.now();
-    const outcome = await begin(client);
+    const outcome = await follow(runId, () => begin(client));
     interruption.throwIfAborted();
     noteEnding(project, outcome, Date.now() - since);
     if (json) await printRunJson(client, outcome, [outcome.executionArn]);
