@@ -41,7 +41,8 @@ export interface ExecutionDetail {
  * - `SUCCEEDED`, `FAILED`: how its last call ended.
  * - `HANDLED`: it failed, and an `orElse` or `onFailure` gave a result in its place.
  * - `UNFINISHED`: the run ended while it was under way.
- * - `VOIDED`: `--from`, or a later round of a `withRetry` or `poll`, set its outcome aside.
+ * - `VOIDED`: `--from` or a later round of a `withRetry` or `poll` set its outcome aside, or it failed and a resume
+ *   got by without it.
  */
 export type StepStatus =
   "NOT_REACHED" | "RUNNING" | "WAITING" | "SUCCEEDED" | "FAILED" | "HANDLED" | "UNFINISHED" | "VOIDED";
@@ -76,7 +77,7 @@ export interface ItemCounts {
   /** The items of the lists that have started. A step in a branch or a fallback gets only some of them. */
   readonly total: number;
   readonly succeeded: number;
-  /** Failed, and not handled. */
+  /** Failed, and no fallback has given a result in their place. */
   readonly failed: number;
   readonly handled: number;
   /** Callbacks and tasks that have started and have no outcome. */

@@ -19,5 +19,6 @@ export type { ReplyOptions } from "./reply.ts";
 export { type ReportOptions, renderReport } from "./report/index.ts";
 export type { RunsOptions, RunsPage } from "./runs.ts";
 export type { ShowOptions } from "./show/index.ts";
+export { type ConnectOptions, connect } from "./stack.ts";
 export type { Started, StartOptions } from "./start.ts";
 export type { ExecutionUsage } from "./usage.ts";

@@ -19,7 +19,7 @@ export const branching = job(
     .if((n) => n > 9)
     .do(double)
     .else(triple)
-    .pipe(sleep(1000), count),
+    .pipe(sleep(3_600_000), count),
 );
 export const parallel = job("parallel", five.pipe(allPar(double, triple)));
 export const recovered = job(
@@ -30,6 +30,7 @@ export const recovered = job(
   ),
 );
 export const list = job("list", range.pipe(eachPar(2, even.orElse(constant(0)).pipe(double)), sum));
+export const guarded = job("guarded", five.pipe(double.orElse(triple), count));
 export const nested = job("nested", range.pipe(each(range.pipe(each(double.withRetry({ maxAttempts: 2 }))))));
 export const polling = job(
   "polling",

@@ -69,6 +69,31 @@ test("a later round voids the one before, also when the code has gained a withRe
   expect(lines(await (await client.redeploy(regrouped)).show(runId))).toEqual(expected);
 });
 
+test("an alternative that failed is void once a resume gets by without it", async () => {
+  const client = await deployed(jobs.guarded);
+  await client.inject("double", new Error("no")).inject("triple", new Error("no")).run(undefined, { runId });
+  expect(lines(await client.show(runId)).slice(1, 3)).toEqual(["double#1 FAILED 1", "triple#1 FAILED 1"]);
+  await client.inject("count", new Error("no")).resume(runId);
+  expect(lines(await client.show(runId)).slice(1)).toEqual([
+    "double#1 SUCCEEDED 2",
+    "triple#1 VOIDED 1",
+    "count#1 FAILED 1",
+  ]);
+});
+
+test("a sleeping run says until when", async () => {
+  const client = await deployed(jobs.branching);
+  const seen: RunDetail[] = [];
+  client.intercept.invoke = async (_name, _payload, proceed) => {
+    const result = await proceed();
+    seen.push(await client.show(runId));
+    return result;
+  };
+  await client.run(undefined, { runId });
+  const sleeping = seen.filter(({ sleepingUntil }) => sleepingUntil);
+  expect(sleeping.map((run) => lines(run).slice(2))).toEqual([["triple#1 SUCCEEDED 1", "count#1 NOT_REACHED 0"]]);
+});
+
 test("a poll's calls are its attempts", async () => {
   const client = await deployed(jobs.polling);
   await client.run(undefined, { runId });

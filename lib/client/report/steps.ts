@@ -31,10 +31,12 @@ export function stepSection(step: StepDetail): Html {
   const { key, name, kind, status, attempts, durationMs, input, output, error, items } = step;
   const use = key.slice(key.lastIndexOf("#") + 1);
   const notes = [kind !== "inline" && use !== "1" && `use ${use}`, KINDS[kind], items && describeItems(items)];
+  // The errors of items have a section of their own.
+  const ownError = items?.failed ? undefined : error;
   const effort = attempts > 0 && `${count(attempts, "call")} · ${duration(durationMs)}`;
-  return html`<details class="step" ${status === "FAILED" && "open"}>
+  return html`<details class="step" ${ownError && status === "FAILED" && "open"}>
 <summary>${badge(status)}<span><b>${name}</b> <small>${notes.filter(Boolean).join(" · ")}</small></span><span class="tally">${effort}</span></summary>
-<div id="${anchorOf(step)}">${error && errorBlock(error)}
+<div id="${anchorOf(step)}">${ownError && errorBlock(ownError)}
 <div class="values">${valueBlock("Input", input)}${valueBlock(status === "VOIDED" ? "Voided output" : "Output", output)}</div>
 ${callsTable(step) || html`<p class="muted">No call is on record.</p>`}</div></details>`;
 }

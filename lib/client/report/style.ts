@@ -40,7 +40,7 @@ svg .node.point ellipse { fill: var(--muted) }
 svg a .node > * { stroke-width: 1.6 } svg .bad .node > * { stroke-width: 3 }
 svg .idle .node > * { stroke-width: 1; stroke-dasharray: 4 3 } svg .idle text { fill: var(--muted) }
 
-.chart { display: grid; grid-template-columns: min(12rem, 25%) 1fr min(14rem, 35%); gap: .3rem .8rem; align-items: center }
+.chart { display: grid; grid-template-columns: min(12rem, 25%) 1fr min(16rem, 35%); gap: .3rem .8rem; align-items: center }
 .chart .tally { white-space: pre-wrap }
 .track { position: relative; height: 1.1rem; margin-right: 6px; background: var(--panel); box-shadow: 6px 0 var(--panel) }
 .bar { position: absolute; min-width: 6px; height: 100%; border: 1px solid var(--ink); border-radius: 2px; background: var(--ink) }
@@ -64,7 +64,7 @@ tr:first-child th { border: 0; color: var(--muted); font-weight: 400 }
 .items { table-layout: fixed } .items th:nth-child(-n + 2) { width: 5rem }
 .bill { max-width: 36rem; font-variant-numeric: tabular-nums } .bill tr > :not(:first-child) { text-align: right }
 @media (max-width: 40rem) {
-  body { padding: 1rem } .step > summary { grid-template-columns: 1rem 7rem 1fr } .step > summary .tally { grid-column: 3 }
+  body { padding: 1rem } .step > summary { grid-template-columns: 1rem 7.5rem 1fr } .step > summary .tally { grid-column: 3 }
   .step > div { padding-left: 0 } .tight { white-space: normal; width: auto } .items th:nth-child(-n + 2) { width: 3.5rem }
 }
 `;

@@ -1,7 +1,7 @@
 import type { ExecutionDetail, RunDetail, Span, StepDetail } from "../detail.ts";
 import { anchorOf } from "./diagram.ts";
 import { type Html, html } from "./html.ts";
-import { count, duration, STATUSES, time } from "./words.ts";
+import { count, duration, time } from "./words.ts";
 
 interface Scale {
   readonly start: number;
@@ -19,13 +19,15 @@ function bar({ startedAt, ms, calls, failedCalls, error, open }: Span, scale: Sc
 function tally(spans: readonly Span[]): string {
   const sum = (of: (span: Span) => number): number => spans.reduce((total, span) => total + of(span), 0);
   const [failed, open] = [sum((span) => span.failedCalls), sum((span) => (span.open ? 1 : 0))];
-  const parts = [
-    [sum((span) => span.calls) - failed - open, STATUSES.SUCCEEDED.sign],
-    [failed, STATUSES.FAILED.sign],
-    [open, STATUSES.WAITING.sign],
-  ] as const;
-  const calls = parts.filter(([number]) => number > 0).map(([number, sign]) => `${sign} ${count(number)}`);
-  return `${calls.join("  ")} · ${duration(sum((span) => span.ms))}`;
+  const calls = [
+    count(
+      sum((span) => span.calls),
+      "call",
+    ),
+    failed > 0 && `${count(failed)} failed`,
+    open > 0 && "open",
+  ];
+  return `${calls.filter(Boolean).join(", ")} · ${duration(sum((span) => span.ms))}`;
 }
 
 function executionChart({ number, startedAt }: ExecutionDetail, steps: readonly StepDetail[]): Html {
@@ -48,5 +50,5 @@ function executionChart({ number, startedAt }: ExecutionDetail, steps: readonly 
 /** The calls of each execution. Each has a time scale of its own, since days may lie between two. */
 export function timeline({ executions, steps }: RunDetail): Html {
   return html`${executions.map((execution) => executionChart(execution, steps))}
-<p class="muted">✓ calls that returned, ✕ calls that failed (striped), … calls with no outcome (hollow). In a list, one bar spans all of a step's calls.</p>`;
+<p class="muted">A solid bar returned, a striped one failed, and a hollow one has no outcome. In a list, one bar spans all of a step's calls.</p>`;
 }

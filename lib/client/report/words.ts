@@ -18,6 +18,7 @@ export const STATUSES: Readonly<Record<StepStatus | RunStatus, { sign: string; w
   NOT_REACHED: { sign: "○", word: "not reached", tone: "idle" },
 };
 
+const NOT_THE_USERS = /stepline-runtime\.js|[( ]node:/;
 const COUNT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
 const UNITS = [
   ["d", 86_400_000],
@@ -56,8 +57,11 @@ export function valueBlock(title: string, preview: Preview | undefined): Html | 
   return html`<div class="value"><h4>${title} <small>${note}</small></h4><pre tabindex="0">${text}${truncated && "…"}</pre></div>`;
 }
 
-/** An error with its frames. */
+/** An error with the frames of the user's code. */
 export function errorBlock({ name, message, stack }: RunError): Html {
-  const frames = stack?.match(/^\s+at .*/gm)?.join("\n");
+  const frames = stack
+    ?.match(/^\s+at .*/gm)
+    ?.filter((frame) => !NOT_THE_USERS.test(frame))
+    .join("\n");
   return html`<pre class="error" tabindex="0"><b>${name}</b>: ${message}${frames && html`<span class="frames">\n${frames}</span>`}</pre>`;
 }

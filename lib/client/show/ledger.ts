@@ -21,7 +21,7 @@ export interface Standing {
   readonly entry: StepEntry;
   readonly item: readonly number[];
   /** What set the entry aside, if anything did. */
-  readonly voidedBy?: "from" | "retry" | "poll";
+  readonly voidedBy?: "from" | "resume" | "retry" | "poll";
   /** Whether a fallback around the step has given a result. */
   readonly handled: boolean;
 }
@@ -34,9 +34,13 @@ interface Surroundings {
   readonly repeated?: { readonly kind: "retry" | "poll"; readonly tenure: string };
 }
 
+function executionOf({ history }: StepEntry): number {
+  return history.at(-1)?.execution ?? 0;
+}
+
 /** Whether an entry's last call was made by the run's latest execution. */
-export function isOfLastExecution({ history }: StepEntry, { executions }: RunRecord): boolean {
-  return history.at(-1)?.execution === executions;
+export function isOfLastExecution(entry: StepEntry, { executions }: RunRecord): boolean {
+  return executionOf(entry) === executions;
 }
 
 /** The entries of one run, without the values of the items of lists. */
@@ -83,8 +87,10 @@ export class RunLedger {
       .map(([item, entry]) => {
         const { rounds, handled, repeated } = this.#surroundings(scopes, item);
         if (generationOf(entry) < this.#generation(key)) return { entry, item, handled, voidedBy: "from" };
+        if (entry.failure && !handled && this.#isBypassed(key, entry, item, scopes))
+          return { entry, item, handled, voidedBy: "resume" };
         // The record also keeps scopes that a deploy has removed, and those cannot void what was written since.
-        const applies = repeated && sortable(entry.history.at(-1)?.execution ?? 0) < repeated.tenure;
+        const applies = repeated && sortable(executionOf(entry)) < repeated.tenure;
         return {
           entry,
           item,
@@ -101,6 +107,20 @@ export class RunLedger {
     return this.#entriesOf(list)
       .filter(([item, entry]) => this.#counts(list, entry, this.#surroundings(outer, item).rounds))
       .reduce((total, [, { length }]) => total + length, 0);
+  }
+
+  /** Whether the run has got by without a step that failed, as it does without an alternative once the primary works. */
+  #isBypassed(key: string, failed: StepEntry, item: readonly number[], scopes: readonly ScopeLayout[]): boolean {
+    if (this.#record.status === "SUCCEEDED") return true;
+    return scopes
+      .filter(({ kind }) => kind === "fallback")
+      .some(({ members }) => {
+        const before = members
+          .slice(0, members.indexOf(key))
+          .map((id) => this.#entries.get(id)?.get(entryKey(id, item)));
+        const isLater = (entry: StepEntry | undefined): boolean => !!entry && executionOf(entry) > executionOf(failed);
+        return before.some(isLater) && !before.some((entry) => entry?.failure);
+      });
   }
 
   #entriesOf(id: string): [item: number[], entry: AnyEntry][] {
