@@ -3,6 +3,7 @@ import { FatalError } from "../lib/pipeline/errors.ts";
 import { isNamed, walk } from "../lib/pipeline/node.ts";
 import { keyPrefix, type Site } from "../lib/pipeline/site.ts";
 import { generationOf, parseEntryKey } from "../lib/store/entries.ts";
+import type { StartRequest } from "../lib/store/envelope.ts";
 import type { RunStore } from "../lib/store/run-store.ts";
 import type { Layout, RunRecord, ScopeLayout } from "../lib/store/runs.ts";
 import { ancestors } from "../lib/synth/flow.ts";
@@ -70,6 +71,11 @@ function storedIds(
   return new Map(current.map(({ id: key }) => [key, ids.get(key) ?? `${key}@${execution}`]));
 }
 
+/** A round outlasts generations, or the steps before `--from` in the same group would lose their checkpoints. */
+function hasGenerations(site: Site): boolean {
+  return isNamed(site) || (KEEP_ENTRIES.has(site.kind) && site.kind !== "retry" && site.kind !== "poll");
+}
+
 /** A site, and everything whose input or whose running depends on it. */
 function downstreamOf(site: Site): Site[] {
   const found = [site];
@@ -82,10 +88,7 @@ function downstreamOf(site: Site): Site[] {
       found.push(...later.flatMap((next) => walk(next)));
     child = scope;
   }
-  // A round outlasts generations, or the steps before `--from` in the same group would lose their checkpoints.
-  return found.filter(
-    (step) => isNamed(step) || (KEEP_ENTRIES.has(step.kind) && step.kind !== "retry" && step.kind !== "poll"),
-  );
+  return found.filter(hasGenerations);
 }
 
 function rerunIds(plan: Plan, from: string, storedUses: number, idOf: (site: Site) => string): string[] {
@@ -119,7 +122,7 @@ export async function carryOver(
   plan: Plan,
   store: RunStore,
   record: RunRecord,
-  from: string | undefined,
+  { from, rerun: all }: Pick<StartRequest, "from" | "rerun">,
 ): Promise<Pick<RunRecord, "layout" | "amendments" | "generation">> {
   const current = scopesOf(plan);
   const ids = storedIds(current, record.layout.scopes, record.executions + 1);
@@ -127,8 +130,9 @@ export async function carryOver(
   const storedSteps = new Map(record.layout.steps);
   const steps = stepsOf(plan, idOf);
 
-  const generation = record.generation + (from === undefined ? 0 : 1);
+  const generation = record.generation + (from !== undefined || all ? 1 : 0);
   const rerun = from === undefined ? [] : rerunIds(plan, from, storedSteps.get(from)?.length ?? 0, idOf);
+  if (all) rerun.push(...plan.sites.filter(hasGenerations).map(idOf));
   const generations = { ...record.amendments?.generations, ...Object.fromEntries(rerun.map((id) => [id, generation])) };
 
   const hasMoved = (name: string): boolean =>

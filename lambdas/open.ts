@@ -64,7 +64,7 @@ async function mayTakeOver(
       `Run "${record.runId}" was started with another ${other}. Resume it, or use a new run id.`,
     );
   }
-  if (record.status === "SUCCEEDED") return request.from !== undefined;
+  if (record.status === "SUCCEEDED") return request.from !== undefined || request.rerun === true;
   const { status } = await ownerState(storage.clients, record, now);
   if (wanted && (record.status === "STOPPED" || status === "STOPPED")) {
     throw new FatalError("RunStopped", `Run "${record.runId}" was stopped. Resume it to go on.`);
@@ -75,7 +75,7 @@ async function mayTakeOver(
 async function takeOver(host: Host, start: Start, request: StartRequest, record: RunRecord): Promise<RunRecord> {
   return {
     ...record,
-    ...(await carryOver(host.plan, new RunStore(host.storage, record.runId, record.expiresAt), record, request.from)),
+    ...(await carryOver(host.plan, new RunStore(host.storage, record.runId, record.expiresAt), record, request)),
     status: "RUNNING",
     revision: record.revision + 1,
     owner: { arn: start.execution, startedAt: Date.now() },

@@ -12,6 +12,8 @@ export interface StartRequest {
   readonly windowStart?: number;
   /** Reruns this stage and everything after it. */
   readonly from?: string;
+  /** Reruns every step. */
+  readonly rerun?: boolean;
   /** Set by triggers, whose duplicates are dropped and logged instead of refused. */
   readonly triggered?: boolean;
 }
