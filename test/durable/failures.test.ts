@@ -1,0 +1,105 @@
+import { GetExecutionHistoryCommand } from "@aws-sdk/client-sfn";
+import { faults } from "stepline/testing";
+import { expect, test } from "vitest";
+import { deploy, redeploy } from "./deploy.ts";
+import * as jobs from "./jobs.ts";
+
+const broken = new Error("broken");
+const always = { times: Number.POSITIVE_INFINITY };
+
+async function historyOf(job, executionArn: string) {
+  return (
+    await (await job.target.clients.sfn()).send(new GetExecutionHistoryCommand({ executionArn, maxResults: 1000 }))
+  ).events;
+}
+
+test("an unhandled error fails the execution in its own state, without the error's fields", async () => {
+  await using job = await deploy(jobs.group);
+  const error = Object.assign(new Error("x".repeat(100_000)), { name: "HttpError", authorization: "Bearer hunter2" });
+  const requests = [];
+  job.intercept.request = (request, proceed) => requests.push(request.body) && proceed();
+  const { executionArn } = await job.inject("c", error).run(1);
+  const events = await historyOf(job, executionArn);
+  expect(events.findLast((event) => event.stateEnteredEventDetails).stateEnteredEventDetails.name).toBe("c");
+  expect(events.at(-1).executionFailedEventDetails.error).toBe("HttpError");
+  expect(events.at(-1).executionFailedEventDetails.cause.length).toBeLessThan(8000);
+  expect(JSON.stringify([events, requests, job.logs])).not.toContain("hunter2");
+});
+
+test("throttles and faults of our store use no attempt and trigger no fallback", async () => {
+  await using job = await deploy(jobs.retried);
+  let failing = 8;
+  job.intercept.request = (request, proceed) =>
+    request.operation === "GetItem" && request.functionName && failing-- > 0 ? Promise.reject(faults.aws()) : proceed();
+  expect((await job.inject("a", "throttle", { times: 2 }).run(1)).output).toBe(2);
+  expect(failing).toBeLessThan(0);
+  expect([job.calls("a").length, job.calls("b").length]).toEqual([1, 0]);
+});
+
+test("a missing permission fails the run at once, past every handler", async () => {
+  await using job = await deploy(jobs.retried);
+  job.intercept.request = (request, proceed) =>
+    request.body.Item?.sk.S.startsWith("a#") ? Promise.reject(faults.aws("AccessDeniedException", 400)) : proceed();
+  expect((await job.run(1)).error).toMatchObject({
+    stage: "a",
+    message: expect.stringContaining("AccessDeniedException"),
+  });
+  expect([job.calls("a").length, job.calls("b").length]).toEqual([1, 0]);
+});
+
+test.for(["timeout", "crash"])("a %s is the stage's own error", async (fault) => {
+  await using job = await deploy(jobs.retried);
+  expect((await job.inject("a", fault).run(5)).output).toBe(6);
+  expect((await job.inject("a", fault, always).run(5)).output).toBe(10);
+  expect(job.calls("a").map(({ attempt }) => attempt)).toEqual([1, 2, 1, 2]);
+});
+
+test("a real timeout names its stage", async () => {
+  await using job = await deploy(jobs.chain, { timeoutMs: (stage) => (stage === "b" ? 2000 : undefined) });
+  const { error } = await job.replace("b", () => new Promise(() => {})).run(1);
+  expect(error).toMatchObject({ name: "Sandbox.Timedout", stage: "b" });
+});
+
+test.for([3, 400])("in a list of %i, a crash is the error of the item that caused it", async (length) => {
+  await using job = await deploy(jobs.guardedList);
+  const { output } = await job.inject("b", "crash", { ...always, item: [2] }).run(length);
+  expect(output).toEqual(Array.from({ length }, (_, index) => (index === 2 ? "Runtime.ExitError" : index * 2)));
+  const unguarded = await redeploy(job, jobs.list);
+  expect((await unguarded.run(length)).error).toMatchObject({ name: "Runtime.ExitError", stage: "b", item: [2] });
+});
+
+test("a Lambda that cannot even load fails its list", async () => {
+  await using job = await deploy(jobs.serialList);
+  job.intercept.invoke = (name, _payload, proceed) =>
+    name.endsWith(".Yg") ? Promise.reject(faults.crash()) : proceed();
+  expect((await job.run(100)).error).toMatchObject({ name: "Runtime.ExitError", stage: "b", item: [0] });
+});
+
+test("a lane hands back before its Lambda's time is up", async () => {
+  await using job = await deploy(jobs.serialList, { timeoutMs: (stage) => (stage === "b" ? 3000 : undefined) });
+  job.replace("b", (n) => new Promise((resolve) => setTimeout(resolve, 200, n)));
+  const { output, executionArn } = await job.run(18);
+  expect(output).toHaveLength(18);
+  expect(job.calls("b")).toHaveLength(18);
+  expect((await job.cloud.usage(executionArn)).invocations).toBeGreaterThan(5);
+});
+
+test("delays round up to whole seconds, and no attempt starts after the deadline", async () => {
+  await using job = await deploy(jobs.timed);
+  const { executionArn } = await job.inject("a", broken, { times: 7 }).inject("b", broken, always).run(1);
+  const events = await historyOf(job, executionArn);
+  const waits = events.flatMap((event, index) =>
+    event.type === "TaskScheduled" && events[index - 1].type === "TaskFailed"
+      ? [Math.floor((event.timestamp - events[index - 1].timestamp + 5) / 1000)]
+      : [],
+  );
+  expect(waits).toEqual([1, 1, 1, 1, 2, 4, 8, 10, 10, 10]);
+});
+
+test.for([
+  [{ rows: [{ at: new URL("https://example.com") }] }, "$.rows[0].at is an instance of URL"],
+  [{ "call back": () => {} }, '$["call back"] is a function'],
+])("a value that would not arrive unchanged is refused with its path", async ([value, message]) => {
+  await using job = await deploy(jobs.values);
+  await expect(job.run(value)).rejects.toThrow(message);
+});

@@ -1,0 +1,89 @@
+// Jobs with one name stand for the deploys of one job.
+import { all, allPar, type Context, constant, each, eachPar, job, poll, sequence, sleep, stage } from "stepline";
+
+export const a = stage("a", (n: number) => n + 1);
+export const b = stage("b", (n: number) => n * 2);
+export const c = stage("c", (n: number) => n + 100);
+export const inserted = stage("inserted", (n: number) => n);
+export const echo = stage("echo", (value: unknown) => value);
+const range = stage("range", (length: number) => Array.from({ length }, (_, index) => index));
+const total = stage("total", (numbers: number[]) => numbers.reduce((sum, n) => sum + n, 0));
+const when = stage("when", (_: unknown, { processingDate, config }: Context<{ region?: string }>) => [
+  processingDate,
+  config.region,
+]);
+const logged = (_: unknown, { log }: Context) => log("tapped");
+
+export const chain = job("chain", a.pipe(b, c));
+export const chainWithMore = job("chain", inserted.pipe(a, b.withRetry(), inserted, c));
+export const chainWithOtherInput = job("chain", a.map((n) => n + 1).pipe(b, c));
+export const chainUsingBTwice = job("chain", a.pipe(b, b, c));
+
+export const routeToB = job(
+  "route",
+  a
+    .if((n) => n > 0)
+    .do(b)
+    .else(inserted)
+    .pipe(c),
+);
+export const routeAwayFromB = job(
+  "route",
+  a
+    .if((n) => n < 0)
+    .do(b)
+    .else(inserted)
+    .pipe(c),
+);
+
+export const fallback = job(
+  "fallback",
+  a
+    .orElse(b)
+    .pipe(inserted.onFailure(() => Math.random()))
+    .tap(logged)
+    .pipe(c),
+);
+export const fallbackWithMore = job(
+  "fallback",
+  echo
+    .orElse(constant(0))
+    .tap(() => {})
+    .pipe(
+      a.orElse(b),
+      inserted.onFailure(() => Math.random()),
+    )
+    .tap(logged)
+    .pipe(c),
+);
+
+export const group = job("group", a.pipe(b).withRetry().pipe(c));
+export const groupUnwrapped = job("group", a.pipe(b, c));
+
+export const diamond = job("diamond", a.pipe(all(b, inserted), total, c));
+export const racing = job("racing", allPar(a, b).pipe(total));
+export const values = job("values", echo.pipe(sequence(constant(0).pipe(c), echo)));
+export const dated = job("dated", sequence(constant(0).pipe(c), when));
+
+export const list = job("list", range.pipe(eachPar(20, b), total));
+export const listOfTwo = job("list", range.pipe(each(inserted), eachPar(5, echo.pipe(b)), total));
+export const guardedList = job(
+  "guarded",
+  range.pipe(
+    eachPar(
+      2,
+      b.onFailure((error) => error.name),
+    ),
+  ),
+);
+export const serialList = job("serial", range.pipe(each(b)));
+
+export const retried = job("retried", a.withRetry({ maxAttempts: 2 }).orElse(b));
+export const timed = job(
+  "timed",
+  a
+    .withRetry({ maxAttempts: 10, initialDelayMs: 100 })
+    .pipe(b.withRetry({ maxAttempts: 99, initialDelayMs: 10_000, backoffFactor: 1, deadlineMs: 35_000 })),
+);
+export const sleeper = job("sleeper", a.pipe(sleep(86_400_000), c));
+export const poller = job("poller", poll(a, { until: (n) => n > 100, everyMs: 60_000, timeoutMs: 150_000 }).pipe(c));

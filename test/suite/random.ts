@@ -1,0 +1,107 @@
+// Random nested pipelines with random failures, whose output, error and counted calls have exactly one right value.
+//
+// Work beside a failure may or may not finish, and of several failures any one is reported. So in a fan-out at most one
+// branch can fail, and those beside it use stages that are not counted; and an eachPar that can fail has equal items.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+
+const spec = (kind: string, ...args) => fc.tuple(fc.constant(kind), ...args);
+const some = (item, minLength: number, maxLength: number) => fc.array(item, { minLength, maxLength });
+const policies = some(
+  fc.tuple(fc.integer({ min: 1, max: 3 }), fc.constantFrom("any", "any", "transient", "bad", "name")),
+  1,
+  2,
+);
+
+interface Mode {
+  /** False beside a failure. */
+  readonly counted: boolean;
+  /** Leaves out results that depend on the number of calls, which a fault would change. */
+  readonly repeatable?: boolean;
+}
+
+function leaf({ counted, repeatable }: Mode) {
+  const stage = (...names: string[]) => spec("stage", fc.constantFrom(...names));
+  const flaky = repeatable ? spec("retry", fc.constant([[4, "transient"]]), stage("flaky")) : stage("flaky");
+  return fc.oneof(
+    { weight: 8, arbitrary: counted ? stage("inc", "mix", "picky") : stage("beside", "besidePicky") },
+    { weight: counted ? 4 : 0, arbitrary: flaky },
+    stage("external"),
+    spec("constant", fc.nat(20)),
+    spec("map"),
+    spec("failingMap"),
+    spec("tap", fc.boolean()),
+    spec("sleep"),
+  );
+}
+
+const known = new Map();
+
+function nested(depth: number, mode: Mode) {
+  const key = JSON.stringify([depth, mode]);
+  if (!known.has(key)) known.set(key, depth === 0 ? leaf(mode) : compound(depth, mode));
+  return known.get(key);
+}
+
+function compound(depth: number, mode: Mode) {
+  const inner = nested(depth - 1, mode);
+  const uncounted = nested(depth - 1, { ...mode, counted: false });
+  const safe = (body) => spec("onFailure", body);
+  const branches = fc.oneof(
+    some(safe(inner), 1, 3),
+    fc
+      .tuple(inner, some(safe(uncounted), 0, 2), fc.nat(2))
+      .map(([risky, others, at]) => others.toSpliced(at, 0, risky)),
+  );
+  const several = fc.integer({ min: 2, max: 3 });
+  return fc.oneof(
+    leaf(mode),
+    { weight: 3, arbitrary: spec("pipe", some(inner, 2, 3)) },
+    spec("sequence", some(inner, 1, 3)),
+    spec("all", fc.boolean(), branches),
+    spec("pair", fc.boolean(), branches),
+    spec("if", some(inner, 3, 3)),
+    spec("either", some(inner, 2, 2)),
+    spec("list", fc.constant(1), fc.nat(3), fc.constant(1), inner),
+    spec("list", several, fc.oneof(fc.nat(4), fc.constant(depth > 2 ? 5 : 31)), fc.constant(1), safe(inner)),
+    spec("list", several, fc.nat(1), fc.constant(0), inner),
+    // Which of the equal items fails first is open, so its index stays inside.
+    safe(spec("list", several, fc.nat(4), fc.constant(0), uncounted)),
+    { weight: 2, arbitrary: spec("orElse", inner, inner) },
+    safe(inner),
+    { weight: 3, arbitrary: spec("retry", policies, inner) },
+    { weight: mode.counted && !mode.repeatable ? 1 : 0, arbitrary: spec("poll", leaf(mode)) },
+  );
+}
+
+/** Specs with their inputs. */
+export function randomCases({ seed, count, depth = 3, repeatable = false }) {
+  const cases = fc.record({
+    spec: spec("pipe", some(nested(depth, { counted: true, repeatable }), 1, 2)),
+    input: fc.nat(30),
+  });
+  return fc.sample(cases, { seed, numRuns: count, unbiased: true });
+}
+
+/** Writes a module that exports a job per list of specs. It lies in the project, where its imports resolve. */
+export function writeJobs(batches) {
+  const parent = join(import.meta.dirname, "../../.cache");
+  mkdirSync(parent, { recursive: true });
+  const folder = mkdtempSync(join(parent, "random-"));
+  const jobs = batches.map((specs, index) => {
+    const job =
+      specs.length === 1
+        ? `job("random${index}", build(${JSON.stringify(specs[0])}))`
+        : `router("random${index}", ${JSON.stringify(specs)}.map(build))`;
+    return `export const random${index} = ${job};`;
+  });
+  const imports = [
+    '{ job } from "stepline"',
+    '{ build } from "../../test/suite/build.ts"',
+    '{ router } from "../../test/suite/router.ts"',
+  ];
+  const file = join(folder, "jobs.ts");
+  writeFileSync(file, [...imports.map((line) => `import ${line};`), ...jobs].join("\n"));
+  return { file, [Symbol.dispose]: () => rmSync(folder, { recursive: true }) };
+}

@@ -1,0 +1,134 @@
+import { all, callback, constant, eachPar, ifConfig, job, poll, sleep, stage, task } from "stepline";
+import { expect, test } from "vitest";
+import { planJob, synthesize } from "../../lib/synth/index.ts";
+
+const [a, b, c, d] = ["a", "b", "c", "d"].map((name) => stage(name, (value) => value));
+
+function machine(pipeline, { config = {}, ...bindings } = {}) {
+  const functionArn = (step = "control") => step;
+  return synthesize(planJob(job("test", pipeline), config), {
+    functionArn,
+    configJson: JSON.stringify(config),
+    ...bindings,
+  });
+}
+
+/** Each state as a line, nested graphs indented. */
+function outline({ States }, indent = ""): string[] {
+  return Object.entries(States).flatMap(([name, state]) => [
+    `${indent}${name}: ${state.Type}${state.Type === "Task" ? ` in ${state.Arguments.FunctionName}` : ""}`,
+    ...(state.Branches ?? [state.ItemProcessor ?? []].flat()).flatMap((graph) => outline(graph, `${indent}  `)),
+  ]);
+}
+
+test("a stage is one state, and maps, taps, tests and joins have none", () => {
+  const pipeline = a
+    .map((n) => n)
+    .tap(() => {})
+    .pipe(all(b, c), d)
+    .if((n) => n)
+    .do(a)
+    .else(b);
+  expect(outline(machine(pipeline))).toEqual([
+    "Start run: Task in control",
+    "a: Task in a",
+    "Already started: Task in control",
+    "all(b, c): Parallel",
+    "  b: Task in b",
+    "  c: Task in c",
+    "d: Task in d",
+    "if after d: Choice",
+    "a (2): Task in a",
+    "b (2): Task in b",
+    "Finish run: Task in control",
+  ]);
+});
+
+test("a list is a Distributed Map whose lanes go through the body's Lambdas", () => {
+  const definition = machine(eachPar(50, a.pipe(b)));
+  expect(definition.States["eachPar(a, b)"]).toMatchObject({
+    MaxConcurrency: 50,
+    ItemProcessor: { ProcessorConfig: { Mode: "DISTRIBUTED" }, StartAt: "a", States: { a: { Next: "b" } } },
+  });
+});
+
+test("withRetry is a Retry that counts retries, on the stage itself or around a group", () => {
+  const { States } = machine(
+    a.withRetry({ maxAttempts: 4, initialDelayMs: 1500, jitter: true }).pipe(b.pipe(c).withRetry()),
+  );
+  expect(States.a.Retry[0]).toMatchObject({
+    MaxAttempts: 3,
+    IntervalSeconds: 2,
+    BackoffRate: 2,
+    MaxDelaySeconds: 6,
+    JitterStrategy: "FULL",
+  });
+  expect(States.a.Retry[1].ErrorEquals).toContain("Lambda.TooManyRequestsException");
+  expect(States["withRetry(b, c)"]).toMatchObject({
+    Type: "Parallel",
+    Retry: [{ MaxAttempts: 2, IntervalSeconds: 1, MaxDelaySeconds: 1 }],
+  });
+});
+
+test("only a stage under a handler has a Catch, and nothing leads to a Fail state", () => {
+  const definition = machine(a.orElse(b).pipe(c));
+  expect(definition.States.a.Catch.map(({ Next }) => Next)).toEqual(["b", "a crashed"]);
+  expect(definition.States.c.Catch).toBeUndefined();
+  expect(JSON.stringify(definition)).not.toContain('"Fail"');
+});
+
+test("only the branch that config chooses is deployed", () => {
+  const pipeline = ifConfig((config) => config.fast)
+    .do(a)
+    .else(b);
+  expect(Object.keys(machine(pipeline, { config: { fast: false } }).States)).toEqual([
+    "Start run",
+    "b",
+    "Already started",
+    "Finish run",
+  ]);
+});
+
+test("state names are unique, at most 80 characters, and never an expression", () => {
+  const long = stage("é".repeat(150), (value) => value);
+  const names = Object.keys(
+    machine(
+      long.pipe(
+        long,
+        stage("{% $x %}", (n) => n),
+        stage("Start run", (n) => n),
+      ),
+    ).States,
+  );
+  expect(names).toEqual(
+    expect.arrayContaining(["é".repeat(80), `${"é".repeat(76)} (2)`, "_% _x %_", "Start run", "Start run (2)"]),
+  );
+});
+
+test("a poll that could fill the history is refused, with the shortest interval that works", () => {
+  const daily = (everyMs) => poll(a, { until: () => false, everyMs, timeoutMs: 86_400_000 });
+  expect(() => machine(daily(10_000))).toThrow(/poll after a could fill .* everyMs: 36000 or more/);
+  expect(() => machine(daily(35_000))).toThrow("could fill");
+  expect(outline(machine(daily(36_000)))).toContain("poll(a) pause: Wait");
+});
+
+test.for([
+  [task("crawl"), {}, 'Nothing fills task "crawl"'],
+  [sleep(400 * 86_400_000), {}, "more than a year"],
+  [a, { config: { text: "x".repeat(40_000) } }, "over 32 KiB"],
+  [
+    callback("approve", () => {}, { timeoutMs: 1000 }),
+    { type: "express" },
+    '"approve" waits for a reply, which an Express',
+  ],
+  [a.pipe(sleep(300_000)), { type: "express" }, '"sleep after a" may wait for five minutes'],
+  [eachPar(41, a), { type: "express" }, "more than 40 items at once"],
+  [
+    task("glue"),
+    { type: "express", tasks: new Map([["glue", { Resource: "arn:aws:states:::glue:startJobRun.sync" }]]) },
+    "waits for a job",
+  ],
+  [Array.from({ length: 2000 }).reduce((chain) => chain.pipe(a), constant(1)), {}, "the limit is 1 MB"],
+])("what Step Functions could not run is refused: %#", ([pipeline, options, message]) => {
+  expect(() => machine(pipeline, options)).toThrow(message);
+});
