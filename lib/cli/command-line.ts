@@ -6,7 +6,7 @@ import type { Project } from "./project.ts";
 import { printable } from "./terminal.ts";
 
 const FINDS_RUNS = ["job", "stack", "id", "stateDir"] as const;
-const RUNS_STAGES = ["config", "tasks", "type", "stageTimeout", "skipWaits"] as const;
+const RUNS_STAGES = ["config", "tasks", "externals", "type", "stageTimeout", "skipWaits"] as const;
 
 /** The words that start this program again in the user's shell. */
 function launcher(): string[] {

@@ -47,6 +47,7 @@ export async function deployOnEmbedded(project: Project, progress: Progress): Pr
     bundleDir: bundleFolder(stateDir),
     pruneBundles: true,
     entry: { file, exportName },
+    externals: options.externals?.split(","),
     config,
     tasks: project.tasks,
     type,

@@ -10,6 +10,8 @@ export interface JobOptions {
   readonly id?: string;
   readonly config?: string;
   readonly tasks?: string;
+  /** Separated by commas. */
+  readonly externals?: string;
   readonly type?: MachineType;
   readonly skipWaits?: boolean;
   /** In seconds. */
@@ -100,6 +102,7 @@ export function deployingCommand(program: Command, usage: Usage): Command {
   const localOnly = [
     configOption(),
     new Option("--tasks <file>", "a module whose `tasks` export fills the task steps (default: the job's file)"),
+    new Option("--externals <packages>", "packages not to bundle, such as native addons, separated by commas"),
     new Option("--skip-waits", "run on virtual time; a callback still waits for its reply"),
     new Option("--stage-timeout <seconds>", timeout).argParser(parseTimeout),
     typeOption(),

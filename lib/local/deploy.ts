@@ -19,6 +19,8 @@ export interface LocalOptions {
   readonly pruneBundles?: boolean;
   /** @default the file that calls `job()` */
   readonly entry?: string | JobEntry;
+  /** Packages to leave out of the bundles. Node then looks for them in the folders above `bundleDir`. @default none */
+  readonly externals?: readonly string[];
   /** @default {} */
   readonly config?: unknown;
   /** Functions that fill the job's `task` steps. They run in this process. @default none */
@@ -94,7 +96,17 @@ function prewarmInOrder(cloud: EmbeddedCloud, arns: readonly string[]): void {
 export async function deployLocally<In, Out>(
   cloud: EmbeddedCloud,
   job: Job<In, Out>,
-  { bundleDir, pruneBundles, entry, config = {}, tasks = {}, type, retentionSeconds, timeoutMs }: LocalOptions,
+  {
+    bundleDir,
+    pruneBundles,
+    entry,
+    externals,
+    config = {},
+    tasks = {},
+    type,
+    retentionSeconds,
+    timeoutMs,
+  }: LocalOptions,
 ): Promise<JobClient<In, Out>> {
   const plan = planJob(job, config);
   // First, so that a folder with bundles has a table to read, whatever becomes of this deployment.
@@ -103,7 +115,7 @@ export async function deployLocally<In, Out>(
   const functions = steps.map(
     (name): FunctionRequest => (name === undefined ? { kind: "control" } : { kind: "stage", name }),
   );
-  const bundles = bundleJob({ job, entry, functions, outDir: bundleDir });
+  const bundles = bundleJob({ job, entry, functions, outDir: bundleDir, externals });
   const arns = new Map<string | undefined, string>(
     bundles.map(({ directory, environment }, index) => {
       const step = steps[index];

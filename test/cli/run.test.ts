@@ -114,6 +114,15 @@ test("--tasks fills a task from another file, and --job picks a job", async () =
   );
 });
 
+test("--externals leaves a package where it is installed", async () => {
+  const user = folder('import folder from "here"; export default job("j", stage("where", () => folder));', {
+    "node_modules/here/index.js": "module.exports = __dirname;",
+    "node_modules/here/package.json": '{ "name": "here" }',
+  });
+  const { stdout } = await user.stepline("run", "job.ts", "--externals", "here");
+  expect(stdout.trim()).toBe(join(user.path, "node_modules/here"));
+});
+
 test("a stage that outlasts --stage-timeout fails, and its definition is named", async () => {
   const user = folder('\nexport default job("slow", stage("slow", () => until("never")));');
   const { code, stderr } = await user.stepline("run", "job.ts", "--stage-timeout", "1");

@@ -1,6 +1,8 @@
 import { readdirSync } from "node:fs";
+import getPort from "get-port";
 import { expect, test } from "vitest";
 import { folder } from "./folder.ts";
+import { BIN } from "./harness.ts";
 
 const ONE = 'stage("one", () => 1)';
 const jobOf = (pipeline: string, options = "{}") => `\nexport default job("j", ${pipeline}, ${options});`;
@@ -51,6 +53,17 @@ test.for<[string, RegExp]>([
 ])("stepline %s is refused", ([line, message]) => {
   const user = folder(jobOf(ONE), { "latin1.json": Buffer.from('[\n"Zoë"]', "latin1") });
   return expectRefusal(user, line.split(" "), message);
+});
+
+test("an endpoint where nothing answers gets one sentence with the remedy", async () => {
+  const url = `http://127.0.0.1:${await getPort()}`;
+  const user = folder(jobOf(ONE));
+  for (const command of ["run", "runs"]) {
+    const words = ["env", `AWS_ENDPOINT_URL=${url}`, process.execPath, BIN, command, "job.ts", "--stack", "Prod"];
+    const { code, stderr } = await user.spawn(words).ended;
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/^error: Nothing answers at [^\n]*\n$/)]);
+  }
+  expect(user.has(".stepline")).toBe(false);
 });
 
 test("the help has an example for each command", async () => {
