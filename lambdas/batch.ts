@@ -32,8 +32,8 @@ export interface Batch {
   readonly body: ListBody;
   readonly journal: Journal;
   readonly pace: Pace;
-  /** Whether to stop because the list has failed elsewhere. */
-  readonly isHalted: () => Promise<boolean>;
+  /** Reports progress, and says whether to stop because the list has failed elsewhere. */
+  readonly checkIn: () => Promise<boolean>;
 }
 
 function jump({ body }: Batch, item: Item, { scope, retry }: Handling, error?: StageError): void {
@@ -109,7 +109,7 @@ export async function advanceAll(batch: Batch, items: Item[], start: () => Item 
     for (let offset = 0; !pace.outOfTime; offset++) {
       const item = items[offset] ?? start();
       if (!item) break;
-      if (pace.checkIsDue() && (await batch.isHalted())) return false;
+      if (pace.checkIsDue() && (await batch.checkIn())) return false;
       if (!body.oneAtATime) {
         again = (await advance(batch, item)) || again;
         continue;

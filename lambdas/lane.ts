@@ -91,13 +91,6 @@ class LaneVisit {
       inLane: true,
       admit: await this.#admission(step),
     };
-    const batch: Batch = {
-      session,
-      body: this.#body,
-      journal: this.#journal,
-      pace: this.#pace,
-      isHalted: () => this.#isHalted(),
-    };
     const [inputs, items] = await Promise.all([
       store.blobs.load(range.input) as Promise<Json[]>,
       loadItems(session, this.#body, progress.items, this.#list, range.start),
@@ -110,13 +103,22 @@ class LaneVisit {
       items.push({ position, at: this.#body.states[0] });
       return items.at(-1);
     };
-    const doneBefore = items.filter(isDone).length;
+    let done = items.filter(isDone).length;
+    const report = (): void => {
+      const finished = items.filter(isDone).length - done;
+      done += finished;
+      const fields = { list: this.#body.site.id, finished };
+      if (finished > 0) logEvent(scopeOf(session, this.#body.site, this.#list), "items", "Items finished", fields);
+    };
+    const checkIn = (): Promise<boolean> => {
+      report();
+      return this.#isHalted();
+    };
+    const batch: Batch = { session, body: this.#body, journal: this.#journal, pace: this.#pace, checkIn };
     if (out !== undefined) await this.#comeBack(batch, items[out] as Item);
     const halted = !(await advanceAll(batch, items, start));
     await this.#pace.flush();
-    const done = items.filter(isDone).length;
-    const fields = { list: this.#body.site.id, finished: done - doneBefore };
-    if (done > doneBefore) logEvent(scopeOf(session, this.#body.site, this.#list), "items", "Items finished", fields);
+    report();
     if (halted) return this.#end({});
     if (done < inputs.length) return this.#handOn(items);
     return this.#end({ output: await saveOutputs(session, this.#body, items, this.#lane.round.inlineBytes) });
