@@ -42,6 +42,8 @@ type Sources = Readonly<Record<string, string>>;
 
 const AWS_PACKAGE = /^@(aws|aws-sdk|aws-crypto|smithy)\/|^(tslib|bowser)$/;
 const ENTRY = "entry.js";
+// A package's data file is imported `with { type: "text" }`, which the compiled `require` of it no longer says.
+const TEXT_FILES = [".csv", ".tsv", ".sql", ".md", ".html", ".xml", ".yaml", ".yml"];
 
 function stampOf(file: string): string {
   const stats = statSync(file, { throwIfNoEntry: false });
@@ -89,6 +91,7 @@ function buildIn(scratch: string, externals: readonly string[], root: string, ma
     alias: { stepline: "./stepline.js", "stepline/client": clientEntry },
     nodePaths: [...moduleFolders(root), ...fallbackFolders()],
     mainFields,
+    loader: Object.fromEntries(TEXT_FILES.map((extension) => [extension, "text"])),
     tsconfigRaw: {},
     minify: true,
     banner: { js: IMPORT_META },

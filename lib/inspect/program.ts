@@ -17,7 +17,9 @@ const PERMISSIVE = {
 };
 
 // The CLI also runs files of a project that has not installed stepline.
-const THIS_COPY = fileURLToPath(new URL("../pipeline/index", import.meta.url));
+const THIS_COPY = fileURLToPath(
+  new URL(import.meta.url.endsWith(".ts") ? "../pipeline/index" : "./types/lib/pipeline/index", import.meta.url),
+);
 
 /** TypeScript 7 has no `baseUrl`, so it is folded into `paths`. */
 function aliases({ compilerOptions }: TsConfigJsonResolved, directory: string): Record<string, string[]> | undefined {

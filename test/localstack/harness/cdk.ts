@@ -32,7 +32,8 @@ async function inScratch<T>(work: (scratch: string) => Promise<T>): Promise<T> {
 function cdk(args: readonly string[], scratch: string, env: Record<string, string>): Promise<void> {
   const PATH = [join(root, "node_modules", ".bin"), process.env.PATH].join(delimiter);
   return run("cdk", [...args, "--no-notices", "--no-version-reporting", "--output", join(scratch, "cdk.out")], {
-    cwd: root,
+    // In the repository, bootstrapping would first synthesize the app that cdk.json names.
+    cwd: args[0] === "bootstrap" ? scratch : root,
     env: { ...withoutAwsSettings(), PATH, CDK_HOME: scratch, ...env },
   });
 }
