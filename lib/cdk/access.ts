@@ -60,10 +60,10 @@ export function announceRuns(scope: Construct): Access {
   };
 }
 
-function executionArn(machine: StateMachine, suffix: string): string {
+function arnUnder(machine: StateMachine, resource: "execution" | "mapRun", suffix: string): string {
   return machine.stack.formatArn({
     service: "states",
-    resource: "execution",
+    resource,
     resourceName: machine.stateMachineName + suffix,
     arnFormat: ArnFormat.COLON_RESOURCE_NAME,
   });
@@ -77,12 +77,12 @@ export function startMachine(machine: StateMachine): Access {
 
 /** Some actions on the machine's executions. */
 export function onExecutions(machine: StateMachine, ...actions: string[]): Access {
-  return { actions, resources: [executionArn(machine, ":*")] };
+  return { actions, resources: [arnUnder(machine, "execution", ":*")] };
 }
 
 /** Some actions on the child executions of the machine's Distributed Maps, whose labels all start with "list". */
 export function onChildren(machine: StateMachine, ...actions: string[]): Access {
-  return { actions, resources: [executionArn(machine, "/list*")] };
+  return { actions, resources: [arnUnder(machine, "execution", "/list*")] };
 }
 
 /** What a machine needs to run its own Distributed Maps. */
@@ -110,6 +110,7 @@ export function operate(machine: StateMachine, storage: Storage): Access[] {
     startMachine(machine),
     onExecutions(machine, ...read, "states:StopExecution"),
     onChildren(machine, ...read),
+    { actions: ["states:ListExecutions"], resources: [arnUnder(machine, "mapRun", "/list*")] },
     { actions: ["states:SendTaskSuccess"], resources: [stateMachineArn, `${stateMachineArn}/list*`] },
   ];
 }
