@@ -1,4 +1,4 @@
-import { allPar, type Context, eachPar, job, stage } from "stepline";
+import { allPar, type Context, eachPar, job, pass, stage } from "stepline";
 import { z } from "zod";
 import { read, within, write } from "../files.ts";
 import { BadFile, textOf } from "../text.ts";
@@ -48,13 +48,7 @@ const refuse = stage("refuse", (checked: Checked): never => {
   );
 });
 
-const byAirport = stage.transform("byAirport", ({ airports }: Checked) => airports);
 const summarizeAirport = stage.transform("summarizeAirport", summarize);
-const assessQuality = stage.transform("assessQuality", ({ rows, days, problems }: Checked) => ({
-  rows,
-  days,
-  problems,
-}));
 
 const writeReport = stage.load(
   "writeReport",
@@ -66,7 +60,12 @@ const writeReport = stage.load(
   },
 );
 
-const report = allPar({ summaries: byAirport.pipe(eachPar(4, summarizeAirport)), quality: assessQuality })
+const report = allPar({
+  summaries: pass<Checked>()
+    .map(({ airports }) => airports)
+    .pipe(eachPar(4, summarizeAirport)),
+  quality: pass<Checked>().map(({ rows, days, problems }) => ({ rows, days, problems })),
+})
   .map(({ summaries, quality }) => render(summaries, quality))
   .pipe(writeReport.withRetry({ maxAttempts: 4, initialDelayMs: 1000 }));
 

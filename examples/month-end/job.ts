@@ -1,4 +1,4 @@
-import { all, type CallbackContext, type Context, callback, job, poll, stage, task } from "stepline";
+import { all, type CallbackContext, type Context, callback, job, pass, poll, stage, task } from "stepline";
 import { z } from "zod";
 import { within, write } from "../files.ts";
 
@@ -43,8 +43,6 @@ const approve = callback(
   { timeoutMs: 72 * HOUR, output: Decision },
 );
 
-const keepTotals = stage("keepTotals", (totals: Totals) => totals);
-
 const post = stage.load(
   "post",
   async ({ totals, decision }: Decided, { config, idempotencyKey }: Context<MonthEndConfig>) => {
@@ -67,7 +65,7 @@ const pipeline = startClose
     poll(checkClose.withRetry(), { until: ({ state }) => state !== "running", everyMs: MINUTE, timeoutMs: 4 * HOUR }),
   )
   .map(totalsOf)
-  .pipe(all({ totals: keepTotals, decision: approve }))
+  .pipe(all({ totals: pass<Totals>(), decision: approve }))
   .if(({ decision }) => decision.approved)
   .do(post.withRetry())
   .else(decline);

@@ -1,4 +1,4 @@
-import { all, type Context, eachPar, either, job, left, right, stage } from "stepline";
+import { all, type Context, eachPar, either, job, left, pass, right, stage } from "stepline";
 import { z } from "zod";
 import { list, read, within, write } from "../files.ts";
 import { BadFile, jsonOf, textOf } from "../text.ts";
@@ -14,6 +14,7 @@ type DropContext = Context<PartnerDropConfig>;
 
 /** The detail of the partner's event. Use `dropId` as the run id, and a resent event runs nothing. */
 const Drop = z.object({ dropId: z.string().regex(/^\w[\w.-]*$/, "must be letters, digits, '_', '.' or '-'") });
+type Drop = z.infer<typeof Drop>;
 
 const Order = z.object({ orderId: z.string().min(1), cents: z.int().nonnegative() });
 
@@ -41,7 +42,7 @@ function orderIn(bytes: Uint8Array, name: string): z.infer<typeof Order> {
   return data;
 }
 
-const listFiles = stage.extract("listFiles", async ({ dropId }: z.infer<typeof Drop>, { config }: DropContext) => {
+const listFiles = stage.extract("listFiles", async ({ dropId }: Drop, { config }: DropContext) => {
   const names = await list(within(config.inbox, dropId));
   return names.map((name): DroppedFile => ({ dropId, name }));
 });
@@ -79,7 +80,7 @@ const loadOrder = stage.load(
 
 const accept = stage.load(
   "accept",
-  async ([{ dropId }, outcomes]: [z.infer<typeof Drop>, Outcome[]], { config, metric }: DropContext) => {
+  async ([{ dropId }, outcomes]: [Drop, Outcome[]], { config, metric }: DropContext) => {
     const quarantined = outcomes.filter(({ problem }) => problem !== undefined);
     metric("QuarantinedFiles", quarantined.length);
     if (quarantined.length * 100 > outcomes.length * MAX_BAD_PERCENT) {
@@ -99,9 +100,7 @@ const processFile = checkFile
   .withRetry(PATIENTLY)
   .pipe(either(quarantine.withRetry(PATIENTLY), loadOrder.withRetry(PATIENTLY)));
 
-const keepDrop = stage("keepDrop", (drop: z.infer<typeof Drop>) => drop);
-
-const pipeline = all(keepDrop, listFiles.withRetry(PATIENTLY).pipe(eachPar(AT_ONCE, processFile))).pipe(accept);
+const pipeline = all(pass<Drop>(), listFiles.withRetry(PATIENTLY).pipe(eachPar(AT_ONCE, processFile))).pipe(accept);
 
 /** Loads a partner's files, one order each, and quarantines the bad ones. */
 export default job("partner-drop", pipeline, { input: Drop });

@@ -1,0 +1,100 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { right } from "stepline";
+import { testJob } from "stepline/testing";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import partnerDrop from "../../examples/partner-drop/job.ts";
+import { scratchFolder } from "./scratch.ts";
+
+const folder = await scratchFolder();
+const [inbox, lake] = [join(folder, "inbox"), join(folder, "lake")];
+const deployed = await testJob(partnerDrop, { config: { inbox, lake } });
+afterAll(() => deployed.close());
+
+/** Puts files in the inbox, of which the first few are bad. */
+function drop(dropId: string, files: number, bad = 0) {
+  mkdirSync(join(inbox, dropId), { recursive: true });
+  for (let n = 0; n < files; n++) {
+    const order = JSON.stringify({ orderId: `A-${n}`, cents: n });
+    writeFileSync(join(inbox, dropId, `${n}.json`), n < bad ? order.slice(0, -1) : order);
+  }
+}
+const announce = (dropId: string) => deployed.run({ dropId }, { runId: dropId });
+const callsIn = (runId: string, stage: string) => deployed.calls(stage).filter((call) => call.runId === runId);
+const manifest = (dropId: string) => join(lake, "manifests", `${dropId}.json`);
+
+test("an empty drop is accepted", async () => {
+  drop("empty", 0);
+  expect(await announce("empty")).toMatchObject({ output: { loaded: 0, quarantined: 0 } });
+  expect(JSON.parse(readFileSync(manifest("empty"), "utf8"))).toEqual({ loaded: [], quarantined: [] });
+});
+
+test("a drop with exactly 1% bad is accepted, and the bad file is quarantined as it came", async () => {
+  drop("at-limit", 100, 1);
+  expect(await announce("at-limit")).toMatchObject({ output: { loaded: 99, quarantined: 1 } });
+  expect(readFileSync(join(lake, "quarantine/at-limit/0.json"), "utf8")).toBe('{"orderId":"A-0","cents":0');
+  expect(JSON.parse(readFileSync(manifest("at-limit"), "utf8")).quarantined).toEqual([
+    { name: "0.json", problem: expect.stringContaining("not valid JSON") },
+  ]);
+});
+
+test("a drop with more than 1% bad fails, and is accepted once its files are replaced", async () => {
+  drop("over-limit", 99, 1);
+  const { error } = await announce("over-limit");
+  expect(error).toMatchObject({ name: "TooManyBadFiles", message: expect.stringContaining("1 of 99") });
+  expect(existsSync(manifest("over-limit"))).toBe(false);
+
+  drop("over-limit", 99);
+  expect(await deployed.resume("over-limit", { from: "listFiles" })).toMatchObject({
+    output: { loaded: 99, quarantined: 0 },
+  });
+});
+
+test("a resent event runs nothing, during the run or after it", async () => {
+  drop("resent", 5);
+  const outcomes = [...(await Promise.all([announce("resent"), announce("resent")])), await announce("resent")];
+  expect(outcomes.map(({ output }) => output?.loaded)).toEqual([5, 5, 5]);
+  expect(callsIn("resent", "loadOrder")).toHaveLength(5);
+  expect(callsIn("resent", "accept")).toHaveLength(1);
+});
+
+test("an outage quarantines nothing, and the resume loads only what is missing", async () => {
+  drop("outage", 30);
+  deployed.inject("loadOrder", new Error("the lake is down"), { item: [29], times: 3 });
+  expect((await announce("outage")).error).toMatchObject({ stage: "loadOrder", item: [29] });
+  const finished = (await deployed.checkpoints("outage")).filter(({ stage }) => stage === "loadOrder").length;
+  const callsBefore = callsIn("outage", "loadOrder").length;
+
+  expect(await deployed.resume("outage")).toMatchObject({ output: { loaded: 30, quarantined: 0 } });
+  expect(finished).toBeGreaterThan(0);
+  expect(callsIn("outage", "loadOrder").length - callsBefore).toBe(30 - finished);
+});
+
+test("20 files are worked on at once, and no more", async () => {
+  drop("bounded", 100);
+  let [working, most] = [0, 0];
+  let release = () => {};
+  const full = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  const slowly = async <Result>(result: Result) => {
+    most = Math.max(most, ++working);
+    // The pause leaves time for a 21st call to arrive.
+    if (working === 20) setTimeout(release, 200);
+    await full;
+    working--;
+    return result;
+  };
+  deployed.replace("checkFile", (file) => slowly(right(file))).replace("loadOrder", ({ name }) => slowly({ name }));
+  onTestFinished(() => void deployed.restore("checkFile").restore("loadOrder"));
+
+  expect(await announce("bounded")).toMatchObject({ output: { loaded: 100 } });
+  expect(most).toBe(20);
+});
+
+test("20,000 files, 7 of them bad", async () => {
+  drop("large", 20_000, 7);
+  expect(await announce("large")).toMatchObject({ output: { loaded: 19_993, quarantined: 7 } });
+  expect(readdirSync(join(lake, "orders/large"))).toHaveLength(19_993);
+  expect(readdirSync(join(lake, "quarantine/large"))).toHaveLength(7);
+});
