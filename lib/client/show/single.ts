@@ -35,7 +35,8 @@ function spanOf({ execution, startedAt, ms, error }: Call): Span {
 /** The call that has stored nothing: it is under way, or it died. */
 function unrecordedCall({ record, standings: [standing], since, blamed, until }: StepFacts): Span | undefined {
   const entry = standing?.entry;
-  if (entry && !standing.voidedBy && (entry.done || (blamed && isOfLastExecution(entry, record)))) return undefined;
+  const isThisCall = entry && isOfLastExecution(entry, record) && (blamed || !entry.failure);
+  if (!standing?.voidedBy && (entry?.done || isThisCall)) return undefined;
   const last = entry?.history.at(-1);
   const startedAt = since ?? (blamed ? until : undefined);
   if (startedAt === undefined || (last?.execution === record.executions && last.startedAt >= startedAt))
