@@ -11,6 +11,7 @@ import {
   generationOf,
   isFinished,
   outcomeRank,
+  PREVIEW_LENGTH,
   rankFrom,
   type StepEntry,
   sortable,
@@ -24,7 +25,6 @@ import type { Position } from "./position.ts";
 import { generationFor, keyOf, type Session, stampOf, storedEntry, tenureOf } from "./session.ts";
 
 const CALLS_REMEMBERED = 20;
-const PREVIEW_LENGTH = 200;
 
 /** The error of a resume whose finished work no longer fits the code. */
 export function resumeRefused(problem: string, rerun: Site): FatalError {

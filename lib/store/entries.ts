@@ -3,6 +3,9 @@
 import type { Ref } from "./blobs.ts";
 import type { Failure } from "./failure.ts";
 
+/** How many characters an entry keeps of an input, and of an error in its history. */
+export const PREVIEW_LENGTH = 200;
+
 /** Anything in a ledger. */
 export interface Entry {
   readonly rank: string;

@@ -12,6 +12,7 @@ export interface Failure extends Omit<ErrorData, "fields"> {
 
 const LONGEST_MESSAGE = 16_000;
 const LONGEST_FRAMES = 4000;
+const OUR_FRAME = /stepline-runtime\.js|[( ]node:/;
 const LONGEST_FIELD = 4000;
 const MOST_FIELD_BYTES = 16_000;
 
@@ -20,9 +21,12 @@ export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}… (${text.length - length} more characters)` : text;
 }
 
-/** The `at ...` lines of a stack, without the message above them. */
+/** The `at ...` lines of a stack, without the message above them and without the runtime's own. */
 export function framesOf(stack: string | undefined): string {
-  return (stack?.match(/\n\s+at .*/g) ?? []).join("").slice(0, LONGEST_FRAMES);
+  return (stack?.match(/\n\s+at .*/g) ?? [])
+    .filter((frame) => !OUR_FRAME.test(frame))
+    .join("")
+    .slice(0, LONGEST_FRAMES);
 }
 
 function storedFields(fields: ErrorData["fields"]): Json {

@@ -1,4 +1,5 @@
 // How statuses, numbers, times and values read on the page.
+import { UNITS } from "../../pipeline/diagram/labels.ts";
 import type { RunStatus } from "../../store/runs.ts";
 import type { Preview, StepStatus } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
@@ -18,14 +19,7 @@ export const STATUSES: Readonly<Record<StepStatus | RunStatus, { sign: string; w
   NOT_REACHED: { sign: "○", word: "not reached", tone: "idle" },
 };
 
-const NOT_THE_USERS = /stepline-runtime\.js|[( ]node:/;
 const COUNT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
-const UNITS = [
-  ["d", 86_400_000],
-  ["h", 3_600_000],
-  ["min", 60_000],
-  ["s", 1000],
-] as const;
 
 /** A status as a label. */
 export function badge(status: StepStatus | RunStatus): Html {
@@ -59,9 +53,6 @@ export function valueBlock(title: string, preview: Preview | undefined): Html | 
 
 /** An error with the frames of the user's code. */
 export function errorBlock({ name, message, stack }: RunError): Html {
-  const frames = stack
-    ?.match(/^\s+at .*/gm)
-    ?.filter((frame) => !NOT_THE_USERS.test(frame))
-    .join("\n");
+  const frames = stack?.match(/^\s+at .*/gm)?.join("\n");
   return html`<pre class="error" tabindex="0"><b>${name}</b>: ${message}${frames && html`<span class="frames">\n${frames}</span>`}</pre>`;
 }

@@ -1,5 +1,6 @@
 import type { Blobs, Ref } from "../../store/blobs.ts";
 import { MARK } from "../../store/encoding.ts";
+import { PREVIEW_LENGTH } from "../../store/entries.ts";
 import { callAws } from "../../store/fault.ts";
 import type { Target } from "../deployment.ts";
 import type { Preview } from "../detail.ts";
@@ -20,10 +21,10 @@ function previewOf(start: Uint8Array, bytes: number): Preview {
   return { text, truncated: start.length < bytes || text !== decoded, bytes };
 }
 
-/** The input that an entry remembers, which is its first 200 characters. */
+/** The input that an entry remembers, which is only its start. */
 export function inputPreview(start: string): Preview {
   const text = beforeErrorFields(start);
-  return { text, truncated: start.length >= 200 || text !== start };
+  return { text, truncated: start.length >= PREVIEW_LENGTH || text !== start };
 }
 
 /** The start of a stored value. Of one in S3, no more than that is read. */

@@ -30,7 +30,8 @@ export function describeTypes(types: StepTypes): string[] {
   return lines.join(" ").length > LONGEST_CODE ? lines : [lines.join(" ")];
 }
 
-const UNITS = [
+/** Units of time with their milliseconds, longest first. */
+export const UNITS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
   ["min", 60_000],
