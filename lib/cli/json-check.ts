@@ -2,9 +2,9 @@ import { printParseErrorCode, visit } from "jsonc-parser";
 import { UsageError } from "../pipeline/errors.ts";
 
 const DEEPEST = 1000;
+const LONGEST_QUOTE = 40;
 
 const PROBLEMS: Readonly<Record<string, string>> = {
-  InvalidSymbol: "this is not a JSON value; text and keys need straight double quotes",
   PropertyNameExpected: "a key in double quotes should come here, and no comma after the last field",
   ValueExpected: "a value should come here",
   EndOfFileExpected: "there is more after the value; put several values in a list",
@@ -45,8 +45,11 @@ export function checkJson(subject: string, text: string): void {
           refuse(`${literal} would be rounded to ${value}; write it as a string`, line, column);
         }
       },
-      onError(code, _offset, _length, line, column): void {
+      onError(code, offset, length, line, column): void {
         const name = printParseErrorCode(code);
+        const found = text.slice(offset, offset + Math.min(length, LONGEST_QUOTE));
+        if (name === "InvalidSymbol")
+          refuse(`${found} is not a JSON value; text and keys need "double quotes"`, line, column);
         refuse(PROBLEMS[name] ?? name.replace(/\B[A-Z]/g, " $&").toLowerCase(), line, column);
       },
     },
