@@ -56,5 +56,5 @@ function rowOf<Column extends string>(
 
 /** The given columns of a .json file or a CSV file, whatever its separator, header case and lines above the header. */
 export function rowsOf<Column extends string>(text: string, file: string, columns: readonly Column[]): Row<Column>[] {
-  return /\.json$/i.test(file) ? jsonRows(text, file, columns) : csvRows(text, file, columns);
+  return /\.json$/i.test(file) ? jsonRows(text, file, columns) : csvRows(text.replace(/\r\n?/g, "\n"), file, columns);
 }

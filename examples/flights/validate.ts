@@ -36,7 +36,7 @@ const DATE_FORMATS = [
 ];
 const TIME_OF_DAY = /,?[T\s]+\d{1,2}:\d\d.*$/;
 // Three digits after the mark are left out too: 1.234 may be a thousand and more.
-const MINUTES = /^[+-]?\d+([.,]\d{1,2})?$/;
+const MINUTES = /^[+−-]?\d+([.,]\d{1,2}|([.,]\d+)?e[+-]?\d\d?)?$/i;
 
 function dayOf(date: string, formats: readonly string[]): string | undefined {
   const days = formats.map((format) => DateTime.fromFormat(date, format, { zone: "utc", locale: "en-US" }));
@@ -67,7 +67,7 @@ export function check(flights: FlightRow[], airports: AirportRow[], dateFormat?:
       problems.push(`row ${row}: the origin "${origin}" is not in the airports file`);
     } else {
       days.add(day);
-      airport.delays.push(Number(delay.replace(",", ".")));
+      airport.delays.push(Number(delay.replace(",", ".").replace("−", "-")));
     }
   }
   const used = [...byCode.values()].filter(({ delays }) => delays.length > 0);

@@ -80,6 +80,8 @@ describe("a user's own files", () => {
       "a title, semicolons and empty rows",
       `Delays, winter\n\n${FLIGHTS.replaceAll(",", ";").replace("\n", "\n;;\n")}\n`,
     ],
+    ["mixed line ends", FLIGHTS.replace("\n", "\r\n")],
+    ["other spellings of numbers", FLIGHTS.replace("10", "1.0E+01").replace("-5", '"−5,00"')],
     ["another header case", FLIGHTS.replace("date,delay,origin", "Date, DELAY ,Origin")],
     ["times of day", dated("$1/$2/$3 6:05 PM")],
     ["month names", dated("$3-$2-$1").replaceAll("-01-", " Jan ").replaceAll("-02-", " Feb ")],
