@@ -5,6 +5,7 @@ import type { Job } from "../lib/pipeline/job.ts";
 import { lambdaClients } from "../lib/store/aws.ts";
 import { announceEnding, type StatusEvent } from "./triggers/ending.ts";
 import { startForEvent } from "./triggers/event.ts";
+import { onTick } from "./triggers/tick.ts";
 
 function handle(target: Target, trigger: Trigger, event: unknown): Promise<void> {
   switch (trigger.kind) {
@@ -12,6 +13,8 @@ function handle(target: Target, trigger: Trigger, event: unknown): Promise<void>
       return startForEvent(target, trigger, event);
     case "ending":
       return announceEnding(target, event as StatusEvent);
+    case "tick":
+      return onTick(target, event as { time?: string });
   }
 }
 

@@ -1,3 +1,4 @@
 export { JobMachine } from "./job-machine.ts";
 export type { FunctionSettings, JobMachineOptions, JobMachineProps, OnEventOptions, TaskFill } from "./props.ts";
+export type { BehindAlarmOptions } from "./schedule.ts";
 export { JobTable, type JobTableProps } from "./storage.ts";

@@ -10,6 +10,7 @@ import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { StateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
 import type { Deployment } from "../client/deployment.ts";
+import { calendarOf } from "../client/schedule/calendar.ts";
 import type { DeploymentOutput } from "../client/stack.ts";
 import { requireNumber, UsageError } from "../pipeline/errors.ts";
 import { isJob, type Job } from "../pipeline/job.ts";
@@ -24,6 +25,7 @@ import { createMachine } from "./machine.ts";
 import { requireStep } from "./names.ts";
 import { checkNeighbours } from "./neighbours.ts";
 import type { JobMachineOptions, JobMachineProps, OnEventOptions } from "./props.ts";
+import { type BehindAlarmOptions, createBehindAlarm, scheduleRules } from "./schedule.ts";
 import { createStorage, type Storage } from "./storage.ts";
 import { Triggers } from "./triggers.ts";
 
@@ -32,6 +34,7 @@ function checkOptions(job: Job, { type = "standard", stages = {}, retention }: J
   if (type !== "standard" && type !== "express") {
     throw new UsageError(`The type of job "${job.name}" must be "standard" or "express", but it is "${type}".`);
   }
+  if (job.schedule !== undefined) calendarOf(job);
   for (const name of Object.keys(stages)) requireStep(job, "stage", name);
   if (retention?.isUnresolved()) throw new UsageError(`The retention of job "${job.name}" cannot be a CDK token.`);
   if (retention) {
@@ -93,6 +96,7 @@ export class JobMachine<Config = unknown> extends Construct {
     const { removalPolicy } = props;
     this.#triggers = new Triggers(this, "Triggers", { machine, deployment, functions, removalPolicy });
     this.deadLetterQueue = this.#triggers.deadLetterQueue;
+    if (job.schedule) this.#triggers.onTicks(scheduleRules(this.runFinished()));
     this.#writeOutput(deployment);
   }
 
@@ -162,6 +166,14 @@ export class JobMachine<Config = unknown> extends Construct {
       treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING,
       ...options,
     });
+  }
+
+  /** Adds an alarm that fires when a scheduled time has not succeeded `after` it came, or when ticks stop. */
+  addBehindAlarm(options: BehindAlarmOptions = {}): cloudwatch.Alarm {
+    calendarOf(this.#job);
+    const { logGroup, stateMachine } = this;
+    const { stateMachineArn } = stateMachine;
+    return createBehindAlarm(this, { job: this.#job.name, logGroup, stateMachineArn }, options);
   }
 
   /** Writes where the job is, for `connect`. A nested stack's name is generated, so the output goes in the top one. */

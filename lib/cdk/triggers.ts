@@ -80,6 +80,11 @@ export class Triggers extends Construct {
     return this.#add(`On-${id}`, trigger, { eventPattern, eventBus }, retryAttempts);
   }
 
+  /** Adds rules whose events each move the job's schedule on. */
+  onTicks(rules: Record<string, RuleProps>): void {
+    for (const [id, when] of Object.entries(rules)) this.#add(id, { kind: "tick" }, when);
+  }
+
   #announceEndings(): void {
     const eventPattern = {
       source: ["aws.states"],
@@ -101,7 +106,9 @@ export class Triggers extends Construct {
       deadLetterQueue: this.deadLetterQueue,
       retryAttempts,
     });
-    const target = { arn: handler.functionArn, deadLetterConfig: { arn: this.deadLetterQueue.queueArn } };
+    // The next tick makes up for a lost one, such as the one that a new rule sends before it may invoke its function.
+    const deadLetterConfig = trigger.kind === "tick" ? undefined : { arn: this.deadLetterQueue.queueArn };
+    const target = { arn: handler.functionArn, deadLetterConfig };
     const rule = new Rule(scope, "Rule", { ...when, targets: [{ bind: () => target }] });
     rule.node.addDependency(this.deadLetterQueue, ...machine.policies);
     handler.addPermission("Rule", { principal: new ServicePrincipal(EVENTBRIDGE), sourceArn: rule.ruleArn });

@@ -2,6 +2,8 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { asl } from "./commands/asl.ts";
+import { backfill } from "./commands/backfill.ts";
+import { catchUp } from "./commands/catch-up.ts";
 import { graph } from "./commands/graph.ts";
 import { init } from "./commands/init.ts";
 import { reply } from "./commands/reply.ts";
@@ -14,7 +16,7 @@ import { stop } from "./commands/stop.ts";
 import { EXIT, exit, reportError } from "./exit.ts";
 import { note, printable, printResult, reserveStdout } from "./terminal.ts";
 
-const COMMANDS = [run, resume, runs, show, stop, reply, stages, graph, asl, init];
+const COMMANDS = [run, resume, runs, show, stop, reply, catchUp, backfill, stages, graph, asl, init];
 
 function createProgram(): Command {
   const program = new Command("stepline")

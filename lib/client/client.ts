@@ -5,6 +5,8 @@ import { awaitOutcome, outputOf, type RunOutcome } from "./outcome.ts";
 import { requireRun } from "./records.ts";
 import { type ReplyOptions, replyTo } from "./reply.ts";
 import { listRuns, type RunsOptions, type RunsPage } from "./runs.ts";
+import { type BackfillOptions, type BackfillSummary, backfill } from "./schedule/backfill.ts";
+import { type CatchUpOptions, type CatchUpSummary, catchUp } from "./schedule/catch-up.ts";
 import { type ShowOptions, showRun } from "./show/index.ts";
 import { type Started, type StartOptions, startExecution, startRequest } from "./start.ts";
 import { stopRun } from "./stop.ts";
@@ -49,6 +51,16 @@ export class JobClient<In = unknown, Out = unknown> {
   async resume(runId: string, { from }: ResumeOptions = {}): Promise<RunOutcome<Out>> {
     await requireRun(this.target, runId);
     return this.wait(await startExecution(this.target, { runId, from }, true));
+  }
+
+  /** Runs the schedule's missed times, oldest first, until none is left or one does not succeed. */
+  catchUp(options: CatchUpOptions = {}): Promise<CatchUpSummary> {
+    return catchUp(this.target, options);
+  }
+
+  /** Runs the scheduled times of a range of dates. Called again, it goes on where it was interrupted. */
+  backfill(options: BackfillOptions): Promise<BackfillSummary> {
+    return backfill(this.target, options);
   }
 
   /** Stops a run. It goes on only when it is resumed. */

@@ -19,8 +19,13 @@ export interface EndingTrigger {
   readonly kind: "ending";
 }
 
+/** Starts the oldest run that the job's schedule owes. */
+export interface TickTrigger {
+  readonly kind: "tick";
+}
+
 /** What a trigger function does with its rule's events. Each kind has a module in lambdas/triggers/. */
-export type Trigger = EventTrigger | EndingTrigger;
+export type Trigger = EventTrigger | EndingTrigger | TickTrigger;
 
 /** The JSON in a trigger function's `TRIGGER_VARIABLE`. */
 export interface TriggerSettings {

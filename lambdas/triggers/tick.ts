@@ -1,0 +1,18 @@
+import type { Target } from "../../lib/client/deployment.ts";
+import { tick } from "../../lib/client/schedule/tick.ts";
+import { writeLog } from "../log.ts";
+
+/** Moves the schedule on, for the rule that fires each minute and for the one that sees a scheduled run succeed. */
+export async function onTick(target: Target, { time }: { readonly time?: string }): Promise<void> {
+  const { state, slot, behindMs, expired, executionArn } = await tick(
+    target,
+    time === undefined ? undefined : Date.parse(time),
+  );
+  const { job, stateMachineArn } = target;
+  for (const { runId } of expired) {
+    writeLog({ job: job.name, run: runId }, "ERROR", "The run expired without success. The schedule has moved on.");
+  }
+  // The alarm of lib/cdk/schedule.ts reads these fields.
+  const fields = { state, executionArn, stateMachineArn, secondsBehind: Math.floor(behindMs / 1000) };
+  writeLog({ job: job.name, run: slot.runId }, "INFO", "Tick.", fields);
+}

@@ -1,0 +1,20 @@
+import type { Command } from "commander";
+import { deployingCommand, type JobOptions, parseDate } from "../options.ts";
+
+/** The options of `stepline catch-up`. */
+export interface CatchUpCommandOptions extends JobOptions {
+  readonly now?: Date;
+  readonly json?: boolean;
+}
+
+/** Adds `stepline catch-up`. */
+export function catchUp(program: Command): void {
+  const examples = ["job.ts", "job.ts --now 2026-03-06T12:00:00Z"];
+  deployingCommand(program, { name: "catch-up", summary: "Run a schedule's missed times, oldest first", examples })
+    .option("--now <time>", "run the times up to this one (default: the present)", parseDate)
+    .option("--json", "print the summary as JSON")
+    .action(async (file: string, options: CatchUpCommandOptions) => {
+      const project = await (await import("../project.ts")).openProject(file, options);
+      await (await import("../schedule.ts")).runCatchUp(project, options);
+    });
+}

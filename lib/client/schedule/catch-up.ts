@@ -1,0 +1,50 @@
+import { UsageError } from "../../pipeline/errors.ts";
+import type { RunRecord } from "../../store/runs.ts";
+import type { Target } from "../deployment.ts";
+import { advance } from "./advance.ts";
+import { calendarOf } from "./calendar.ts";
+import { endedResult, finish, type ProgressOptions, type Slot, type SlotResult } from "./slot.ts";
+
+/** How to catch up. */
+export interface CatchUpOptions extends ProgressOptions {
+  /** Runs the times up to this one. A time that is run early does not run again. @default the present */
+  readonly now?: Date;
+}
+
+/** What a catch-up did. */
+export interface CatchUpSummary {
+  /** How many runs it saw succeed. */
+  readonly succeeded: number;
+  /** The times that it passed over because their runs expired without success. */
+  readonly expired: readonly SlotResult[];
+  /** The run that failed or was stopped, and holds later times back. */
+  readonly heldBy?: SlotResult;
+  /** The next time, unless the schedule is held. */
+  readonly next?: Slot;
+}
+
+/** Runs the missed times oldest first, until none is left or one does not succeed. */
+export async function catchUp(target: Target, options: CatchUpOptions): Promise<CatchUpSummary> {
+  const { onProgress, signal } = options;
+  const calendar = calendarOf(target.job);
+  const now = options.now === undefined ? target.now() : Number(options.now);
+  if (!(now >= 0)) throw new UsageError(`A catch-up's \`now\` must be a Date from 1970 on, but it is ${options.now}.`);
+  const expired: SlotResult[] = [];
+  for (let succeeded = 0; ; ) {
+    signal?.throwIfAborted();
+    const { state, slot, record, ...more } = await advance(target, calendar, { now, origin: now, backsOff: false });
+    for (const lost of more.expired) {
+      const result = { ...lost, status: "EXPIRED" } as const;
+      expired.push(result);
+      onProgress?.(result);
+    }
+    if (state === "idle") return { succeeded, expired, next: slot };
+    if (state === "passing") continue;
+    const result = await (state === "stopped"
+      ? endedResult(target, slot, record as RunRecord)
+      : finish(target, slot, record, { signal }));
+    onProgress?.(result);
+    if (result.status !== "SUCCEEDED") return { succeeded, expired, heldBy: result };
+    succeeded++;
+  }
+}

@@ -1,0 +1,73 @@
+// Where a schedule stands, and how that moves. Pure: times in, times out.
+import type { Calendar } from "./calendar.ts";
+
+const MINUTE_MS = 60_000;
+
+/** A place in a schedule. */
+interface Position {
+  /** The calendar's line when `next` was worked out. */
+  readonly line: string;
+  /** The oldest time that has not been dealt with. */
+  readonly next: number;
+  /** The time dealt with just before it, unless some were left out. */
+  readonly last?: number;
+}
+
+/** The one item that a tick reads, however old the job is. */
+export interface Cursor extends Position {
+  /** Times before this moment have never been owed. */
+  readonly origin: number;
+  /** How often the schedule has started `next`, and when it last did. */
+  readonly tries?: { readonly count: number; readonly at: number };
+  /** With `catchUp: "latest"`, the oldest time that was left out since the last success. */
+  readonly behindSince?: number;
+  /** While the times before a former origin are run, that origin and the place to go back to. */
+  readonly detour?: { readonly until: number; readonly back: Position };
+}
+
+function startingAt(calendar: Calendar, origin: number): Cursor {
+  return { line: calendar.line, origin, next: calendar.from(origin) };
+}
+
+/** The cursor of a schedule that is first looked at. Ticks come each minute, so none has passed since the deploy. */
+export function firstCursor(calendar: Calendar, now: number): Cursor {
+  return startingAt(calendar, calendar.since ?? Math.floor(now / MINUTE_MS) * MINUTE_MS);
+}
+
+/** The cursor once its next time has been dealt with. */
+export function passed(calendar: Calendar, { line, next, origin, detour }: Cursor): Cursor {
+  // A line that has been replaced stays in the cursor, for `onLine` to find.
+  return withSince(calendar, { line, origin, detour, last: next, next: calendar.after(next) });
+}
+
+/** Follows a `since` that has moved: earlier times become owed, and those before a later one no longer are. */
+export function withSince(calendar: Calendar, cursor: Cursor): Cursor {
+  const { since, latestOnly } = calendar;
+  const { line, next, last, origin, detour } = cursor;
+  if (detour && next >= detour.until) return withSince(calendar, { ...detour.back, origin });
+  if (since === undefined) return cursor;
+  if (since > next) return withSince(calendar, { ...startingAt(calendar, since), detour });
+  // Once a time has been dealt with, older ones are not the latest.
+  if (since >= origin || (latestOnly && last !== undefined)) return cursor;
+  const back = detour ?? { until: origin, back: { line, next, last } };
+  return withSince(calendar, { ...startingAt(calendar, since), detour: back });
+}
+
+/** Follows a cron line or zone that has changed. Times that only the new line has in the past were never missed. */
+export function onLine(calendar: Calendar, cursor: Cursor, now: number): Cursor {
+  if (cursor.line === calendar.line) return cursor;
+  const { origin, last, detour } = cursor;
+  const earliest = last === undefined ? calendar.from(origin) : calendar.after(last);
+  const next = Math.max(earliest, calendar.upTo(Math.min(now, cursor.next)));
+  const isOnLastDate = (time: number): boolean => last !== undefined && calendar.dateOf(time) === calendar.dateOf(last);
+  // A daily job that moves to a later hour has had its run for that date.
+  const repeatsDate = isOnLastDate(next) && ![calendar.before(next), calendar.after(next)].some(isOnLastDate);
+  return { line: calendar.line, origin, last, detour, next: repeatsDate ? calendar.after(next) : next };
+}
+
+/** With `catchUp: "latest"`, leaves out all but the newest time that has come. */
+export function atLatest(calendar: Calendar, cursor: Cursor, now: number): Cursor {
+  const next = calendar.latestOnly ? calendar.upTo(now) : cursor.next;
+  if (next <= cursor.next) return cursor;
+  return { line: calendar.line, origin: cursor.origin, next, behindSince: cursor.behindSince ?? cursor.next };
+}

@@ -1,0 +1,34 @@
+import { runPartition } from "../../store/run-store.ts";
+import { Table } from "../../store/table.ts";
+import type { Target } from "../deployment.ts";
+
+// A run id has no control characters, so no run has this partition.
+const NOT_A_RUN = "\tschedule";
+
+/** A stored value, if there is one, and the revision that a change to it must name. */
+export interface Note<Value> {
+  readonly value: Value | undefined;
+  readonly revision: number;
+}
+
+/** What a job's schedule and its backfills remember, beside the job's runs. */
+export class Notes {
+  readonly #table: Table;
+  readonly #pk: string;
+
+  constructor({ clients, tableName, job }: Target) {
+    this.#table = new Table(clients.dynamodb, tableName);
+    this.#pk = runPartition(job.name, NOT_A_RUN);
+  }
+
+  async read<Value>(sk: string): Promise<Note<Value>> {
+    const item = await this.#table.get({ pk: this.#pk, sk });
+    return { value: item?.note ? JSON.parse(item.note as string) : undefined, revision: Number(item?.revision ?? 0) };
+  }
+
+  /** Replaces a note, or with undefined empties it, unless it has changed since it was read. */
+  write<Value>(sk: string, { revision }: Note<Value>, value: Value | undefined): Promise<boolean> {
+    const item = { pk: this.#pk, sk, revision: revision + 1, note: JSON.stringify(value) };
+    return this.#table.put(item, ["attribute_not_exists(#pk) OR #revision = :before", { ":before": revision }]);
+  }
+}

@@ -1,0 +1,97 @@
+// One scheduled time and its run. The schedule and a backfill both go through here, so neither repeats the other.
+import type { TimeWindow } from "../../pipeline/context.ts";
+import type { StartRequest } from "../../store/envelope.ts";
+import { isExpired, type RunRecord, type RunStatus } from "../../store/runs.ts";
+import type { Target } from "../deployment.ts";
+import { awaitOutcome, type RunError, runErrorOf } from "../outcome.ts";
+import { failureOf, NO_STAGE, reconcile } from "../records.ts";
+import { Refusal } from "../refusal.ts";
+import { startExecution, startRequest } from "../start.ts";
+import type { Calendar } from "./calendar.ts";
+
+/** A scheduled time. */
+export interface Slot {
+  /** The time in UTC, such as 2026-03-31T06:00Z. */
+  readonly runId: string;
+  /** Its date in the job's zone. */
+  readonly date: string;
+  /** From the previous scheduled time to this one. */
+  readonly window: TimeWindow;
+}
+
+/** What became of a scheduled time. */
+export interface SlotResult extends Slot {
+  /** SKIPPED had already succeeded. EXPIRED can never run again. PLANNED is what a dry run would run. */
+  readonly status: Exclude<RunStatus, "RUNNING"> | "SKIPPED" | "EXPIRED" | "PLANNED";
+  /** Why its run failed, timed out or was stopped. */
+  readonly error?: RunError;
+}
+
+/** How to watch and end a catch-up or a backfill. */
+export interface ProgressOptions {
+  /** Told of each scheduled time once it has been dealt with. @default nobody is told */
+  readonly onProgress?: (result: SlotResult) => void;
+  /** Aborting starts no more runs and rejects with the signal's reason. Those started go on. @default none */
+  readonly signal?: AbortSignal;
+}
+
+/** The slot of a scheduled time. */
+export function slotAt(calendar: Calendar, time: number, previous = calendar.before(time)): Slot {
+  return {
+    runId: new Date(time).toISOString().replace(":00.000Z", "Z"),
+    date: calendar.dateOf(time),
+    window: { start: new Date(previous), end: new Date(time) },
+  };
+}
+
+/** The true record of a slot's run, if it has one. */
+export async function recordOf(target: Target, { runId }: Slot): Promise<RunRecord | undefined> {
+  const record = await target.runs.get(runId);
+  return record && (isExpired(record, target.now()) ? record : reconcile(target, record));
+}
+
+/** The request that starts a slot's run, or resumes it unless it was stopped. */
+export function requestFor(target: Target, { runId, window }: Slot): Promise<StartRequest> {
+  return startRequest(target, undefined, { runId, window });
+}
+
+/** The result of a slot whose run has ended without success. */
+export async function endedResult(target: Target, slot: Slot, record: RunRecord): Promise<SlotResult> {
+  const failure = await failureOf(target, record);
+  const error = failure ? runErrorOf(failure) : { name: record.status, message: "", stage: NO_STAGE };
+  return { ...slot, status: record.status as SlotResult["status"], error };
+}
+
+/** Sees a slot's run to its end: it waits for one that is running, and otherwise starts, resumes or reruns it. */
+export async function finish(
+  target: Target,
+  slot: Slot,
+  record: RunRecord | undefined,
+  { signal, rerun }: { readonly signal?: AbortSignal; readonly rerun?: boolean },
+): Promise<SlotResult> {
+  signal?.throwIfAborted();
+  try {
+    const started =
+      record?.status === "RUNNING"
+        ? { runId: slot.runId, executionArn: record.owner.arn }
+        : await startExecution(target, { ...(await requestFor(target, slot)), rerun }, true);
+    // A cloud in this process says at once when an execution ends, but `awaitOutcome` polls when given a signal.
+    const outcome = target.whenEnded
+      ? unlessAborted(awaitOutcome(target, started), signal)
+      : awaitOutcome(target, started, signal);
+    const { status, error } = await outcome;
+    return { ...slot, status, ...(error && { error }) };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { ...slot, status: "FAILED", error: { name: error.code, message: error.message, stage: NO_STAGE } };
+  }
+}
+
+function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+    if (signal?.aborted) abort();
+    else signal?.addEventListener("abort", abort);
+  });
+}

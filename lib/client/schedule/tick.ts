@@ -1,0 +1,23 @@
+import type { Target } from "../deployment.ts";
+import { startExecution } from "../start.ts";
+import { advance, type Standing } from "./advance.ts";
+import { calendarOf } from "./calendar.ts";
+import { requestFor } from "./slot.ts";
+
+/** What a tick found, and the execution that it started, if any. */
+export type Ticked = Standing & { readonly executionArn?: string };
+
+/** Starts the oldest run that is owed, if it may start, and does not wait for it. Any number of ticks is safe. */
+export async function tick(target: Target, sentAt = target.now()): Promise<Ticked> {
+  const now = target.now();
+  // The clock alone says what is due. An event's time matters when the first tick is delivered late.
+  const standing = await advance(target, calendarOf(target.job), {
+    now,
+    origin: Math.min(sentAt, now),
+    backsOff: true,
+  });
+  if (standing.state !== "due") return standing;
+  const request = await requestFor(target, standing.slot);
+  const { executionArn } = await startExecution(target, { ...request, triggered: true });
+  return { ...standing, executionArn };
+}
