@@ -91,7 +91,9 @@ export class Checkpoint {
     if (stored?.failure && (stored.visit as string) >= this.#visit) throw fromFailure(stored.failure);
     if (!isFinished(stored, this.#stamp)) return false;
     this.#take(stored);
-    this.#log("replayed", "Took the stored result");
+    // A reply is stored by whoever sends it, during this very visit.
+    if (stored.visit === this.#visit) this.#log("finished", "Answered", { ms: stored.history.at(-1)?.ms });
+    else this.#log("replayed", "Took the stored result");
     return true;
   }
 

@@ -69,7 +69,8 @@ async function mayTakeOver(
   if (wanted && (record.status === "STOPPED" || status === "STOPPED")) {
     throw new FatalError("RunStopped", `Run "${record.runId}" was stopped. Resume it to go on.`);
   }
-  return status !== "RUNNING";
+  // A record says STOPPED only once StopExecution was accepted, which DescribeExecution may not show yet.
+  return status !== "RUNNING" || record.status === "STOPPED";
 }
 
 async function takeOver(host: Host, start: Start, request: StartRequest, record: RunRecord): Promise<RunRecord> {

@@ -90,7 +90,15 @@ export function place(root: Node, rootConfig: unknown): Site {
     const site = { ...node, id: nextId++, key: prefix + ordinal, label: "", config, parent, children };
     const nameBefore = lastName;
     if (isNamed(node)) lastName = node.name;
-    for (const child of configuredChildren(configured)) children.push(visit(child, site as Site));
+    const branches = node.kind === "choice" || node.kind === "either" || node.kind === "fanout";
+    let lastInside = lastName;
+    for (const child of configuredChildren(configured)) {
+      // A branch follows what came before the fork, not the branch beside it.
+      if (branches) lastName = nameBefore;
+      children.push(visit(child, site as Site));
+      if (lastName !== nameBefore) lastInside = lastName;
+    }
+    lastName = lastInside;
     // These run their own code after their children.
     const anchor = node.kind === "recover" || node.kind === "poll" ? lastName : nameBefore;
     site.label = isNamed(node) ? node.name : combinatorName(node) + (anchor ? ` after ${anchor}` : "");
