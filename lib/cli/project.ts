@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, sep } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { type LoadedModule, loadJobs } from "../bundle/load.ts";
 import { packageRoot, shownPath } from "../bundle/paths.ts";
 import { kindOf, UsageError } from "../pipeline/errors.ts";
@@ -37,13 +38,22 @@ function isUsers({ file }: SourceLocation): boolean {
 }
 
 async function load(file: string): Promise<LoadedModule> {
+  const rejections: unknown[] = [];
+  const collect = (reason: unknown): number => rejections.push(reason);
+  process.on("unhandledRejection", collect);
   try {
-    return await loadJobs(file);
+    const module = await loadJobs(file);
+    // An async function that the module calls fails in the turn after this one.
+    await setImmediate();
+    if (rejections.length > 0) throw rejections[0];
+    return module;
   } catch (thrown) {
     const frame = framesIn(Object(thrown).stack).find(isUsers);
     const place = frame ? `${shownPath(frame.file)}:${frame.line}:${frame.column}: ` : "";
     if (thrown instanceof UsageError) throw new UsageError(place + thrown.message);
     throw new UsageError(`${place}${String(thrown)} (thrown while loading ${file})`);
+  } finally {
+    process.off("unhandledRejection", collect);
   }
 }
 

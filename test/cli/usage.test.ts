@@ -23,6 +23,7 @@ test.for<[string, string, RegExp]>([
   ["eachPar(0)", jobOf(`eachPar(0, ${ONE})`), /job\.ts:2:\d+: .*eachPar.*at least 1/],
   ["maxAttempts: 0", jobOf(`${ONE}.withRetry({ maxAttempts: 0 })`), /maxAttempts.*at least 1/],
   ["an error while loading", '\nthrow new TypeError("no key");', /job\.ts:2:7: TypeError: no key/],
+  ["a rejection while loading", `${jobOf(ONE)} Promise.reject(new Error("late"));`, /job\.ts:2:\d+: Error: late/],
   ["an unfilled task", jobOf('task("glue")'), /Task "glue" is not filled/],
   ["input that fails the schema", jobOf(ONE, SCHEMA), /\$\.day: Required/],
   ["several jobs", `${jobOf(ONE)} export const k = job("k", ${ONE});`, /several jobs.*--job/],
