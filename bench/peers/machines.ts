@@ -1,0 +1,81 @@
+// State machines as one would write them by hand, with no state that they could do without.
+
+/** A state machine, or a branch of one. */
+export interface Graph {
+  readonly StartAt: string;
+  readonly States: Readonly<Record<string, object>>;
+}
+
+const exit = (next?: string): object => (next ? { Next: next } : { End: true });
+
+function task(fn: string, next?: string): object {
+  const key = "{% $states.context.Execution.Name & $states.context.State.Name %}";
+  return {
+    Type: "Task",
+    Resource: "arn:aws:states:::lambda:invoke",
+    Arguments: { FunctionName: fn, Payload: { key, value: "{% $states.input %}" } },
+    Output: "{% $states.result.Payload %}",
+    ...exit(next),
+  };
+}
+
+const only = (name: string, state: object): Graph => ({ StartAt: name, States: { [name]: state } });
+
+/** The items of the input, in batches. */
+function batchesOf(size: number): string {
+  return `{% ($all := $states.input; [[0..$ceil($count($all) / ${size}) - 1].($at := $ * ${size};
+    { "batch": $all[[$at..$at + ${size - 1}]] })]) %}`;
+}
+
+/** A Task for each stage. */
+export function chain(length: number): Graph {
+  const states = Array.from({ length }, (_, at) => [
+    `Add ${at}`,
+    task("add", at + 1 < length ? `Add ${at + 1}` : undefined),
+  ]);
+  return { StartAt: "Add 0", States: Object.fromEntries(states) };
+}
+
+/** A stage, two in parallel, one that joins them, and a choice between two more. */
+export const branching: Graph = {
+  StartAt: "First",
+  States: {
+    First: task("add", "Both"),
+    Both: { Type: "Parallel", Branches: [only("Left", task("add")), only("Right", task("add"))], Next: "Sum" },
+    Sum: task("sum", "Large?"),
+    "Large?": { Type: "Choice", Choices: [{ Condition: "{% $states.input > 1 %}", Next: "Large" }], Default: "Small" },
+    Large: task("add"),
+    Small: task("add"),
+  },
+};
+
+/**
+ * An iteration for each item, 20 at a time. One history holds about 3,500 iterations, so a Distributed Map hands the
+ * items out in batches, which is far cheaper than a child execution for each.
+ */
+export const mapPerItem: Graph = only("Batches", {
+  Type: "Map",
+  Items: batchesOf(2500),
+  MaxConcurrency: 1,
+  ItemProcessor: {
+    ProcessorConfig: { Mode: "DISTRIBUTED", ExecutionType: "STANDARD" },
+    ...only("Items", {
+      Type: "Map",
+      Items: "{% $states.input.batch %}",
+      MaxConcurrency: 20,
+      ItemProcessor: only("Add", task("add")),
+      End: true,
+    }),
+  },
+  End: true,
+});
+
+/** An iteration for each 500 items, 20 at a time. */
+export const mapPerBatch: Graph = only("Batches", {
+  Type: "Map",
+  Items: batchesOf(500),
+  ItemSelector: "{% $states.context.Map.Item.Value.batch %}",
+  MaxConcurrency: 20,
+  ItemProcessor: only("Add", task("add-batch")),
+  End: true,
+});

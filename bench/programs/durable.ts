@@ -1,0 +1,29 @@
+// Runs work on the durable functions test runner, and times it or counts its operations.
+import { deepStrictEqual } from "node:assert";
+import { LocalDurableTestRunner } from "@aws/durable-execution-sdk-js-testing";
+import { medianOf, type Sample, timeCall } from "../harness/measure.ts";
+import { answer } from "../harness/program.ts";
+import { inputOf, outputOf, type Work } from "../harness/work.ts";
+import { durableChain, durableList } from "../peers/durable.ts";
+
+/** What the runs took, and what the last of them would be billed for. */
+export interface DurableRuns extends Sample {
+  readonly operations: number;
+  readonly invocations: number;
+}
+
+await answer(async ({ work, warmUps, samples }: { work: Work; warmUps: number; samples: number }) => {
+  await LocalDurableTestRunner.setupTestEnvironment({ skipTime: true });
+  const handlerFunction = (work.items === undefined ? durableChain : durableList)(work.stages);
+  const taken: Sample[] = [];
+  let billed = { operations: 0, invocations: 0 };
+  for (let run = 0; run < warmUps + samples; run++) {
+    const runner = new LocalDurableTestRunner({ handlerFunction });
+    let execution!: Awaited<ReturnType<typeof runner.run>>;
+    taken.push(await timeCall(async () => (execution = await runner.run({ payload: inputOf(work) }))));
+    deepStrictEqual(execution.getResult(), outputOf(work));
+    billed = { operations: execution.getOperations().length, invocations: execution.getInvocations().length };
+  }
+  await LocalDurableTestRunner.teardownTestEnvironment();
+  return { ...medianOf(taken.slice(warmUps)), ...billed } satisfies DurableRuns;
+});
