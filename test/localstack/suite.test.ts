@@ -1,0 +1,63 @@
+// The suite that runs in process and embedded, and a sample of its random pipelines, judged by LocalStack.
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { ListObjectsV2Command, S3Client } from "@aws-sdk/client-s3";
+import { connect } from "stepline/client";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { groups } from "../suite/cases.ts";
+import { deployed, expectCase, inProcess } from "../suite/observe.ts";
+import { randomCases, writeJobs } from "../suite/random.ts";
+import { cdkDeploy, clientConfig } from "./harness/index.ts";
+
+/** Deploys a module's jobs, and gives a function that runs one of them. */
+async function deploy(file: string) {
+  const stack = `Suite${randomUUID().slice(0, 8)}`;
+  const outputs = await cdkDeploy({ app: "test/localstack/suite-app.ts", env: { JOBS: file, STACK: stack } });
+  const { endpoint, region, credentials } = clientConfig();
+  const s3 = new S3Client(clientConfig());
+  async function calledIn(runId: string) {
+    const { Contents = [] } = await s3.send(
+      new ListObjectsV2Command({ Bucket: outputs[stack].TallyBucket, Prefix: `${runId}/` }),
+    );
+    return Contents.map(({ Key }) => Key.split("/")[1]);
+  }
+  return async (job, input) => deployed(await connect(job, { stack, endpoint, region, credentials }), input, calledIn);
+}
+
+type Run = Awaited<ReturnType<typeof deploy>>;
+
+describe("the suite", () => {
+  let run: Run;
+  beforeAll(async () => {
+    run = await deploy(join(import.meta.dirname, "../suite/cases.ts"));
+  }, 900_000);
+
+  const all = groups.flatMap(({ job, cases }) =>
+    Object.keys(cases).map((name, index) => ({ job, name, index, ...cases[name] })),
+  );
+  test.for(all)("$name", async (one) => {
+    const observed = await run(one.job, [one.index, one.input]);
+    expectCase(observed, one);
+    expect(observed).toStrictEqual(await inProcess(one.job, [one.index, one.input]));
+  });
+});
+
+describe("random pipelines", () => {
+  // LocalStack parses a machine's whole definition for each execution, so the sample is spread over several.
+  const PER_JOB = 5;
+  const cases = randomCases({ seed: Number(process.env.SEED ?? 2), count: 25, depth: 2 });
+  let module: ReturnType<typeof writeJobs>;
+  let run: Run;
+  beforeAll(async () => {
+    const starts = [...cases.keys()].filter((index) => index % PER_JOB === 0);
+    module = writeJobs(starts.map((start) => cases.slice(start, start + PER_JOB).map(({ spec }) => spec)));
+    run = await deploy(module.file);
+  }, 900_000);
+  afterAll(() => module[Symbol.dispose]());
+
+  test.for([...cases.keys()])("number %i agrees with its run in process", async (index) => {
+    const job = (await import(module.file))[`random${Math.floor(index / PER_JOB)}`];
+    const input = [index % PER_JOB, cases[index].input];
+    expect(await run(job, input), JSON.stringify(cases[index])).toStrictEqual(await inProcess(job, input));
+  });
+});
