@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { testJob } from "stepline/testing";
+import { type Replacement, testJob } from "stepline/testing";
 import { expect, test } from "vitest";
 import { deliverTick, moveTo, withSchedule } from "./harness.ts";
 import { daily } from "./jobs.ts";
@@ -31,10 +31,11 @@ test("through outages, failures and doubled ticks, each scheduled time succeeds 
       // An hourly job begins at its first tick, which keeps the number of runs small.
       const client = withSchedule(deployed, { cron: cronOf(line), timeZone, ...(period > HOUR && { since }) });
       const loaded: { window: { start: Date; end: Date } }[] = [];
-      deployed.replace("load", (value, { processingDate }) => {
+      const load: Replacement = (value, { processingDate }) => {
         expect(Number(processingDate)).toBeLessThanOrEqual(deployed.clock.now());
         loaded.push(value);
-      });
+      };
+      deployed.replace("load", load);
       await deliverTick(deployed, client);
       for (const { periodsLater, copies, fault, withCatchUp } of ticks) {
         deployed.clock.advance(periodsLater * period);
@@ -43,11 +44,14 @@ test("through outages, failures and doubled ticks, each scheduled time succeeds 
         const alongside = withCatchUp && type === "standard" && client.catchUp();
         await Promise.all([deliverTick(deployed, client, copies), alongside]);
       }
-      deployed.restore("load");
+      deployed.restore("load").replace("load", load);
       // Far enough for any back-off to end, and between two quarter hours.
       const end = (Math.ceil(deployed.clock.now() / HOUR) + 2) * HOUR + 7 * MINUTE;
-      moveTo(deployed, end);
-      await deliverTick(deployed, client);
+      // It takes one tick to notice that an Express run has crashed, and another to resume it.
+      for (const time of [end - HOUR, end]) {
+        moveTo(deployed, time);
+        await deliverTick(deployed, client);
+      }
 
       const expected = timesOf(line, timeZone, since, end).filter((time) => period > HOUR || time >= start);
       expect(loaded.map(({ window }) => Number(window.end))).toEqual(expected);
