@@ -23,6 +23,7 @@ export default defineConfig({
     },
     projects: [
       { extends: true, test: { name: "browser", include: ["test/browser/**/*.test.ts"] } },
+      { extends: true, test: { name: "package", include: ["test/package/**/*.test.ts"], testTimeout: 600_000 } },
       {
         extends: true,
         test: {
