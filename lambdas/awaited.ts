@@ -7,7 +7,7 @@ import { Datum } from "../lib/store/datum.ts";
 import { encode, isPlain, type Json } from "../lib/store/encoding.ts";
 import { replyOf } from "../lib/store/envelope.ts";
 import { fromFailure, type ReportedError, reportedFailure } from "../lib/store/failure.ts";
-import { SERVICE_ERRORS, TRANSIENT } from "../lib/synth/error-names.ts";
+import { SERVICE_ERRORS, THROTTLED, TRANSIENT } from "../lib/synth/error-names.ts";
 import type { AwaitedSite } from "../lib/synth/flow.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { contextFor } from "./context.ts";
@@ -70,7 +70,7 @@ function errorOf(site: AwaitedSite, position: Position, report: ReportedError): 
   if (site.kind === "callback" && report.Error === "States.Timeout")
     return blame(site, timeoutOf(site), position.items);
   const failure = reportedFailure(report, site.name, position.items);
-  const isOurs = [...SERVICE_ERRORS, TRANSIENT].includes(failure.name);
+  const isOurs = [...SERVICE_ERRORS, THROTTLED, TRANSIENT].includes(failure.name);
   return fromFailure({ ...failure, ...(isOurs && { fatal: true }) });
 }
 

@@ -19,6 +19,14 @@ import { routed } from "./thrown.ts";
 
 const NO_AMENDMENTS: Amendments = { aliases: {}, generations: {} };
 const ABORT_MARGIN_MS = 500;
+const EVENTS_PER_STATE = 16;
+const EVENTS_PER_RETRY = 3;
+
+/** Lambda would report an uncaught exception under its own name, which no Catch lists. As an exit it is a crash. */
+function crash(error: Error): never {
+  process.stderr.write(`Uncaught exception: ${error?.stack ?? error}\n`);
+  process.exit(1);
+}
 
 async function firstState(host: Host, start: Start): Promise<StateData> {
   const record = await openRun(host, start);
@@ -90,12 +98,16 @@ export function createHandler(job: Job): (event: Invocation, context: LambdaCont
     const timer = setTimeout(() => timeout.abort(), Math.max(remainingMs() - ABORT_MARGIN_MS, remainingMs() * 0.9));
     const probe = event.probe && { port: new BroadcastChannel(event.probe.channel), steered: event.probe.steered };
     try {
-      return await invoke({ plan: planFor(event), storage, signal: timeout.signal, remainingMs, probe }, event);
+      const plan = planFor(event);
+      if (plan.tasks[event.task]?.rescue) process.prependListener("uncaughtException", crash);
+      const events = EVENTS_PER_STATE + EVENTS_PER_RETRY * event.retries;
+      return await invoke({ plan, storage, signal: timeout.signal, remainingMs, events, probe }, event);
     } catch (error) {
       const { name } = error as Error;
       throw routed(error instanceof ServiceFault && error.transient ? TRANSIENT : name, error as Error);
     } finally {
       clearTimeout(timer);
+      process.off("uncaughtException", crash);
       probe?.port.close();
     }
   };

@@ -22,9 +22,7 @@ import { loadItems, saveItems, saveOutputs } from "./saved-items.ts";
 import { requireOwnership, type Session, stampOf, storedId, tenureOf } from "./session.ts";
 import { unhandled } from "./thrown.ts";
 
-/** An upper bound of the history events of one invocation in a lane, with the Choice, Wait or Map after it. */
-export const EVENTS_PER_INVOCATION = 16;
-// Of the 25,000, the rest is for retries after throttling, and for a nested list that is under way.
+// Of the 25,000, the rest is for the states that are under way, and their retries.
 const LANE_EVENTS = 15_000;
 // So few items share no write anyway.
 const ALWAYS_CAREFUL_ITEMS = 4;
@@ -58,7 +56,7 @@ class LaneVisit {
       Datum.ofRef(session.store, NOTHING),
     );
     const prefix = `${entryKey(storedId(session, site), this.#list.items)}|${round.rangeSize}:${range.start}|`;
-    this.#journal = new Journal(session.store, prefix, progress.pages);
+    this.#journal = new Journal(session.store, range.start / round.rangeSize, prefix, progress.pages);
     this.#halt = new Halt(session, site, this.#list, round.number);
     this.#visit = rankFrom(
       tenureOf(session),
@@ -66,7 +64,7 @@ class LaneVisit {
       sortable(round.number),
       sortable(events),
     );
-    this.#pace = new Pace(this.#journal, this.#visit, progress.careful, session.remainingMs);
+    this.#pace = new Pace(this.#journal, this.#visit, progress.careful, session.remainingMs, site.concurrency);
   }
 
   async run(step: string | undefined): Promise<StateData> {
@@ -174,7 +172,7 @@ class LaneVisit {
       progress,
       out: undefined,
       back: undefined,
-      events: this.#lane.events + EVENTS_PER_INVOCATION,
+      events: this.#lane.events + this.#session.events,
     };
     if (lane.events > LANE_EVENTS) {
       await this.#halt.raise();
@@ -218,7 +216,7 @@ export async function runLane(
   const { lane } = state.cursor;
   // The lane is on its way to its end, a wait or a callout, and this Lambda only lies in between.
   if (!state.range && (state.report || state.wait || (lane?.out !== undefined && !lane.back))) {
-    const cursor = { ...state.cursor, lane: lane && { ...lane, events: lane.events + EVENTS_PER_INVOCATION } };
+    const cursor = { ...state.cursor, lane: lane && { ...lane, events: lane.events + session.events } };
     return { ...state, cursor, crash: undefined };
   }
   const body = session.plan.lists.get(site.id) as ListBody;

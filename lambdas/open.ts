@@ -4,6 +4,7 @@ import { validate } from "../lib/pipeline/validate.ts";
 import { Datum } from "../lib/store/datum.ts";
 import type { Json } from "../lib/store/encoding.ts";
 import { type StartRequest, startRequestOf, wrap } from "../lib/store/envelope.ts";
+import { machineArnOf } from "../lib/store/events.ts";
 import { ownerState } from "../lib/store/owner.ts";
 import { RunStore } from "../lib/store/run-store.ts";
 import { isExpired, type RunRecord, Runs, recordInlineBytes, runExpired, runNotFound } from "../lib/store/runs.ts";
@@ -50,6 +51,7 @@ async function newRecord(
 /** Whether a start may take the run over. It throws where doing nothing would mislead the caller. */
 async function mayTakeOver(
   { storage }: Host,
+  start: Start,
   request: StartRequest,
   wanted: RunRecord | undefined,
   record: RunRecord,
@@ -65,7 +67,7 @@ async function mayTakeOver(
     );
   }
   if (record.status === "SUCCEEDED") return request.from !== undefined || request.rerun === true;
-  const { status } = await ownerState(storage.clients, record, now);
+  const { status } = await ownerState(storage.clients, machineArnOf(start.execution), record, now);
   if (wanted && (record.status === "STOPPED" || status === "STOPPED")) {
     throw new FatalError("RunStopped", `Run "${record.runId}" was stopped. Resume it to go on.`);
   }
@@ -97,7 +99,7 @@ export async function openRun(host: Host, start: Start): Promise<RunRecord | und
     const record = await runs.get(request.runId);
     if (!record) throw runNotFound(host.plan.job.name, request.runId);
     if (record.owner.arn === start.execution) return record;
-    const allowed = await mayTakeOver(host, request, wanted, record).catch((refusal) => {
+    const allowed = await mayTakeOver(host, start, request, wanted, record).catch((refusal) => {
       if (!request.triggered || !(refusal instanceof FatalError)) throw refusal;
       logEvent(
         { job: host.plan.job.name, run: request.runId },

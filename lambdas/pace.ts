@@ -2,6 +2,7 @@
 import { performance } from "node:perf_hooks";
 import { type Entry, rankFrom, sortable } from "../lib/store/entries.ts";
 import type { Journal } from "../lib/store/journal.ts";
+import { MOST_LANES } from "../lib/synth/limits.ts";
 
 /** The call that a careful lane is about to make. If the Lambda dies, this says whose crash it was. */
 export interface CallingEntry extends Entry {
@@ -18,7 +19,8 @@ export const CALLING = "!calling";
 
 // Half of the 100 ms that finished items may be at risk; the write takes some of the rest.
 const FLUSH_AFTER_MS = 50;
-const CHECK_EVERY_MS = 1000;
+// Once a second, but at most 100 times a second for all of a list's lanes, which read the same two items.
+const CHECK_EVERY_MS = { least: 1000, perLane: 10 };
 
 /** The pace of one invocation. */
 export class Pace {
@@ -27,6 +29,7 @@ export class Pace {
   readonly #careful: boolean;
   readonly #remainingMs: () => number;
   readonly #halfTimeMs: number;
+  readonly #checkEveryMs: number;
   #calls = 0;
   #worked = false;
   #longestMs = 0;
@@ -37,7 +40,8 @@ export class Pace {
   #unstoredSince: number | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(journal: Journal, visit: string, careful: boolean, remainingMs: () => number) {
+  constructor(journal: Journal, visit: string, careful: boolean, remainingMs: () => number, lanes: number) {
+    this.#checkEveryMs = Math.max(CHECK_EVERY_MS.least, Math.min(lanes, MOST_LANES) * CHECK_EVERY_MS.perLane);
     this.#journal = journal;
     this.#visit = visit;
     this.#careful = careful;
@@ -50,9 +54,9 @@ export class Pace {
     return this.#worked && this.#remainingMs() < Math.max(this.#halfTimeMs, 2 * this.#longestMs);
   }
 
-  /** True once a second, when the lane should see whether it is still wanted. */
+  /** True now and then, when the lane should see whether it is still wanted. */
   checkIsDue(): boolean {
-    if (performance.now() - this.#lastCheck < CHECK_EVERY_MS) return false;
+    if (performance.now() - this.#lastCheck < this.#checkEveryMs) return false;
     this.#lastCheck = performance.now();
     return true;
   }

@@ -14,6 +14,8 @@ export interface Host {
   readonly storage: JobStorage;
   readonly signal: AbortSignal;
   readonly remainingMs: () => number;
+  /** An upper bound of the history events of this state, with its retries and the Choice, Wait or Map after it. */
+  readonly events: number;
   /** Present under `stepline/testing`. */
   readonly probe?: { readonly port: InstanceType<typeof BroadcastChannel>; readonly steered: boolean };
 }

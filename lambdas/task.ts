@@ -10,7 +10,6 @@ import { accept, ask, ROUTE, reject, send } from "./awaited.ts";
 import { attribute, mayBeRecovered } from "./checkpoint.ts";
 import { closeRun, failRun } from "./close.ts";
 import { handOff, placeAt, takeOver } from "./handoff.ts";
-import { EVENTS_PER_INVOCATION } from "./lane.ts";
 import { gather, split } from "./list.ts";
 import { perform } from "./ops.ts";
 import type { Position } from "./position.ts";
@@ -53,8 +52,8 @@ async function performInTask({ session, state, position, token, redriven }: Task
   }
 }
 
-function laneAfter({ lane }: Cursor): Cursor["lane"] {
-  return lane && { ...lane, back: true, events: lane.events + EVENTS_PER_INVOCATION };
+function laneAfter({ events }: Session, { lane }: Cursor): Cursor["lane"] {
+  return lane && { ...lane, back: true, events: lane.events + events };
 }
 
 async function passOn({ session, state, position }: TaskVisit, last: Site): Promise<StateData> {
@@ -62,7 +61,7 @@ async function passOn({ session, state, position }: TaskVisit, last: Site): Prom
     placeAt(session, last, position),
     position.value.ref(session.plan.inlineBytes),
   ]);
-  const cursor = { ...place, run: session.run, items: position.items, lane: laneAfter(state.cursor) };
+  const cursor = { ...place, run: session.run, items: position.items, lane: laneAfter(session, state.cursor) };
   return { cursor, value, ...position.directions };
 }
 
@@ -99,7 +98,7 @@ async function fail(visit: TaskVisit, op: Op, error: StageError): Promise<StateD
   // The error comes back to `reject`, which routes it.
   if (op.kind === "send" && handlersOf(op.site).length > 0) return unhandled(error);
   if (state.cursor.lane) {
-    const cursor = { ...state.cursor, held: {}, run: session.run, lane: laneAfter(state.cursor) };
+    const cursor = { ...state.cursor, held: {}, run: session.run, lane: laneAfter(session, state.cursor) };
     return { cursor, value: { value: null }, route: ROUTE.skip, failure: toFailure(error, mayBeRecovered(op.site)) };
   }
   // A Lambda that has outlived its execution must not start a new round, which would void the group's checkpoints.

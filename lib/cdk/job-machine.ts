@@ -125,7 +125,8 @@ export class JobMachine<Config = unknown> extends Construct {
 
   /** Allows starting runs, with `connect` and `start` or with Step Functions' own API, but not reading them. */
   grantStart(grantee: IGrantable): Grant {
-    this.bucket.encryptionKey?.grant(grantee, "kms:GenerateDataKey");
+    // Writing under an S3 Bucket Key needs Decrypt too.
+    this.bucket.encryptionKey?.grant(grantee, "kms:Decrypt", "kms:GenerateDataKey");
     const stack = topStackOf(Stack.of(this));
     return grantAll(grantee, [findJob(stack), startMachine(this.stateMachine), putValues(this.#storage)]);
   }

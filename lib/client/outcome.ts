@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { Datum } from "../store/datum.ts";
 import { type Failure, reportedFailure } from "../store/failure.ts";
+import { ServiceFault } from "../store/fault.ts";
 import { describeExecution, type ExecutionState, isExpress } from "../store/owner.ts";
 import type { RunRecord, RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
@@ -37,14 +38,24 @@ export type RunOutcome<Out = unknown> = {
 
 // DescribeExecution allows 15 calls a second for a whole account.
 const POLL_MS = { first: 50, longest: 2000, growth: 1.3 };
+const MOST_FAULTS = 60;
 const EXPRESS_START_MS = 60_000;
 
 async function until<Result>(
   look: () => Promise<Result | undefined>,
   signal: AbortSignal | undefined,
 ): Promise<Result> {
+  let faults = 0;
+  // Many waiters can use up the quota. A service that does not answer at all is reported at once.
+  const rideOut = (error: unknown): undefined => {
+    if (error instanceof ServiceFault && error.transient && error.answered && ++faults <= MOST_FAULTS) return undefined;
+    throw error;
+  };
   for (let ms = POLL_MS.first; ; ms = Math.min(ms * POLL_MS.growth, POLL_MS.longest)) {
-    const result = await look();
+    const result = await look().then((seen) => {
+      faults = 0;
+      return seen;
+    }, rideOut);
     if (result !== undefined) return result;
     await setTimeout(ms, undefined, { signal });
   }

@@ -2,6 +2,7 @@
 import type { HistoryEvent } from "@aws-sdk/client-sfn";
 import { namedSteps } from "../pipeline/job.ts";
 import type { Json } from "../store/encoding.ts";
+import { machineArnOf } from "../store/events.ts";
 import { type Failure, reportedFailure } from "../store/failure.ts";
 import { callAws } from "../store/fault.ts";
 import { type ExecutionState, isExpress, ownerState } from "../store/owner.ts";
@@ -18,8 +19,12 @@ export function storeOf({ storage }: Target, { runId, expiresAt }: RunRecord): R
   return new RunStore(storage, runId, expiresAt);
 }
 
-async function failedStage({ clients, job }: Target, executionArn: string, error: string | undefined): Promise<string> {
-  if (isExpress(executionArn)) return NO_STAGE;
+async function failedStage(
+  { clients, job, stateMachineArn }: Target,
+  executionArn: string,
+  error: string | undefined,
+): Promise<string> {
+  if (isExpress(executionArn) || machineArnOf(executionArn) !== stateMachineArn) return NO_STAGE;
   const [client, { GetExecutionHistoryCommand }] = await Promise.all([clients.sfn(), import("../store/sdk/sfn.ts")]);
   const command = new GetExecutionHistoryCommand({
     executionArn,
@@ -62,7 +67,7 @@ export async function recordEnding(target: Target, record: RunRecord, state: Exe
 /** A record whose status is true: RUNNING only while its execution is. */
 export async function reconcile(target: Target, record: RunRecord): Promise<RunRecord> {
   if (record.status !== "RUNNING") return record;
-  const state = await ownerState(target.clients, record, target.now());
+  const state = await ownerState(target.clients, target.stateMachineArn, record, target.now());
   return state.status === "RUNNING" ? record : recordEnding(target, record, state);
 }
 

@@ -27,6 +27,9 @@ export interface Started {
   readonly ended?: ExecutionState;
 }
 
+// Longer than an Express execution can last.
+const SYNC_TIMEOUT_MS = 330_000;
+
 /** Checks an input and stores it if it is large, so that a bad one is refused before anything starts. */
 export async function startRequest(target: Target, input: unknown, options: StartOptions): Promise<StartRequest> {
   const { job, storage, retentionSeconds } = target;
@@ -52,7 +55,10 @@ export async function startExecution(target: Target, request: StartRequest, sync
   const [client, sfn] = await Promise.all([target.clients.sfn(), import("../store/sdk/sfn.ts")]);
   const action = `start job "${target.job.name}"`;
   if (sync && target.type === "express") {
-    const ended = await callAws(action, client.send(new sfn.StartSyncExecutionCommand(input)));
+    const ended = await callAws(
+      action,
+      client.send(new sfn.StartSyncExecutionCommand(input), { requestTimeout: SYNC_TIMEOUT_MS }),
+    );
     return { runId, executionArn: ended.executionArn as string, ended: executionState(ended) };
   }
   const started = await callAws(action, client.send(new sfn.StartExecutionCommand(input)), "ExecutionAlreadyExists");

@@ -15,6 +15,8 @@ export interface AwsClients {
 export interface AwsSettings {
   readonly region?: string;
   readonly endpoint?: string;
+  /** How often the SDK tries a request. */
+  readonly maxAttempts?: number;
   readonly credentials?: NonNullable<ConstructorParameters<typeof DynamoDBClient>[0]>["credentials"];
 }
 
@@ -33,9 +35,8 @@ export function createClients(settings: AwsSettings = {}): AwsClients {
   return {
     dynamodb: new DynamoDBClient(within(10_000)),
     s3: once(async () => new (await import("./sdk/s3.ts")).S3Client({ ...within(60_000), forcePathStyle: emulated })),
-    // Long enough for a synchronous Express execution.
     sfn: once(
-      async () => new (await import("./sdk/sfn.ts")).SFNClient({ ...within(330_000), disableHostPrefix: emulated }),
+      async () => new (await import("./sdk/sfn.ts")).SFNClient({ ...within(30_000), disableHostPrefix: emulated }),
     ),
     events: once(async () => new (await import("./sdk/events.ts")).EventBridgeClient(within(10_000))),
   };
@@ -49,6 +50,8 @@ export function lambdaClients(): AwsClients {
     return createClients({ region: "us-east-1", endpoint: env.STEPLINE_ENDPOINT, credentials });
   }
   return createClients({
+    // A checkpoint that cannot be written means a repeated call, so it is worth some seconds of trying.
+    maxAttempts: 9,
     region: env.AWS_REGION,
     endpoint: env.AWS_ENDPOINT_URL,
     credentials: {

@@ -5,11 +5,14 @@ export class ServiceFault extends Error {
   override name = "ServiceFault";
   /** Whether trying again later may work, as it would not after a missing permission or table. */
   readonly transient: boolean;
+  /** Whether the service could be reached. */
+  readonly answered: boolean;
 
   constructor(action: string, cause: unknown) {
     const { name, message, $metadata } = cause as Error & { $metadata?: { httpStatusCode?: number } };
     super(`Could not ${action}: ${name}: ${message}`, { cause });
     const status = $metadata?.httpStatusCode ?? 0;
+    this.answered = status > 0;
     this.transient = status < 400 || status >= 500 || status === 429 || PASSING_CLIENT_ERROR.test(name);
   }
 }

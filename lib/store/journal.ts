@@ -12,6 +12,7 @@ const INLINE_PAGE_BYTES = 16 * 1024;
  */
 export class Journal implements Ledger {
   readonly #store: RunStore;
+  readonly #pk: string;
   readonly #prefix: string;
   readonly #stored = new Map<string, Entry>();
   readonly #unstored = new Map<string, Entry>();
@@ -20,9 +21,10 @@ export class Journal implements Ledger {
   #read: Promise<unknown> | undefined;
   #flushed: Promise<void> = Promise.resolve();
 
-  /** `pages` is how many pages the caller knows of. Writing does not need them read. */
-  constructor(store: RunStore, prefix: string, pages: number) {
+  /** `range` is the index of the range. `pages` is how many pages the caller knows of. Writing does not need them read. */
+  constructor(store: RunStore, range: number, prefix: string, pages: number) {
     this.#store = store;
+    this.#pk = store.journalPartition(range);
     this.#prefix = prefix;
     this.#pages = pages;
   }
@@ -68,7 +70,7 @@ export class Journal implements Ledger {
 
   /** Reads pages up to the one that `writer` wrote, if any, and says whether there was one. */
   async #readFrom(first: number, writer?: string): Promise<boolean> {
-    const range = { ":pk": this.#store.common.pk, ":from": this.#prefix + sortable(first), ":to": `${this.#prefix}~` };
+    const range = { ":pk": this.#pk, ":from": this.#prefix + sortable(first), ":to": `${this.#prefix}~` };
     let pages = first;
     for await (const item of this.#store.table.query(["#pk = :pk AND #sk BETWEEN :from AND :to", range])) {
       this.#pages = Math.max(this.#pages, ++pages);
@@ -85,7 +87,7 @@ export class Journal implements Ledger {
     const page = JSON.stringify(await this.#store.blobs.save(entries as unknown as Json, INLINE_PAGE_BYTES));
     for (;;) {
       const number = this.#pages;
-      const item = { ...this.#store.common, sk: this.#prefix + sortable(number), page, writer };
+      const item = { ...this.#store.common, pk: this.#pk, sk: this.#prefix + sortable(number), page, writer };
       const written = await this.#store.table.put(item, ["attribute_not_exists(#pk)"]);
       this.#pages = Math.max(this.#pages, number + 1);
       if (written || (await this.#readFrom(number, writer))) break;

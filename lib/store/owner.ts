@@ -1,4 +1,5 @@
 import type { AwsClients } from "./aws.ts";
+import { machineArnOf } from "./events.ts";
 import type { ReportedError } from "./failure.ts";
 import { callAws } from "./fault.ts";
 import type { Ownership, RunRecord, RunStatus } from "./runs.ts";
@@ -41,18 +42,26 @@ export async function describeExecution(
   clients: AwsClients,
   { arn, startedAt }: Ownership,
   now: number,
+  ...goneErrors: string[]
 ): Promise<ExecutionState> {
   const [client, { DescribeExecutionCommand }] = await Promise.all([clients.sfn(), import("./sdk/sfn.ts")]);
   const request = client.send(new DescribeExecutionCommand({ executionArn: arn }));
-  const described = await callAws("describe an execution", request, "ExecutionDoesNotExist");
+  const described = await callAws("describe an execution", request, "ExecutionDoesNotExist", ...goneErrors);
   if (described) return executionState(described);
   if (now - startedAt < UNKNOWN_FOR_MS) return { status: "RUNNING" };
   return { status: "FAILED", Error: "ExecutionGone", Cause: "Step Functions no longer knows the run's execution." };
 }
 
 /** What has become of the execution that owns a run. */
-export async function ownerState(clients: AwsClients, record: RunRecord, now: number): Promise<ExecutionState> {
-  if (!isExpress(record.owner.arn)) return describeExecution(clients, record.owner, now);
+export async function ownerState(
+  clients: AwsClients,
+  machineArn: string,
+  record: RunRecord,
+  now: number,
+): Promise<ExecutionState> {
+  // Replacing a machine ends its executions, and no role of ours may describe them any more.
+  const goneErrors = machineArnOf(record.owner.arn) === machineArn ? [] : ["AccessDeniedException"];
+  if (!isExpress(record.owner.arn)) return describeExecution(clients, record.owner, now, ...goneErrors);
   if (record.status !== "RUNNING" || now - record.owner.startedAt < EXPRESS_LIFE_MS) return { status: record.status };
   return {
     status: "TIMED_OUT",

@@ -20,6 +20,8 @@ export type KeyedEntry = readonly [key: string, entry: Entry];
 
 // Deleting a day late lets a step that started just before the run expired finish on whole data.
 const TTL_GRACE_SECONDS = 24 * 3600;
+// One partition takes 1,000 write units a second, which a few dozen lanes can use up.
+const JOURNAL_PARTITIONS = 16;
 
 /** The codecs of a job's stages. */
 export function codecsOf(job: Job): Codecs {
@@ -27,7 +29,7 @@ export function codecsOf(job: Job): Codecs {
   return (stage) => steps.get(stage)?.codec;
 }
 
-/** The partition that holds everything about one run. */
+/** The partition that holds everything about one run but its journals. */
 export function runPartition(job: string, runId: string): string {
   return `${job}#${runId}`;
 }
@@ -59,6 +61,11 @@ export class RunStore implements Ledger, ValueStore {
     return (await this.table.put(item, outranks)) ? entry : ((await this.get<E>(key)) as E);
   }
 
+  /** The partition of the journal of a list's nth range. No run id holds a tab. */
+  journalPartition(range: number): string {
+    return `${this.common.pk}\t${range % JOURNAL_PARTITIONS}`;
+  }
+
   /** The entries on one page of a journal. */
   async entriesOfPage(item: Fields): Promise<KeyedEntry[]> {
     return (await this.blobs.load(JSON.parse(item.page as string) as Ref)) as unknown as KeyedEntry[];
@@ -66,9 +73,18 @@ export class RunStore implements Ledger, ValueStore {
 
   /** Every entry of the run, those in journals included. A key may come more than once: the highest rank stands. */
   async *entries(): AsyncGenerator<KeyedEntry> {
-    for await (const item of this.table.query(["#pk = :pk", { ":pk": this.common.pk }])) {
-      if (item.entry) yield [item.sk as string, JSON.parse(item.entry as string)];
-      else if (item.page) yield* await this.entriesOfPage(item);
+    let hasLists = false;
+    for await (const item of this.#itemsOf(this.common.pk)) {
+      const entry: Entry | undefined = item.entry && JSON.parse(item.entry as string);
+      hasLists ||= entry !== undefined && "rangeSize" in entry;
+      if (entry) yield [item.sk as string, entry];
     }
+    for (let range = 0; hasLists && range < JOURNAL_PARTITIONS; range++) {
+      for await (const page of this.#itemsOf(this.journalPartition(range))) yield* await this.entriesOfPage(page);
+    }
+  }
+
+  #itemsOf(pk: string): AsyncGenerator<Fields> {
+    return this.table.query(["#pk = :pk", { ":pk": pk }]);
   }
 }

@@ -13,7 +13,7 @@ import {
 } from "./flow.ts";
 import { checkDefinitionSize, checkPlan, type MachineType, MOST_LANES, notOnExpress } from "./limits.ts";
 import type { Plan } from "./plan.ts";
-import { retriersOf, SERVICE_RETRIER, wholeSeconds } from "./retriers.ts";
+import { retriersOf, SERVICE_RETRIERS, wholeSeconds } from "./retriers.ts";
 import { nameStates } from "./state-names.ts";
 
 /** A piece of ASL. */
@@ -57,7 +57,7 @@ export function lambdaTask(functionArn: string): Asl {
     Resource: INVOKE,
     Arguments: { FunctionName: functionArn, Payload: expression("$states.input") },
     Output: expression("$states.result.Payload"),
-    Retry: [SERVICE_RETRIER],
+    Retry: SERVICE_RETRIERS,
   };
 }
 
@@ -118,7 +118,7 @@ function renderTask(renderer: Renderer, state: TaskState, result: string): Asl {
       TimeoutSeconds: wholeSeconds(op.site.timeoutMs),
       Output: { ...kept("$states.input"), reply: expression("$states.result") },
     }),
-    Retry: [...(state.retry ? retriersOf(state.retry) : []), SERVICE_RETRIER],
+    Retry: [...(state.retry ? retriersOf(state.retry) : []), ...SERVICE_RETRIERS],
     ...listed("Catch", [...catches(renderer, state), ...rescuesOfTask(renderer, state)]),
   };
 }

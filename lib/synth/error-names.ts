@@ -9,9 +9,11 @@ export const TRANSIENT = "Stepline.Transient";
 /** The run has succeeded, or another execution owns it. */
 export const DUPLICATE = "Stepline.Duplicate";
 
-/** Errors of the Lambda service, which are nobody's failure and are retried outside the user's budget. */
+/** The account or the function has no concurrency to spare. */
+export const THROTTLED = "Lambda.TooManyRequestsException";
+
+/** Other errors of the Lambda service, which are nobody's failure and are retried outside the user's budget. */
 export const SERVICE_ERRORS: readonly string[] = [
-  "Lambda.TooManyRequestsException",
   "Lambda.ServiceException",
   "Lambda.AWSLambdaException",
   "Lambda.SdkClientException",
@@ -29,6 +31,7 @@ export const CRASH_ERRORS: readonly string[] = [
   LAMBDA_TIMEOUT,
   "Lambda.Unknown",
   "Runtime.ExitError",
+  "Runtime.NodeJsExit",
   "Runtime.OutOfMemory",
   "Runtime.UnhandledPromiseRejection",
 ];

@@ -1,6 +1,6 @@
 import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
 import type { SiteOf } from "../pipeline/site.ts";
-import { retryName, SERVICE_ERRORS, TRANSIENT } from "./error-names.ts";
+import { retryName, SERVICE_ERRORS, THROTTLED, TRANSIENT } from "./error-names.ts";
 
 /** An entry of a state's `Retry`. */
 export interface Retrier {
@@ -15,15 +15,13 @@ export interface Retrier {
 const MOST_RETRIES = 99_999_999;
 const LONGEST_DELAY_SECONDS = 31_622_400;
 
-/** Rides out throttling and service faults for a quarter of an hour or so. */
-export const SERVICE_RETRIER: Retrier = {
-  ErrorEquals: [...SERVICE_ERRORS, TRANSIENT],
-  MaxAttempts: 30,
-  IntervalSeconds: 1,
-  BackoffRate: 2,
-  MaxDelaySeconds: 60,
-  JitterStrategy: "FULL",
-};
+const PATIENTLY = { IntervalSeconds: 1, BackoffRate: 2, MaxDelaySeconds: 60, JitterStrategy: "FULL" } as const;
+
+/** Rides out service faults for a quarter of an hour, and throttling for six hours: busy lanes can starve another. */
+export const SERVICE_RETRIERS: readonly Retrier[] = [
+  { ErrorEquals: [THROTTLED], MaxAttempts: 700, ...PATIENTLY },
+  { ErrorEquals: [...SERVICE_ERRORS, TRANSIENT], MaxAttempts: 30, ...PATIENTLY },
+];
 
 /** A time as Step Functions takes it: whole seconds, at least one. */
 export function wholeSeconds(ms: number): number {

@@ -103,3 +103,48 @@ test.for([
   await using job = await deploy(jobs.values);
   await expect(job.run(value)).rejects.toThrow(message);
 });
+
+test("an uncaught exception is a crash that handlers see", async () => {
+  await using job = await deploy(jobs.uncaught);
+  expect((await job.run()).output).toBe("Runtime.ExitError");
+  expect(job.calls("stray")).toHaveLength(2);
+});
+
+test("a lane that is throttled for hours still finishes", async () => {
+  await using job = await deploy(jobs.serialList);
+  expect((await job.inject("b", "throttle", { times: 300 }).run(2)).output).toEqual([0, 2]);
+});
+
+test("a client that is throttled goes on waiting", async () => {
+  await using job = await deploy(jobs.chain);
+  let throttles = 4;
+  job.intercept.request = (request, proceed) =>
+    request.operation === "DescribeExecution" && throttles-- > 0
+      ? Promise.reject(faults.aws("ThrottlingException", 400))
+      : proceed();
+  expect((await job.run(1)).output).toBe(104);
+  expect(throttles).toBeLessThan(0);
+});
+
+test("the journals of a list are spread over partitions", async () => {
+  await using job = await deploy(jobs.list);
+  const partitions = new Set();
+  job.intercept.request = (request, proceed) => {
+    if (request.body.Item?.page) partitions.add(request.body.Item.pk.S);
+    return proceed();
+  };
+  const { runId } = await job.run(400);
+  expect(partitions.size).toBe(16);
+  expect(await job.checkpoints(runId)).toHaveLength(402);
+});
+
+test("a run whose machine has been replaced can be resumed", async () => {
+  await using job = await deploy(jobs.chain);
+  const { runId } = await job.inject("c", broken).run(1);
+  const record = await job.target.runs.get(runId);
+  const owner = { arn: record.owner.arn.replace(":chain:", ":former:"), startedAt: 0 };
+  await job.target.runs.claim({ ...record, owner, status: "RUNNING", revision: record.revision + 1 });
+  job.intercept.request = (request, proceed) =>
+    request.body.executionArn === owner.arn ? Promise.reject(faults.aws("AccessDeniedException", 400)) : proceed();
+  expect((await job.resume(runId)).output).toBe(104);
+});

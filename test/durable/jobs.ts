@@ -78,6 +78,11 @@ export const guardedList = job(
 );
 export const serialList = job("serial", range.pipe(each(b)));
 
+const stray = stage("stray", () => new Promise(() => setTimeout(() => JSON.parse("{"))));
+export const uncaught = job(
+  "uncaught",
+  stray.withRetry({ maxAttempts: 2 }).onFailure((error) => error.name),
+);
 export const retried = job("retried", a.withRetry({ maxAttempts: 2 }).orElse(b));
 export const timed = job(
   "timed",
