@@ -3,6 +3,8 @@ import { randomUUID } from "node:crypto";
 import { readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+// Not the global one, which the durable functions test runner replaces with a virtual clock.
+import { performance } from "node:perf_hooks";
 import { promisify } from "node:util";
 
 /** What one piece of work took. */

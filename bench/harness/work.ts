@@ -6,9 +6,11 @@ export interface Work {
   readonly items?: number;
 }
 
-/** The input of some work. */
-export function inputOf({ items }: Work): number | number[] {
-  return items === undefined ? 1 : range(items);
+/** The input of some work, with its items in batches if given their size. */
+export function inputOf({ items }: Work, batchSize?: number): number | number[] | number[][] {
+  if (items === undefined) return 1;
+  if (batchSize === undefined) return range(items);
+  return range(items / batchSize).map((batch) => range(batchSize).map((offset) => batch * batchSize + offset));
 }
 
 /** The output that every contender must give. */

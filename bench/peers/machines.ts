@@ -1,4 +1,5 @@
-// State machines as one would write them by hand, with no state that they could do without.
+// State machines as one would write them by hand, with no state that they could do without. Lists arrive in batches
+// already, so cutting them costs these machines nothing.
 
 /** A state machine, or a branch of one. */
 export interface Graph {
@@ -20,12 +21,6 @@ function task(fn: string, next?: string): object {
 }
 
 const only = (name: string, state: object): Graph => ({ StartAt: name, States: { [name]: state } });
-
-/** The items of the input, in batches. */
-function batchesOf(size: number): string {
-  return `{% ($all := $states.input; [[0..$ceil($count($all) / ${size}) - 1].($at := $ * ${size};
-    { "batch": $all[[$at..$at + ${size - 1}]] })]) %}`;
-}
 
 /** A Task for each stage. */
 export function chain(length: number): Graph {
@@ -55,13 +50,11 @@ export const branching: Graph = {
  */
 export const mapPerItem: Graph = only("Batches", {
   Type: "Map",
-  Items: batchesOf(2500),
   MaxConcurrency: 1,
   ItemProcessor: {
     ProcessorConfig: { Mode: "DISTRIBUTED", ExecutionType: "STANDARD" },
     ...only("Items", {
       Type: "Map",
-      Items: "{% $states.input.batch %}",
       MaxConcurrency: 20,
       ItemProcessor: only("Add", task("add")),
       End: true,
@@ -70,11 +63,9 @@ export const mapPerItem: Graph = only("Batches", {
   End: true,
 });
 
-/** An iteration for each 500 items, 20 at a time. */
+/** An iteration for each batch, 20 at a time. */
 export const mapPerBatch: Graph = only("Batches", {
   Type: "Map",
-  Items: batchesOf(500),
-  ItemSelector: "{% $states.context.Map.Item.Value.batch %}",
   MaxConcurrency: 20,
   ItemProcessor: only("Add", task("add-batch")),
   End: true,

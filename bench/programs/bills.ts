@@ -17,6 +17,8 @@ export interface Billed {
   readonly work: Work;
   readonly type?: "express";
   readonly machine?: Graph;
+  /** The size of the batches that `machine` takes a list in. */
+  readonly batchSize?: number;
 }
 
 // The cloud counts a request for the execution whose worker's key signed it.
@@ -55,9 +57,11 @@ async function runMachine(
   return { executionArn, output: Array.isArray(parsed) ? parsed.flat() : parsed };
 }
 
-await answer(async ({ file, work, type, machine }: Billed): Promise<Usage> => {
+await answer(async ({ file, work, type, machine, batchSize }: Billed): Promise<Usage> => {
   const job = await testJob(await importJob(file), { type });
-  const { executionArn, output } = await (machine ? runMachine(job, machine, inputOf(work)) : job.run(inputOf(work)));
+  const { executionArn, output } = await (machine
+    ? runMachine(job, machine, inputOf(work, batchSize))
+    : job.run(inputOf(work)));
   deepStrictEqual(output, outputOf(work));
   const usage = await job.cloud.usage(executionArn);
   await job.close();

@@ -30,8 +30,8 @@ class Ledger {
     return this.#embedded(name, source, { work, type });
   }
 
-  byHand(name: string, machine: Graph, work: Work): Promise<Usage> {
-    return this.#embedded(name, chainJob(1), { work, machine });
+  byHand(name: string, machine: Graph, work: Work, batchSize?: number): Promise<Usage> {
+    return this.#embedded(name, chainJob(1), { work, machine, batchSize });
   }
 
   async durable(name: string, work: Work): Promise<number> {
@@ -83,8 +83,8 @@ async function withLists(ledger: Ledger): Promise<Findings> {
   const [single, triple] = [1, 3].map((stages) => ({ stages, items: ITEMS })) as [Work, Work];
   const plain = await ledger.ours("1 stage: stepline", listJob(1), single);
   const retried = await ledger.ours("1 stage: stepline, `withRetry`", listJob(1, ".withRetry()"), single);
-  await ledger.byHand("1 stage: by hand, an iteration for each item", mapPerItem, single);
-  await ledger.byHand("1 stage: by hand, batches of 500, not resumable by item", mapPerBatch, single);
+  await ledger.byHand("1 stage: by hand, an iteration for each item", mapPerItem, single, 2500);
+  await ledger.byHand("1 stage: by hand, batches of 500, not resumable by item", mapPerBatch, single, 500);
   const durable = await ledger.durable("1 stage: durable functions", single);
   const chained = await ledger.ours("3 stages: stepline", listJob(3), triple);
   const durableChained = await ledger.durable("3 stages: durable functions", triple);

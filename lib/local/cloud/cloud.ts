@@ -9,6 +9,7 @@ import { Executions } from "./executions.ts";
 import { unknownOperation } from "./faults.ts";
 import { Fleet } from "./fleet.ts";
 import { Functions } from "./functions.ts";
+import type { Sandbox } from "./sandbox.ts";
 import type { StateFolder } from "./state-folder.ts";
 import { StepFunctions } from "./step-functions.ts";
 import { Tables } from "./tables.ts";
@@ -26,6 +27,7 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
     ...address,
     clockOffset: clock.departsFromRealTime ? clock.offset : undefined,
     onLog: options.onLog,
+    askTable,
   });
   const codeCacheDir = options.codeCacheDir ?? join(folder.path, "code-cache");
   const functions = new Functions(fleet, clock, options, codeCacheDir);
@@ -57,6 +59,14 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
         proceed,
       ) ?? proceed()
     );
+  }
+
+  async function askTable({ accessKeyId }: Sandbox, operation: string, body: string): Promise<AwsResponse | undefined> {
+    // A hook's faults are for the SDK to meet, with its own retries.
+    if (options.intercept?.request) return undefined;
+    const answer = handle({ service: "dynamodb", operation, body: JSON.parse(body), accessKeyId });
+    server.stayOpenFor(answer);
+    return answer;
   }
 
   async function close(): Promise<void> {

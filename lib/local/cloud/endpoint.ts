@@ -29,12 +29,15 @@ export class Endpoint {
   /** Answers every request with `handle`. */
   serve(handle: (call: Call) => Promise<AwsResponse>): void {
     this.#server.on("request", (request, response) => {
-      const closed: Promise<unknown> = new Promise((resolve) => response.on("close", resolve)).then(() =>
-        this.#open.delete(closed),
-      );
-      this.#open.add(closed);
+      this.stayOpenFor(new Promise((resolve) => response.on("close", resolve)));
       this.#respond(request, response, handle).catch(() => response.destroy());
     });
+  }
+
+  /** Makes `close` wait for a request, which must not reject. */
+  stayOpenFor(request: Promise<unknown>): void {
+    const ended: Promise<unknown> = request.then(() => this.#open.delete(ended));
+    this.#open.add(ended);
   }
 
   /** Gives open requests and attached processes some time to finish, then stops. */

@@ -1,3 +1,5 @@
+import { availableParallelism } from "node:os";
+import { performance } from "node:perf_hooks";
 import type { Counts } from "../../client/prices.ts";
 import { faults } from "./faults.ts";
 import { type Bundle, Sandbox, type Surroundings } from "./sandbox.ts";
@@ -18,10 +20,16 @@ interface Pool {
   readonly queue: Job[];
   loading: number;
   growth: NodeJS.Timeout | undefined;
+  /** When a worker was last free. */
+  releasedAt: number;
 }
 
 /** About what a worker costs to start. A queue that clears sooner is better served by the workers there are. */
 const PATIENCE_MS = 50;
+/** A worker that has seemed busy for this long may be blocked, by `execSync` for example, and not computing. */
+const STALL_MS = 500;
+/** The share of its time above which a thread, or the machine, has none to spare. */
+const SATURATED = 0.7;
 const MAX_WORKERS_PER_FUNCTION = 256;
 const MAX_IDLE_WORKERS = 64;
 
@@ -74,6 +82,7 @@ export class Fleet {
       queue: [],
       loading: 0,
       growth: undefined,
+      releasedAt: 0,
     };
     this.#pools.set(bundle, pool);
     return pool;
@@ -89,12 +98,31 @@ export class Fleet {
     } else if (workers.size === 0) {
       this.#start(pool);
     } else if (pool.loading === 0) {
-      pool.growth ??= setTimeout(() => this.#double(pool), PATIENCE_MS);
+      pool.growth ??= this.#considerGrowth(pool);
     }
   }
 
+  /** More workers help only if the present ones are waiting. Each costs memory, and runs slowly until V8 warms up. */
+  #considerGrowth(pool: Pool): NodeJS.Timeout {
+    const [start, ownBefore, cpuBefore] = [performance.now(), performance.eventLoopUtilization(), process.cpuUsage()];
+    const busy = [...this.#byAccessKey.values()].filter((worker) => !this.#idle.has(worker));
+    const activeMs = (): number => busy.reduce((sum, worker) => sum + worker.activeMs, 0);
+    const activeBefore = activeMs();
+    return setTimeout(() => {
+      const now = performance.now();
+      const own = performance.eventLoopUtilization(ownBefore).utilization;
+      const { user, system } = process.cpuUsage(cpuBefore);
+      // CPU time includes V8's compilers; active time includes waiting for a core that another process has.
+      const busyMs = Math.max((user + system) / 1000, own * (now - start) + activeMs() - activeBefore);
+      const coresInUse = busyMs / (now - start);
+      const hasTimeToSpare = own < SATURATED && coresInUse < SATURATED * availableParallelism();
+      pool.growth = undefined;
+      if (hasTimeToSpare || now - pool.releasedAt > STALL_MS) this.#double(pool);
+      else this.#dispatch(pool);
+    }, PATIENCE_MS);
+  }
+
   #double(pool: Pool): void {
-    pool.growth = undefined;
     const count = Math.min(pool.queue.length, pool.workers.size, MAX_WORKERS_PER_FUNCTION - pool.workers.size);
     for (let started = 0; started < count; started++) this.#start(pool);
   }
@@ -125,6 +153,7 @@ export class Fleet {
   }
 
   #release(pool: Pool, worker: Sandbox): void {
+    pool.releasedAt = performance.now();
     if (worker.isAlive) {
       pool.idle.push(worker);
       this.#idle.add(worker);

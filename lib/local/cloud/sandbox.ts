@@ -3,6 +3,7 @@ import { Worker } from "node:worker_threads";
 import type { Counts } from "../../client/prices.ts";
 import type { BundleFile } from "./bundle-files.ts";
 import { faults, functionError } from "./faults.ts";
+import type { AwsResponse } from "./types.ts";
 import { WORKER_SOURCE } from "./worker-source.ts";
 
 /** One version of a function, with all that a worker needs to run it. */
@@ -25,12 +26,15 @@ export interface Surroundings {
   /** The cloud clock's shared offset, if `Date` is to follow that clock. */
   readonly clockOffset: Float64Array | undefined;
   readonly onLog: ((functionName: string, line: string) => void) | undefined;
+  /** Answers a DynamoDB request that came by message, or gives nothing to have it sent over HTTP. */
+  readonly askTable: (caller: Sandbox, operation: string, body: string) => Promise<AwsResponse | undefined>;
 }
 
 type Stream = "stdout" | "stderr";
 type Message =
   | { kind: "log"; stream: Stream; text: string }
   | { kind: "result"; text: string }
+  | { kind: "request"; id: number; operation: string; body: string }
   | { kind: "error" | "fatal"; errorType: string; errorMessage: string; trace: string[] };
 
 const INIT_ALLOWANCE_MS = 10_000;
@@ -46,15 +50,16 @@ export class Sandbox {
   counts: Counts | undefined;
   isAlive = true;
   readonly #worker: Worker;
-  readonly #onLog: Surroundings["onLog"];
+  readonly #surroundings: Surroundings;
   readonly #onEnd: () => void;
   readonly #unfinishedLines = { stdout: "", stderr: "" };
   #pending: { resolve(text: string): void; reject(error: Error): void; timer: NodeJS.Timeout } | undefined;
 
-  constructor(bundle: Bundle, { endpoint, accessKeyId, clockOffset, onLog }: Surroundings, onEnd: () => void) {
+  constructor(bundle: Bundle, surroundings: Surroundings, onEnd: () => void) {
+    const { endpoint, accessKeyId, clockOffset } = surroundings;
     const { file, files, exportName, handler, name, version, arn } = bundle;
     this.bundle = bundle;
-    this.#onLog = onLog;
+    this.#surroundings = surroundings;
     this.#onEnd = onEnd;
     this.accessKeyId = accessKeyId + randomUUID().replaceAll("-", "");
     const context = { handler, functionName: name, functionVersion: version, invokedFunctionArn: arn };
@@ -91,6 +96,11 @@ export class Sandbox {
     return this.#reply(timeoutMs);
   }
 
+  /** How long the worker has not been waiting for anything, since it started. */
+  get activeMs(): number {
+    return this.#worker.performance.eventLoopUtilization().active;
+  }
+
   /** Ends the worker. An invocation in flight fails with `reason`. */
   async end(reason: Error = faults.crash()): Promise<void> {
     if (this.isAlive) {
@@ -111,7 +121,12 @@ export class Sandbox {
     if (message.kind === "log") {
       const lines = (this.#unfinishedLines[message.stream] + message.text).split("\n");
       this.#unfinishedLines[message.stream] = lines.pop() as string;
-      for (const line of lines) this.#onLog?.(this.bundle.name, line);
+      for (const line of lines) this.#surroundings.onLog?.(this.bundle.name, line);
+    } else if (message.kind === "request") {
+      const { id, operation, body } = message;
+      void this.#surroundings
+        .askTable(this, operation, body)
+        .then((answer) => this.#worker.postMessage({ id, answer }));
     } else if (message.kind === "result") {
       this.#settle()?.resolve(message.text);
     } else {

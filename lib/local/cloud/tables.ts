@@ -12,6 +12,15 @@ type DynaliteError = { statusCode?: number; body?: { __type: string; message?: s
 
 const READS = ["GetItem", "BatchGetItem", "Query", "Scan"];
 
+type Action = (store: object, input: object, callback: (error: unknown, output: object) => void) => void;
+
+/** `promisify` would take longer than many an action. */
+function perform(action: Action, store: Store, input: Input): Promise<object> {
+  return new Promise((resolve, reject) =>
+    action(store, input, (error, output) => (error ? reject(error) : resolve(output))),
+  );
+}
+
 /** DynamoDB, by dynalite. Its actions are called directly, which saves a second HTTP hop on every request. */
 export class Tables {
   readonly #store: Store;
@@ -48,9 +57,9 @@ export class Tables {
     try {
       const input = validations.checkTypes(structuredClone(request), rules.types);
       validations.checkValidations(input, rules.types, rules.custom, this.#store);
-      if (writer) return await promisify(action)(writer.store, input);
+      if (writer) return await perform(action, writer.store, input);
 
-      const result: { ConsumedCapacity?: Capacity | Capacity[] } = await promisify(action)(this.#store, {
+      const result: { ConsumedCapacity?: Capacity | Capacity[] } = await perform(action, this.#store, {
         ...input,
         ReturnConsumedCapacity: "TOTAL",
       });

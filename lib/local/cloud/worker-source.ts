@@ -90,6 +90,15 @@ function saveCodeCache() {
   }
 }
 
+// What lib/store/aws.ts looks for. It gives the answer's status and body, or nothing if the request must go over HTTP.
+const asked = new Map();
+let requests = 0;
+globalThis[Symbol.for("stepline.askTable")] = (operation, body) =>
+  new Promise((resolve) => {
+    asked.set(++requests, resolve);
+    parentPort.postMessage({ kind: "request", id: requests, operation, body });
+  });
+
 function load() {
   process.setSourceMapsEnabled(true);
   // Compiling the deployed text pins the code, and keeps it CommonJS under any package.json.
@@ -104,7 +113,8 @@ function load() {
 }
 
 function serve(handler) {
-  parentPort.on("message", async ({ payload, awsRequestId, deadline }) => {
+  parentPort.on("message", async ({ payload, awsRequestId, deadline, id, answer }) => {
+    if (id) return asked.get(id)(answer), asked.delete(id);
     const getRemainingTimeInMillis = () => Math.max(0, deadline - RealDate.now());
     try {
       const result = await handler(JSON.parse(payload), { ...context, awsRequestId, getRemainingTimeInMillis });
