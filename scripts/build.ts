@@ -1,14 +1,23 @@
 // Builds dist/. The code is CommonJS, which every loader can take, and each ES module entry only re-exports it, so a
 // process that uses both kinds still has one copy of everything.
 import { execFile } from "node:child_process";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { build, type OutputFile, transform } from "esbuild";
 import { packageRoot } from "../lib/bundle/paths.ts";
 import tsconfig from "../tsconfig.json" with { type: "json" };
+import { packageSources } from "./sources.ts";
 
+/** The file in dist/ that holds the hash of the sources it was built from. */
+const STAMP = ".sources";
+
+const { hash } = packageSources();
 const dist = join(packageRoot, "dist");
+const scratch = join(packageRoot, ".cache", `build-${randomUUID()}`);
+/** Takes the place of dist/ once it is whole, so a build that fails or is killed leaves the last one usable. */
+const draft = join(scratch, "dist");
 
 /** The source of each entry point, by its name in dist/. */
 const entries: Record<string, string> = Object.fromEntries(
@@ -19,7 +28,7 @@ const entries: Record<string, string> = Object.fromEntries(
 );
 
 function write(name: string, text: string, mode?: number): void {
-  writeFileSync(join(dist, name), text, { mode });
+  writeFileSync(join(draft, name), text, { mode });
 }
 
 async function runNode(...args: string[]): Promise<void> {
@@ -70,12 +79,25 @@ async function buildCode(): Promise<void> {
   }
 }
 
-rmSync(dist, { recursive: true, force: true });
-mkdirSync(join(dist, "types"), { recursive: true });
-// Both kinds of module can import declarations that are CommonJS.
-write("types/package.json", '{ "type": "commonjs" }\n');
-await Promise.all([
-  buildCode(),
-  runNode("--import", "tsx", "scripts/build-runtime.ts", join(dist, "runtime")),
-  runNode("node_modules/typescript/bin/tsc", "--project", "tsconfig.build.json"),
-]);
+async function buildDraft(): Promise<void> {
+  mkdirSync(join(draft, "types"), { recursive: true });
+  // Both kinds of module can import declarations that are CommonJS.
+  write("types/package.json", '{ "type": "commonjs" }\n');
+  write(STAMP, hash);
+  await Promise.all([
+    buildCode(),
+    runNode("--import", "tsx", "scripts/build-runtime.ts", join(draft, "runtime")),
+    runNode("node_modules/typescript/bin/tsc", "--project", "tsconfig.build.json", "--outDir", join(draft, "types")),
+  ]);
+}
+
+// npm runs this script for every `npm pack`, and for every `npx stepline` in a checkout.
+if (!existsSync(join(dist, STAMP)) || readFileSync(join(dist, STAMP), "utf8") !== hash) {
+  try {
+    await buildDraft();
+    if (existsSync(dist)) renameSync(dist, join(scratch, "old"));
+    renameSync(draft, dist);
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
