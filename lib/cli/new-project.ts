@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve, sep } from "node:path";
 import { readJson } from "../bundle/files.ts";
 import { ancestors, packageRoot } from "../bundle/paths.ts";
@@ -17,6 +17,9 @@ interface Manifest {
 const TEMPLATE = join(packageRoot, "templates/init");
 const TOOLS = ["@types/node", "aws-cdk", "aws-cdk-lib", "constructs", "tsx", "typescript", "vitest"];
 const SCRIPTS = { start: "stepline run job.ts", test: "vitest run" };
+const COPY_FOLDERS = `# Copy stepline in: a link to its folder would use the aws-cdk-lib there, and not this project's.
+install-links=true
+`;
 
 function manifestIn(folder: string): Manifest | undefined {
   const file = join(folder, "package.json");
@@ -64,7 +67,10 @@ function newManifest(folder: string, stepline: string): string {
     .replace(/[^a-z\d]+/g, "-")
     .replace(/^-|-$/g, "");
   const about = { name: name && name !== "stepline" ? name : "jobs", private: true, type: "module", scripts: SCRIPTS };
-  return `${JSON.stringify({ ...about, dependencies: { stepline }, devDependencies: toolVersions() }, null, 2)}\n`;
+  const packages = { dependencies: { stepline }, devDependencies: toolVersions() };
+  // npm warns of each install script that is not listed. These two packages ship prebuilt, and need none.
+  const allowScripts = { "classic-level": false, esbuild: false };
+  return `${JSON.stringify({ ...about, ...packages, allowScripts }, null, 2)}\n`;
 }
 
 /** The commands that add to an existing package.json what the project needs and it lacks. */
@@ -75,7 +81,7 @@ function additionsTo(manifest: Manifest, stepline: string | undefined): string[]
     manifest.scripts?.[name] ? [] : `scripts.${name}=${text}`,
   );
   return [
-    ...(stepline ? [["npm", "install", `stepline@${stepline}`]] : []),
+    ...(stepline ? [["npm", "install", "--install-links", `stepline@${stepline}`]] : []),
     ...(tools.length > 0 ? [["npm", "install", "--save-dev", ...tools]] : []),
     ...(scripts.length > 0 ? [["npm", "pkg", "set", ...scripts]] : []),
   ];
@@ -104,11 +110,15 @@ export function writeProject(dir: string, from: string | undefined): void {
     writeNew(join(dir, name === "gitignore" ? ".gitignore" : name), readFileSync(join(TEMPLATE, name), "utf8"));
   }
   writeNew(join(dir, "package.json"), existing ? "" : newManifest(folder, stepline as string));
+  if (!existing && source && statSync(source, { throwIfNoEntry: false })?.isDirectory()) {
+    writeNew(join(dir, ".npmrc"), COPY_FOLDERS);
+  }
   const steps = [
     ...(folder === realpathSync(".") ? [] : [["cd", dir]]),
     ...(existing ? additionsTo(existing, stepline) : [["npm", "install"]]),
-    ["npx", "stepline", "run", "job.ts"],
-    ["npx", "vitest", "run"],
+    // If the install fails, `npm start` fails too, where `npx stepline` would look for that name on npm.
+    existing ? ["npx", "stepline", "run", "job.ts"] : ["npm", "start"],
+    existing ? ["npx", "vitest", "run"] : ["npm", "test"],
     ["npx", "cdk", "synth"],
   ];
   note(`\nNext:\n${steps.map((words) => `  ${shellLine(words)}`).join("\n")}`);

@@ -3,4 +3,5 @@ import { JobMachine } from "stepline/cdk";
 import orders from "./job.js";
 
 const stack = new Stack(new App(), "Orders");
-new JobMachine(stack, "Orders", { job: orders });
+const machine = new JobMachine(stack, "Orders", { job: orders });
+machine.onEvent("Requested", { eventPattern: { source: ["orders"] } });
