@@ -4,7 +4,8 @@ import { join } from "node:path";
 
 /** One script of a bundle, as it was when deployed. */
 export interface BundleFile {
-  readonly code: string;
+  /** In shared memory, so that starting a worker copies nothing. */
+  readonly bytes: Uint8Array;
   /** Where workers keep V8's compiled form of it, if that is worth while. */
   readonly cacheFile: string | undefined;
 }
@@ -12,16 +13,36 @@ export interface BundleFile {
 const MIN_CACHED_CHARS = 50_000;
 const MAX_CACHE_FILES = 64;
 
-/** The scripts at the top of a bundle's folder, by real path. */
-export function readBundleFiles(directory: string, cacheDir: string): Record<string, BundleFile> {
-  const scripts = readdirSync(directory).filter((name) => /\.c?js$/.test(name));
-  return Object.fromEntries(
-    scripts.map((name) => {
-      const file = realpathSync(join(directory, name));
-      const code = readFileSync(file, "utf8");
-      return [file, { code, cacheFile: isCacheable(code) ? join(cacheDir, cacheName(code)) : undefined }];
-    }),
-  );
+/** Reads bundles. Most of each is the same runtime, which is kept and examined once. */
+export class BundleReader {
+  readonly #cacheDir: string;
+  readonly #latestByName = new Map<string, BundleFile>();
+
+  constructor(cacheDir: string) {
+    this.#cacheDir = cacheDir;
+  }
+
+  /** The scripts at the top of a bundle's folder, by real path. */
+  read(directory: string): Record<string, BundleFile> {
+    const scripts = readdirSync(directory).filter((name) => /\.c?js$/.test(name));
+    return Object.fromEntries(
+      scripts.map((name) => {
+        const file = realpathSync(join(directory, name));
+        return [file, this.#share(name, readFileSync(file))];
+      }),
+    );
+  }
+
+  #share(name: string, content: Buffer): BundleFile {
+    const latest = this.#latestByName.get(name);
+    if (latest && content.equals(latest.bytes)) return latest;
+    const bytes = new Uint8Array(new SharedArrayBuffer(content.length));
+    bytes.set(content);
+    const code = content.toString();
+    const file = { bytes, cacheFile: isCacheable(code) ? join(this.#cacheDir, cacheName(code)) : undefined };
+    this.#latestByName.set(name, file);
+    return file;
+  }
 }
 
 /** Only Node's own loader, which takes no cache, applies a source map comment and serves `import()`. */

@@ -7,7 +7,7 @@ import type { Json } from "../asl/definition.ts";
 import { StatesError } from "../asl/errors.ts";
 import type { CloudClock } from "../clock.ts";
 import { arnOf } from "./arns.ts";
-import { readBundleFiles } from "./bundle-files.ts";
+import { BundleReader } from "./bundle-files.ts";
 import { functionError } from "./faults.ts";
 import type { Fleet } from "./fleet.ts";
 import type { Bundle } from "./sandbox.ts";
@@ -29,12 +29,12 @@ export class Functions {
   readonly #fleet: Fleet;
   readonly #clock: CloudClock;
   readonly #options: CloudOptions;
-  readonly #codeCacheDir: string;
+  readonly #reader: BundleReader;
   readonly #versions = new Map<string, Version[]>();
   readonly #inFlight = new Set<Promise<unknown>>();
 
   constructor(fleet: Fleet, clock: CloudClock, options: CloudOptions, codeCacheDir: string) {
-    this.#codeCacheDir = codeCacheDir;
+    this.#reader = new BundleReader(codeCacheDir);
     this.#fleet = fleet;
     this.#clock = clock;
     this.#options = options;
@@ -53,7 +53,7 @@ export class Functions {
     const file = [`${stem}.js`, `${stem}.cjs`].find(existsSync);
     if (!file)
       throw new Error(`Cannot deploy function "${name}": its handler is ${handler}, but there is no ${stem}.js.`);
-    const files = readBundleFiles(dirname(file), this.#codeCacheDir);
+    const files = this.#reader.read(dirname(file));
     return this.#publish({
       name,
       handler,

@@ -64,7 +64,7 @@ function aliasOf(filename, cacheFile) {
   return alias;
 }
 
-function compileWithCache(module, filename, { code, cacheFile }) {
+function compileWithCache(module, filename, code, cacheFile) {
   let cachedData;
   try {
     cachedData = fs.readFileSync(cacheFile);
@@ -105,9 +105,10 @@ function load() {
   const loadFromDisk = Module._extensions[".js"];
   Module._extensions[".js"] = (module, filename) => {
     const deployed = files[filename];
-    if (!deployed) loadFromDisk(module, filename);
-    else if (deployed.cacheFile) compileWithCache(module, filename, deployed);
-    else module._compile(deployed.code, filename);
+    if (!deployed) return loadFromDisk(module, filename);
+    const code = Buffer.from(deployed.bytes.buffer).toString();
+    if (deployed.cacheFile) compileWithCache(module, filename, code, deployed.cacheFile);
+    else module._compile(code, filename);
   };
   return require(file)[exportName];
 }
