@@ -1,4 +1,4 @@
-import { availableParallelism } from "node:os";
+import { availableParallelism, totalmem } from "node:os";
 import { performance } from "node:perf_hooks";
 import type { Counts } from "../../client/prices.ts";
 import { faults } from "./faults.ts";
@@ -31,7 +31,9 @@ const STALL_MS = 500;
 /** The share of its time above which a thread, or the machine, has none to spare. */
 const SATURATED = 0.7;
 const MAX_WORKERS_PER_FUNCTION = 256;
-const MAX_IDLE_WORKERS = 64;
+const WORKER_BYTES = 14 * 2 ** 20;
+/** An eighth of the memory. A job with more functions than this starts every one of them cold, on every run. */
+const MAX_IDLE_WORKERS = Math.max(64, Math.min(totalmem(), process.constrainedMemory() || Infinity) / 8 / WORKER_BYTES);
 
 /** All the workers. A waiting invocation takes the first of its function's to be free, whether warm or new. */
 export class Fleet {
