@@ -8,13 +8,13 @@ import { claimForCodec } from "../lib/store/encoding.ts";
 import {
   type Call,
   finishedAt,
-  generationOf,
   isFinished,
   outcomeRank,
   PREVIEW_LENGTH,
   rankFrom,
   type StepEntry,
   sortable,
+  stampFrom,
 } from "../lib/store/entries.ts";
 import { framesOf, fromFailure, shorten, toFailure } from "../lib/store/failure.ts";
 import { ServiceFault } from "../lib/store/fault.ts";
@@ -25,6 +25,9 @@ import type { Position } from "./position.ts";
 import { generationFor, keyOf, type Session, stampOf, storedEntry, tenureOf } from "./session.ts";
 
 const CALLS_REMEMBERED = 20;
+
+/** The error of a Lambda that has outlived its round. Nobody is waiting for it, and the run goes on. */
+export const SUPERSEDED = "Superseded";
 
 /** The error of a resume whose finished work no longer fits the code. */
 export function resumeRefused(problem: string, rerun: Site): FatalError {
@@ -61,9 +64,9 @@ export class Checkpoint {
     this.#stored = stored;
     const stamp = stampOf(session, site, position);
     this.#visit = rankFrom(tenureOf(session), stamp);
-    // A failure from before a deploy may have more rounds in its stamp than the code has now.
+    // A failure from before a deploy may have the stamp of a scope that the code no longer has.
     this.#stamp = stored?.visit && stored.visit < this.#visit && stored.stamp > stamp ? stored.stamp : stamp;
-    this.#earlier = stored && generationOf(stored) >= generationFor(session, site) ? stored : undefined;
+    this.#earlier = stored && stored.stamp >= stampFrom(generationFor(session, site)) ? stored : undefined;
     this.#waiting = stored?.visit === this.#visit && !stored.failure ? stored : undefined;
     this.#startedAt = this.#waiting?.history.at(-1)?.startedAt ?? session.enteredAt ?? Date.now();
   }
@@ -111,8 +114,7 @@ export class Checkpoint {
     const entry = await this.#entry({ ...finishedAt(this.#stamp), value });
     const winner = await this.#put(entry);
     if (winner === entry) this.#position.value = output;
-    else if (winner.done) this.#take(winner);
-    else throw new FatalError("Superseded", `A later attempt has taken over "${this.#site.label}".`);
+    else this.#take(winner);
     this.#log("finished", "Finished", { ms: Date.now() - this.#startedAt });
   }
 
@@ -148,7 +150,11 @@ export class Checkpoint {
     }
   }
 
-  #take({ input, value }: StepEntry): void {
+  #take({ done, stamp, input, value }: StepEntry): void {
+    const isOfLaterRound = stamp > this.#stamp && stamp > stampFrom(this.#session.run.execution);
+    if (!done || (isOfLaterRound && input !== this.#input)) {
+      throw new FatalError(SUPERSEDED, `A later attempt has taken over "${this.#site.label}".`);
+    }
     if (input !== this.#input) {
       throw resumeRefused(`"${this.#site.label}" finished on a different input than it would get now.`, this.#site);
     }

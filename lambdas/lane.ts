@@ -1,10 +1,11 @@
 // One invocation of a lane: pick the range up, advance its items, and say which state comes next.
 import type { StageError } from "../lib/pipeline/errors.ts";
 import type { SiteOf } from "../lib/pipeline/site.ts";
+import type { Ref } from "../lib/store/blobs.ts";
 import { Datum } from "../lib/store/datum.ts";
 import type { Json } from "../lib/store/encoding.ts";
-import { entryKey, rankFrom, sortable } from "../lib/store/entries.ts";
-import { fromFailure, type ReportedError, reportedFailure, toFailure } from "../lib/store/failure.ts";
+import { entryKey, parseEntryKey, rankFrom, sortable } from "../lib/store/entries.ts";
+import { type Failure, fromFailure, type ReportedError, reportedFailure, toFailure } from "../lib/store/failure.ts";
 import { Journal } from "../lib/store/journal.ts";
 import { LAMBDA_TIMEOUT } from "../lib/synth/error-names.ts";
 import type { CalloutState } from "../lib/synth/flow.ts";
@@ -14,10 +15,11 @@ import { advanceAll, type Batch, failItem, type Item, isDone, PARKED } from "./b
 import { attribute, mayBeRecovered } from "./checkpoint.ts";
 import { scopeOf } from "./context.ts";
 import { Halt } from "./halt.ts";
+import { LANE_INLINE_BYTES } from "./list.ts";
 import { logEvent } from "./log.ts";
 import { CALLING, type CallingEntry, Pace } from "./pace.ts";
-import { type Position, receive, restorePosition } from "./position.ts";
-import type { Cursor, Lane, LaneReport, ListRound, StateData } from "./protocol.ts";
+import { type Position, receive, restorePosition, saveForState } from "./position.ts";
+import type { Cursor, Lane, LaneProgress, LaneReport, ListRound, StateData } from "./protocol.ts";
 import { loadItems, saveItems, saveOutputs } from "./saved-items.ts";
 import { requireOwnership, type Session, stampOf, storedId, tenureOf } from "./session.ts";
 import { unhandled } from "./thrown.ts";
@@ -56,7 +58,7 @@ class LaneVisit {
       Datum.ofRef(session.store, NOTHING),
     );
     const prefix = `${entryKey(storedId(session, site), this.#list.items)}|${round.rangeSize}:${range.start}|`;
-    this.#journal = new Journal(session.store, range.start / round.rangeSize, prefix, progress.pages);
+    this.#journal = new Journal(session.store, range.start / round.rangeSize, prefix, progress);
     this.#halt = new Halt(session, site, this.#list, round.number);
     this.#visit = rankFrom(
       tenureOf(session),
@@ -149,7 +151,13 @@ class LaneVisit {
   async #comeBack(batch: Batch, item: Item): Promise<void> {
     const { site, next } = item.at as CalloutState;
     const { failure, value } = this.#state;
-    if (failure) return failItem(batch, item, site, fromFailure(failure));
+    if (failure)
+      return failItem(
+        batch,
+        item,
+        site,
+        fromFailure((await this.#session.store.blobs.load(failure)) as unknown as Failure),
+      );
     item.position.value = await receive(this.#session, value);
     item.at = next;
   }
@@ -163,10 +171,24 @@ class LaneVisit {
     return Math.max(0, this.#body.stops.indexOf(at?.type === "callout" ? at : nextStage(at)));
   }
 
+  /** Without these, each invocation would read the whole journal, which grows with every round of a poll. */
+  async #saveEntries(items: readonly Item[]): Promise<Ref> {
+    const firstUnfinished = this.#lane.range.start + items.filter(isDone).length;
+    const needed = (await this.#journal.known()).filter(
+      ([key]) => (parseEntryKey(key).items.at(-1) ?? -1) >= firstUnfinished,
+    );
+    return saveForState(this.#session, needed, LANE_INLINE_BYTES);
+  }
+
   async #handOn(items: readonly Item[]): Promise<StateData> {
-    const { store, plan } = this.#session;
+    const { plan } = this.#session;
     const careful = this.#lane.progress.careful || this.#state.crash !== undefined;
-    const progress = { items: await saveItems(this.#session, this.#body, items), pages: this.#journal.pages, careful };
+    const progress: LaneProgress = {
+      items: await saveItems(this.#session, this.#body, items),
+      pages: this.#journal.pages,
+      entries: this.#body.oneAtATime ? await this.#saveEntries(items) : undefined,
+      careful,
+    };
     const lane = {
       ...this.#lane,
       progress,
@@ -176,7 +198,7 @@ class LaneVisit {
     };
     if (lane.events > LANE_EVENTS) {
       await this.#halt.raise();
-      return this.#end({ saved: await store.blobs.save(progress, 0) });
+      return this.#end({ saved: await saveForState(this.#session, progress, 0) });
     }
     const now = Date.now();
     const waitOf = ({ wakeAt = now }: Item): number => Math.max(0, Math.ceil((wakeAt - now) / 1000));

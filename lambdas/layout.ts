@@ -2,7 +2,8 @@
 import { FatalError } from "../lib/pipeline/errors.ts";
 import { isNamed, walk } from "../lib/pipeline/node.ts";
 import { keyPrefix, type Site } from "../lib/pipeline/site.ts";
-import { generationOf, parseEntryKey } from "../lib/store/entries.ts";
+import { hashText } from "../lib/store/digest.ts";
+import { isFinished, parseEntryKey, stampFrom } from "../lib/store/entries.ts";
 import type { StartRequest } from "../lib/store/envelope.ts";
 import type { RunStore } from "../lib/store/run-store.ts";
 import type { Layout, RunRecord, ScopeLayout } from "../lib/store/runs.ts";
@@ -27,6 +28,14 @@ function scopesOf({ sites }: Plan): ScopeLayout[] {
         id: site.key,
         kind: site.kind,
         members: inside.length > 0 ? inside : [`<${before?.key}`, `>${after?.key}`],
+        outline:
+          inside.length > 0
+            ? hashText(
+                walk(site)
+                  .map((step) => (isNamed(step) ? step.key : step.kind))
+                  .join(),
+              )
+            : undefined,
       };
     });
 }
@@ -45,20 +54,28 @@ export function firstLayout(plan: Plan): Layout {
   return { steps: [...stepsOf(plan, ({ key }) => key)], scopes: scopesOf(plan) };
 }
 
-function likeness(a: ScopeLayout, b: ScopeLayout): number {
-  if (a.kind !== b.kind) return 0;
-  const union = new Set([...a.members, ...b.members]).size;
-  return (a.members.length + b.members.length - union) / union;
+/** `known` are the named steps that the run has met before. */
+function likeness(scope: ScopeLayout, old: ScopeLayout, known: ReadonlySet<string>): number {
+  if (scope.kind !== old.kind) return 0;
+  const members = new Set(old.members);
+  const added = scope.members.filter((member) => !members.has(member));
+  // The rounds of a scope that has grown would void the checkpoints of the steps that it has taken in.
+  if ((scope.kind === "retry" || scope.kind === "poll") && added.some((member) => known.has(member))) return 0;
+  const shared = (scope.members.length - added.length) / (members.size + added.length);
+  return shared && shared + (scope.outline === old.outline ? 1 : 0);
 }
 
-/** Gives each scope the stored id of the one that it most resembles; of equals, the first takes the first. */
-function storedIds(
-  current: readonly ScopeLayout[],
-  stored: readonly ScopeLayout[],
-  execution: number,
-): Map<string, string> {
-  const pairs = current
-    .flatMap((scope) => stored.map((old) => ({ key: scope.id, id: old.id, score: likeness(scope, old) })))
+/** The order in which equally good matches are made: nested scopes from the inside out, others from first to last. */
+function inMatchingOrder(scopes: readonly ScopeLayout[]): ScopeLayout[] {
+  return [...scopes.filter(({ outline }) => outline).reverse(), ...scopes.filter(({ outline }) => !outline)];
+}
+
+/** Gives each scope the stored id of the one that it most resembles. */
+function storedIds(current: readonly ScopeLayout[], { steps, scopes }: Layout, execution: number): Map<string, string> {
+  const known = new Set(steps.flatMap(([name, uses]) => uses.map((_, index) => `${keyPrefix(name)}${index + 1}`)));
+  const stored = inMatchingOrder(scopes);
+  const pairs = inMatchingOrder(current)
+    .flatMap((scope) => stored.map((old) => ({ key: scope.id, id: old.id, score: likeness(scope, old, known) })))
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score);
   const ids = new Map<string, string>();
@@ -111,7 +128,7 @@ async function requireUnfinished(
   for await (const [key, entry] of store.entries()) {
     const { stepKey } = parseEntryKey(key);
     const site = byPrefix.get(stepKey.slice(0, stepKey.indexOf("#") + 1));
-    if (!site || !entry.done || generationOf(entry) < (generations[stepKey] ?? 0)) continue;
+    if (!site || !isFinished(entry, stampFrom(generations[stepKey] ?? 0))) continue;
     const change = "is now used a different number of times, or in another list";
     throw resumeRefused(`"${site.label}" has finished work in this run, but ${change}.`, site);
   }
@@ -125,7 +142,7 @@ export async function carryOver(
   { from, rerun: all }: Pick<StartRequest, "from" | "rerun">,
 ): Promise<Pick<RunRecord, "layout" | "amendments" | "generation">> {
   const current = scopesOf(plan);
-  const ids = storedIds(current, record.layout.scopes, record.executions + 1);
+  const ids = storedIds(current, record.layout, record.executions + 1);
   const idOf = ({ key }: Site): string => ids.get(key) ?? key;
   const storedSteps = new Map(record.layout.steps);
   const steps = stepsOf(plan, idOf);
@@ -133,7 +150,10 @@ export async function carryOver(
   const generation = record.generation + (from !== undefined || all ? 1 : 0);
   const rerun = from === undefined ? [] : rerunIds(plan, from, storedSteps.get(from)?.length ?? 0, idOf);
   if (all) rerun.push(...plan.sites.filter(hasGenerations).map(idOf));
-  const generations = { ...record.amendments?.generations, ...Object.fromEntries(rerun.map((id) => [id, generation])) };
+  const generations = {
+    ...record.amendments?.generations,
+    ...Object.fromEntries(rerun.map((id) => [id, record.executions + 1])),
+  };
 
   const hasMoved = (name: string): boolean =>
     storedSteps.has(name) && storedSteps.get(name)?.join("|") !== steps.get(name)?.join("|");

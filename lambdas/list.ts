@@ -6,17 +6,18 @@ import type { SiteOf } from "../lib/pipeline/site.ts";
 import { type Ref, requireWithinLimit } from "../lib/store/blobs.ts";
 import { Datum } from "../lib/store/datum.ts";
 import { encode, type Json } from "../lib/store/encoding.ts";
-import { finishedAt, type ListEntry } from "../lib/store/entries.ts";
+import { finishedAt, type ListEntry, rankFrom } from "../lib/store/entries.ts";
 import { fromFailure } from "../lib/store/failure.ts";
 import type { ListBody } from "../lib/synth/lanes.ts";
 import { MOST_LANES } from "../lib/synth/limits.ts";
 import { ROUTE } from "./awaited.ts";
 import { scopeOf } from "./context.ts";
+import { finishedInside } from "./finished-inside.ts";
 import { Halt } from "./halt.ts";
 import { logEvent } from "./log.ts";
 import type { Position } from "./position.ts";
 import type { LaneReport, ListRound, Range, StateData } from "./protocol.ts";
-import { keyOf, type Session, stampOf } from "./session.ts";
+import { keyOf, type Session, stampOf, tenureOf } from "./session.ts";
 
 type ListSite = SiteOf<"each">;
 
@@ -78,18 +79,30 @@ async function proceed(session: Session, site: ListSite, position: Position, pro
   position.directions = { route: ROUTE.skip };
 }
 
+/** The range size that the list's journals were written with, or a new one if they hold nothing to keep. */
+async function settleRangeSize(session: Session, site: ListSite, position: Position, length: number): Promise<number> {
+  const bytes = (await position.value.text()).length;
+  const rangeSize = rangeSizeFor(session.plan.lists.get(site.id) as ListBody, length, bytes);
+  const key = keyOf(session, site, position);
+  const stored = await session.store.put<ListEntry>(key, {
+    ...finishedAt(stampOf(session, site, position)),
+    length,
+    rangeSize,
+  });
+  if (stored.length === length) return stored.rangeSize;
+  const kept = (await finishedInside(session, site, position)) ? stored.rangeSize : rangeSize;
+  const rank = rankFrom(finishedAt(stored.stamp).rank, tenureOf(session));
+  return (await session.store.put<ListEntry>(key, { ...stored, rank, length, rangeSize: kept })).rangeSize;
+}
+
 /** Cuts a list into ranges, the same way as before if the run has been here. */
 export async function split(session: Session, site: ListSite, position: Position): Promise<void> {
-  const { store, plan } = session;
+  const { store } = session;
   const json = await position.value.json();
   const list = Array.isArray(json) ? json : await position.value.value();
   const { length } = itemsOf(site, list);
   const items = (list === json ? json : encode([...(list as unknown[])], store.codecs)) as Json[];
-  const { rangeSize } = await store.put<ListEntry>(keyOf(session, site, position), {
-    ...finishedAt(stampOf(session, site, position)),
-    length,
-    rangeSize: rangeSizeFor(plan.lists.get(site.id) as ListBody, length, (await position.value.text()).length),
-  });
+  const rangeSize = await settleRangeSize(session, site, position, length);
   const count = Math.ceil(length / rangeSize);
   const inlineBytes = Math.min(LANE_INLINE_BYTES, Math.floor(ROUND_BYTES / Math.min(count, MOST_LANES)));
   const ranges = await pool(count, TRANSFERS, async (index): Promise<Range> => {

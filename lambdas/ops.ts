@@ -8,6 +8,7 @@ import { finishedAt, isFinished, type SleepEntry } from "../lib/store/entries.ts
 import type { Op } from "../lib/synth/flow.ts";
 import { Checkpoint, resumeRefused } from "./checkpoint.ts";
 import { contextFor } from "./context.ts";
+import { finishedInside } from "./finished-inside.ts";
 import type { Position } from "./position.ts";
 import { probed } from "./probe.ts";
 import { beginRound, type Handling, testPoll } from "./rounds.ts";
@@ -68,7 +69,9 @@ async function requireSameRoute(session: Session, site: Site, branch: number, po
     // Only stages keep their entries in a lane's journal.
     if (!(await hasFinished(step.kind === "stage" ? session : { ...session, ledger: session.store }, step, position)))
       continue;
-    throw resumeRefused(`"${site.label}" would now take another branch, but "${step.label}" has already run.`, step);
+    const ran = step.kind === "each" ? await finishedInside(session, step, position) : step;
+    if (ran)
+      throw resumeRefused(`"${site.label}" would now take another branch, but "${ran.label}" has already run.`, ran);
   }
 }
 

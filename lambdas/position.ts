@@ -1,7 +1,9 @@
 import type { StageError } from "../lib/pipeline/errors.ts";
 import { join } from "../lib/pipeline/semantics.ts";
 import type { SiteOf } from "../lib/pipeline/site.ts";
+import type { Ref } from "../lib/store/blobs.ts";
 import { Datum } from "../lib/store/datum.ts";
+import type { Json } from "../lib/store/encoding.ts";
 import type { Directions, Passed, Place, Round } from "./protocol.ts";
 import type { Session } from "./session.ts";
 
@@ -43,4 +45,10 @@ export async function savePlace(
     held: Object.fromEntries(await Promise.all(refs)),
     replay,
   };
+}
+
+/** Saves the runtime's own data for the next state. With an error's fields in it, it stays out of the history. */
+export function saveForState({ store }: Session, data: object, inlineBytes: number): Promise<Ref> {
+  const text = JSON.stringify(data);
+  return store.blobs.save(data as Json, text.includes('"fields":') ? 0 : inlineBytes, text);
 }

@@ -1,7 +1,7 @@
 // What the state machine sends our Lambdas, and what they return. lib/synth/asl.ts names the same fields.
 import type { Ref } from "../lib/store/blobs.ts";
 import type { Json } from "../lib/store/encoding.ts";
-import type { Failure, ReportedError } from "../lib/store/failure.ts";
+import type { ReportedError } from "../lib/store/failure.ts";
 import type { Probe } from "../lib/store/probe.ts";
 
 /** What every state knows about the run. */
@@ -22,6 +22,7 @@ export interface RunHeader {
 /** The attempt that a `withRetry` or `poll` is in. */
 export interface Round {
   readonly round: number;
+  readonly stamp: string;
   readonly since: number;
   readonly failures: readonly number[];
 }
@@ -57,6 +58,8 @@ export interface LaneProgress {
   /** The items that have started, each a `SavedItem`. */
   readonly items: Ref;
   readonly pages: number;
+  /** The entries on those pages that unfinished items may need, in a lane that is invoked for every step. */
+  readonly entries?: Ref;
   /** After a crash, each call is announced in the journal, so that the next crash can be attributed. */
   readonly careful: boolean;
 }
@@ -101,8 +104,8 @@ export interface Directions {
   ranges?: readonly Range[];
   round?: ListRound;
   report?: LaneReport;
-  /** The error of a callout, on its way back to the lane. */
-  failure?: Failure;
+  /** The `Failure` of a callout, on its way back to the lane. */
+  failure?: Ref;
 }
 
 /** The data that passes from state to state. */

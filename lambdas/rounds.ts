@@ -4,7 +4,7 @@ import { isPastDeadline, nextAttempt } from "../lib/pipeline/retry.ts";
 import { isRecoverable, retriesInPlace, timeoutOf } from "../lib/pipeline/semantics.ts";
 import type { Site, SiteOf } from "../lib/pipeline/site.ts";
 import type { Datum } from "../lib/store/datum.ts";
-import { type RoundEntry, rankFrom, sortable } from "../lib/store/entries.ts";
+import { type RoundEntry, rankFrom, stampFrom } from "../lib/store/entries.ts";
 import { fromFailure, toFailure } from "../lib/store/failure.ts";
 import { retryName } from "../lib/synth/error-names.ts";
 import { type FallbackSite, handlersOf } from "../lib/synth/flow.ts";
@@ -14,7 +14,7 @@ import { contextFor, scopeOf } from "./context.ts";
 import { logEvent } from "./log.ts";
 import type { Position } from "./position.ts";
 import type { Round } from "./protocol.ts";
-import { keyOf, type Session, stampOf, tenureOf } from "./session.ts";
+import { keyOf, roundsAround, type Session, stampOf, tenureOf } from "./session.ts";
 
 type Repeating = SiteOf<"retry" | "poll">;
 
@@ -29,27 +29,41 @@ export async function beginRound(session: Session, site: Repeating, position: Po
   const blind = !session.inLane && site.kind === "retry" && !retriesInPlace(site);
   const stored =
     position.replay || blind ? await session.ledger.get<RoundEntry>(keyOf(session, site, position)) : undefined;
-  const entry = stored && stored.stamp >= stampOf(session, site, position) ? stored : undefined;
+  const outer = stampOf(session, site, position);
+  const entry = stored && stored.stamp >= outer ? stored : undefined;
   const budget = entry?.tenure === tenureOf(session) ? entry : undefined;
   const since = budget?.since ?? session.enteredAt ?? Date.now();
-  position.rounds[site.id] = { round: entry?.round ?? 0, since, failures: budget?.failures ?? [] };
+  position.rounds[site.id] = {
+    round: entry?.round ?? 0,
+    stamp: entry?.stamp ?? outer,
+    since,
+    failures: budget?.failures ?? [],
+  };
   position.replay ||= entry !== undefined;
-  const { policy = 0, after } = budget?.retry ?? {};
-  if (after && site.kind === "retry" && isPastDeadline(site.policies[policy], Date.now() - since))
-    throw fromFailure(after);
+  if (!budget?.retry?.after || site.kind !== "retry") return;
+  const { after, ...retry } = budget.retry;
+  if (isPastDeadline(site.policies[retry.policy], Date.now() - since)) throw fromFailure(after);
+  // From here on the deadline cannot end this round, even if its invocation is repeated.
+  await session.ledger.put(keyOf(session, site, position), {
+    ...budget,
+    rank: rankFrom(budget.rank, "started"),
+    retry,
+  });
 }
 
-/** Records how a round ended. Of several branches that fail at once, the first decides for all. */
+/** Records whether a round is followed by another. Of several branches that fail at once, the first decides for all. */
 function endRound(
   session: Session,
   site: Repeating,
   position: Position,
-  changes: Partial<RoundEntry>,
+  next?: Partial<RoundEntry>,
 ): Promise<RoundEntry> {
   const current = position.rounds[site.id] as Round;
-  const [tenure, stamp] = [tenureOf(session), stampOf(session, site, position)];
-  const rank = rankFrom(tenure, stamp, sortable(current.round + 1));
-  return session.ledger.put(keyOf(session, site, position), { rank, stamp, tenure, ...current, ...changes });
+  const round = current.round + 1;
+  const stamp = stampFrom(session.run.execution, [...roundsAround(site, position).map((outer) => outer.round), round]);
+  const tenure = tenureOf(session);
+  const entry = { ...current, tenure, rank: rankFrom(tenure, stamp), ...(next && { ...next, round, stamp }) };
+  return session.ledger.put(keyOf(session, site, position), entry);
 }
 
 /** Tests a poll's latest output, and routes to its pause or its end. */
@@ -58,10 +72,10 @@ export async function testPoll(session: Session, site: SiteOf<"poll">, position:
     position.directions.route = 1;
     return;
   }
-  const { round, since } = position.rounds[site.id] as Round;
+  const { since } = position.rounds[site.id] as Round;
   const wait = wholeSeconds(site.everyMs);
   if (Date.now() - since + wait * 1000 > site.timeoutMs) throw timeoutOf(site);
-  await endRound(session, site, position, { round: round + 1 });
+  await endRound(session, site, position, {});
   position.value = position.held.get(site.id) as Datum;
   position.replay = true;
   position.directions = { route: 0, wait };
@@ -73,15 +87,15 @@ async function decideRetry(
   position: Position,
   error: StageError,
 ): Promise<Handling | undefined> {
-  const { round, since, failures } = position.rounds[scope.id] as Round;
+  const { since, failures } = position.rounds[scope.id] as Round;
   const elapsed = Date.now() - since;
   const next = nextAttempt(scope.policies, failures, error, elapsed);
   const policy = next && scope.policies[next.policy];
   const inTime = next && (policy?.jitter || !isPastDeadline(policy, elapsed + wholeSeconds(next.delayMs) * 1000));
   const after = policy?.deadlineMs === undefined ? undefined : toFailure(error, mayBeRecovered(scope));
   const changes = inTime
-    ? { round: round + 1, failures: next.failures, retry: { policy: next.policy, delayMs: next.delayMs, after } }
-    : {};
+    ? { failures: next.failures, retry: { policy: next.policy, delayMs: next.delayMs, after } }
+    : undefined;
   const decided = await endRound(session, scope, position, changes);
   if (!decided.retry) return undefined;
   const name = retryName(scope, decided.retry.policy, decided.failures[decided.retry.policy] as number);

@@ -2,13 +2,12 @@
 import { pool } from "../lib/pipeline/eventually.ts";
 import { type Ref, requireWithinLimit } from "../lib/store/blobs.ts";
 import { Datum } from "../lib/store/datum.ts";
-import type { Json } from "../lib/store/encoding.ts";
 import { type Failure, fromFailure, toFailure } from "../lib/store/failure.ts";
 import type { ListBody } from "../lib/synth/lanes.ts";
 import { type Item, isDone } from "./batch.ts";
 import { attribute } from "./checkpoint.ts";
 import { LANE_INLINE_BYTES, TRANSFERS } from "./list.ts";
-import { type Position, restorePosition, savePlace } from "./position.ts";
+import { type Position, restorePosition, saveForState, savePlace } from "./position.ts";
 import type { Place } from "./protocol.ts";
 import type { Session } from "./session.ts";
 
@@ -37,7 +36,8 @@ async function mapItems<Result>(
 }
 
 /** Stores the items that have started. */
-export async function saveItems({ plan, store }: Session, body: ListBody, items: readonly Item[]): Promise<Ref> {
+export async function saveItems(session: Session, body: ListBody, items: readonly Item[]): Promise<Ref> {
+  const { plan } = session;
   const saved = await mapItems(body, items, async (item): Promise<SavedItem> => {
     const { position, at, wakeAt } = item;
     const value = await position.value.ref(plan.inlineBytes);
@@ -51,7 +51,7 @@ export async function saveItems({ plan, store }: Session, body: ListBody, items:
       error: position.error && toFailure(position.error, true),
     };
   });
-  return store.blobs.save(saved as unknown as Json, LANE_INLINE_BYTES);
+  return saveForState(session, saved, LANE_INLINE_BYTES);
 }
 
 /** The items that were saved, with those whose wait is over woken. `list` is the position of the list itself. */

@@ -1,12 +1,12 @@
 import { FatalError, type StageError } from "../lib/pipeline/errors.ts";
 import type { Site, SiteOf } from "../lib/pipeline/site.ts";
-import { type Entry, entryKey, type Ledger, sortable, stampFrom } from "../lib/store/entries.ts";
+import { type Entry, entryKey, type Ledger, latest, sortable, stampFrom } from "../lib/store/entries.ts";
 import type { JobStorage, RunStore } from "../lib/store/run-store.ts";
 import { type Amendments, Runs } from "../lib/store/runs.ts";
 import { ancestors } from "../lib/synth/flow.ts";
 import type { Plan } from "../lib/synth/plan.ts";
 import type { Position } from "./position.ts";
-import type { RunHeader } from "./protocol.ts";
+import type { Round, RunHeader } from "./protocol.ts";
 
 /** What one invocation has, whichever run it serves. */
 export interface Host {
@@ -49,15 +49,21 @@ export function keyOf(session: Session, site: Site, position: Position): string 
   return entryKey(storedId(session, site), position.items);
 }
 
-/** How many times `--from` had been used when it last reran this site. */
+/** The execution in which `--from` last reran this site; 0 if it never has. */
 export function generationFor(session: Session, site: Site): number {
   return session.amendments.generations[storedId(session, site)] ?? 0;
 }
 
+/** The rounds that the scopes around a site are in, outermost first. */
+export function roundsAround(site: Site, { rounds }: Position): Round[] {
+  return ancestors(site)
+    .flatMap(({ id }) => rounds[id] ?? [])
+    .reverse();
+}
+
 /** The stamp that a site's entry needs to count now. */
-export function stampOf(session: Session, site: Site, { rounds }: Position): string {
-  const repeating = ancestors(site).filter(({ kind }) => kind === "retry" || kind === "poll");
-  return stampFrom([generationFor(session, site), ...repeating.reverse().map(({ id }) => rounds[id]?.round ?? 0)]);
+export function stampOf(session: Session, site: Site, position: Position): string {
+  return latest(stampFrom(generationFor(session, site)), ...roundsAround(site, position).map(({ stamp }) => stamp));
 }
 
 /** A site's entry, without a read when nothing can have been stored. */

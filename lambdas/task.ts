@@ -1,18 +1,18 @@
 // Runs the ops of one Task state, and turns an error into the name that the right Retry or Catch lists.
 import { FatalError, type StageError } from "../lib/pipeline/errors.ts";
-import { blame, retriesInPlace } from "../lib/pipeline/semantics.ts";
+import { blame, isRecoverable, retriesInPlace } from "../lib/pipeline/semantics.ts";
 import type { Site } from "../lib/pipeline/site.ts";
 import type { Json } from "../lib/store/encoding.ts";
 import { fromFailure, type ReportedError, reportedFailure, toFailure } from "../lib/store/failure.ts";
 import { catchName } from "../lib/synth/error-names.ts";
 import { handlersOf, type Op, type TaskState } from "../lib/synth/flow.ts";
 import { accept, ask, ROUTE, reject, send } from "./awaited.ts";
-import { attribute, mayBeRecovered } from "./checkpoint.ts";
+import { attribute, mayBeRecovered, SUPERSEDED } from "./checkpoint.ts";
 import { closeRun, failRun } from "./close.ts";
 import { handOff, placeAt, takeOver } from "./handoff.ts";
 import { gather, split } from "./list.ts";
 import { perform } from "./ops.ts";
-import type { Position } from "./position.ts";
+import { type Position, saveForState } from "./position.ts";
 import type { Cursor, StateData } from "./protocol.ts";
 import { escalate, type Handling } from "./rounds.ts";
 import { requireOwnership, type Session } from "./session.ts";
@@ -99,14 +99,15 @@ async function fail(visit: TaskVisit, op: Op, error: StageError): Promise<StateD
   if (op.kind === "send" && handlersOf(op.site).length > 0) return unhandled(error);
   if (state.cursor.lane) {
     const cursor = { ...state.cursor, held: {}, run: session.run, lane: laneAfter(session, state.cursor) };
-    return { cursor, value: { value: null }, route: ROUTE.skip, failure: toFailure(error, mayBeRecovered(op.site)) };
+    const failure = await saveForState(session, toFailure(error, mayBeRecovered(op.site)), session.plan.inlineBytes);
+    return { cursor, value: { value: null }, route: ROUTE.skip, failure };
   }
   // A Lambda that has outlived its execution must not start a new round, which would void the group's checkpoints.
   if (handlersOf(op.site).some((scope) => scope.kind === "retry" && !retriesInPlace(scope)))
     await requireOwnership(session);
   const handling = await escalate(session, op.site, position, error);
   if (handling) return handle(visit, handling, error);
-  await failRun(session, error);
+  if (error.name !== SUPERSEDED || isRecoverable(error)) await failRun(session, error);
   return unhandled(error);
 }
 

@@ -61,10 +61,18 @@ async function until<Result>(
   }
 }
 
+function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+    if (signal?.aborted) abort();
+    else signal?.addEventListener("abort", abort);
+  });
+}
+
 async function executionEnd(target: Target, arn: string, signal: AbortSignal | undefined): Promise<ExecutionState> {
   const startedAt = target.now();
-  // A cloud in this process can say at once; the caller's signal is then its to honour.
-  if (!signal) await target.whenEnded?.(arn);
+  if (target.whenEnded) await unlessAborted(target.whenEnded(arn), signal);
   return until(async () => {
     const state = await describeExecution(target.clients, { arn, startedAt }, target.now());
     return state.status === "RUNNING" ? undefined : state;

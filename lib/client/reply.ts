@@ -33,11 +33,25 @@ async function usesOf(store: RunStore, name: string, { item, token }: ReplyOptio
   return found;
 }
 
+function answeredAt({ history }: StepEntry): number {
+  return Math.max(...history.map(({ startedAt, ms }) => startedAt + ms));
+}
+
 function whyNotWaiting(record: RunRecord, uses: readonly Found[]): string {
   if (uses.some(({ entry }) => entry.failure)) return "It timed out or failed before this reply came.";
   if (uses.some(({ entry }) => entry.done)) return "It has already been answered.";
   if (record.status !== "RUNNING") return `The run is ${record.status}; resume it to ask again.`;
   return "The run has not reached it, or the item or token is not one that waits.";
+}
+
+/** If the wait has just ended, the state that handles the timeout finds the stored reply and goes on with it. */
+async function wake({ clients }: Target, { token, value }: StepEntry): Promise<void> {
+  const [client, { SendTaskSuccessCommand }] = await Promise.all([clients.sfn(), import("../store/sdk/sfn.ts")]);
+  const request = client.send(
+    new SendTaskSuccessCommand({ taskToken: token, output: JSON.stringify(wrap({ reply: value })) }),
+  );
+  const action = "wake the run. The reply is stored: send it again to wake it";
+  await callAws(action, request, "TaskTimedOut", "TaskDoesNotExist", "InvalidToken");
 }
 
 /** Answers a callback. The table, not Step Functions, decides between two replies, or a reply and the timeout. */
@@ -59,13 +73,17 @@ export async function replyTo(
       `"${name}" in run "${runId}" is not waiting for a reply. ${whyNotWaiting(record, uses)}`,
     );
   const uses = await usesOf(store, name, options);
-  const isWaiting = ({ entry }: Found): boolean =>
-    record.status === "RUNNING" &&
-    !entry.done &&
-    !entry.failure &&
-    !!entry.visit?.startsWith(sortable(record.executions));
-  const [waiting, ...others] = uses.filter(isWaiting);
-  if (!waiting) throw notWaiting(uses);
+  const current = uses.filter(
+    ({ entry }) =>
+      record.status === "RUNNING" && !entry.failure && entry.visit?.startsWith(sortable(record.executions)),
+  );
+  const [waiting, ...others] = current.filter(({ entry }) => !entry.done);
+  if (!waiting) {
+    // Whoever stored the latest reply may have died before waking the run.
+    const [answered] = current.map(({ entry }) => entry).sort((a, b) => answeredAt(b) - answeredAt(a));
+    if (answered) await wake(target, answered);
+    throw notWaiting(uses);
+  }
   if (others.length > 0) {
     const items = [waiting, ...others].map(({ key }) => parseEntryKey(key).items.join(".")).slice(0, 10);
     const which = items[0] ? `the item (${items.join(", ")})` : "the token";
@@ -91,14 +109,5 @@ export async function replyTo(
   const winner = await store.put(key, answer);
   if (winner.id !== answer.id) throw notWaiting([{ key, entry: winner }]);
 
-  // If the wait has just ended, the state that handles the timeout finds the stored reply and goes on with it.
-  const [client, { SendTaskSuccessCommand }] = await Promise.all([target.clients.sfn(), import("../store/sdk/sfn.ts")]);
-  const command = new SendTaskSuccessCommand({ taskToken: entry.token, output: JSON.stringify(wrap({ reply })) });
-  await callAws(
-    "wake the run, which will take the stored reply at its timeout",
-    client.send(command),
-    "TaskTimedOut",
-    "TaskDoesNotExist",
-    "InvalidToken",
-  );
+  await wake(target, answer);
 }

@@ -9,7 +9,7 @@ export const PREVIEW_LENGTH = 200;
 /** Anything in a ledger. */
 export interface Entry {
   readonly rank: string;
-  /** The generation, then the round of each enclosing `withRetry` or `poll`. An entry with an older stamp is void. */
+  /** The latest of the step's generation and the rounds around it. An entry with an older stamp is void. */
   readonly stamp: string;
   /** Set once the step has finished. */
   readonly done?: true;
@@ -43,7 +43,7 @@ export interface StepEntry extends Entry {
   readonly token?: string;
 }
 
-/** How far a `withRetry` or `poll` has come. */
+/** How far a `withRetry` or `poll` has come. Its stamp is that of the round in progress. */
 export interface RoundEntry extends Entry {
   /** The attempt in progress, counting from 0. */
   readonly round: number;
@@ -51,7 +51,7 @@ export interface RoundEntry extends Entry {
   readonly tenure: string;
   readonly since: number;
   readonly failures: readonly number[];
-  /** What ended the previous round, and which policy allowed this one. Absent once the scope has given up. */
+  /** Which policy allowed this round, unless the scope gave up; until it starts, the error to give if it is too late. */
   readonly retry?: { readonly policy: number; readonly delayMs: number; readonly after?: Failure };
 }
 
@@ -78,15 +78,17 @@ export function sortable(count: number): string {
   return count.toString(36).padStart(5, "0");
 }
 
-/** The stamp for a generation and some rounds. Trailing zeros are left out, so that adding a `withRetry` keeps it. */
-export function stampFrom(counts: readonly number[]): string {
-  const length = counts.findLastIndex((count) => count > 0) + 1;
-  return counts.slice(0, length).map(sortable).join(".");
+/**
+ * The stamp of something that began in an execution: a generation, or a round, given with the rounds around it. Rounds
+ * order stamps within one execution, whose code cannot change, and the execution orders them across deploys.
+ */
+export function stampFrom(execution: number, rounds: readonly number[] = []): string {
+  return execution === 0 ? "" : [execution, ...rounds].map(sortable).join(".");
 }
 
-/** The generation in which an entry was written. */
-export function generationOf({ stamp }: Entry): number {
-  return Number.parseInt(stamp.split(".")[0] || "0", 36);
+/** The latest of some stamps. */
+export function latest(...stamps: string[]): string {
+  return stamps.sort().at(-1) ?? "";
 }
 
 /** A rank that compares part by part: the space sorts before every character of a part. */

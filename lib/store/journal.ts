@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Ref } from "./blobs.ts";
 import type { Json } from "./encoding.ts";
 import { type Entry, type Ledger, sortable } from "./entries.ts";
 import { ServiceFault } from "./fault.ts";
@@ -16,13 +17,20 @@ export class Journal implements Ledger {
   readonly #prefix: string;
   readonly #stored = new Map<string, Entry>();
   readonly #unstored = new Map<string, Entry>();
+  readonly #carried: { readonly pages: number; readonly entries: Ref } | undefined;
   #pages: number;
   #puts = 0;
   #read: Promise<unknown> | undefined;
   #flushed: Promise<void> = Promise.resolve();
 
-  /** `range` is the index of the range. `pages` is how many pages the caller knows of. Writing does not need them read. */
-  constructor(store: RunStore, range: number, prefix: string, pages: number) {
+  /** `range` is the range's index. Writing does not need the known pages read, nor reading if `entries` stands for them. */
+  constructor(
+    store: RunStore,
+    range: number,
+    prefix: string,
+    { pages, entries }: { readonly pages: number; readonly entries?: Ref },
+  ) {
+    this.#carried = entries && { pages, entries };
     this.#store = store;
     this.#pk = store.journalPartition(range);
     this.#prefix = prefix;
@@ -39,7 +47,7 @@ export class Journal implements Ledger {
   }
 
   async get<E extends Entry>(key: string): Promise<E | undefined> {
-    this.#read ??= this.#flushed.then(() => this.#readFrom(0));
+    this.#read ??= this.#flushed.then(() => this.#loadCarried()).then(() => this.#readFrom(this.#carried?.pages ?? 0));
     await this.#read;
     return this.#current(key) as E | undefined;
   }
@@ -56,6 +64,16 @@ export class Journal implements Ledger {
   flush(): Promise<void> {
     this.#flushed = Promise.all([this.#flushed, this.#read]).then(() => this.#append());
     return this.#flushed;
+  }
+
+  /** The stored entries of the known pages, if the journal began empty or was given those of its earlier ones. */
+  async known(): Promise<KeyedEntry[]> {
+    await (this.#read ?? this.#loadCarried());
+    return [...this.#stored];
+  }
+
+  async #loadCarried(): Promise<void> {
+    if (this.#carried) this.#remember((await this.#store.blobs.load(this.#carried.entries)) as unknown as KeyedEntry[]);
   }
 
   #current(key: string): Entry | undefined {

@@ -15,6 +15,8 @@ export interface ScopeLayout {
   readonly id: string;
   readonly kind: string;
   readonly members: readonly string[];
+  /** A hash of the steps inside it, which tells apart nested scopes with the same members. */
+  readonly outline?: string;
 }
 
 /** What a resume needs to know about the code that the run has been on. */
@@ -28,7 +30,7 @@ export interface Layout {
 export interface Amendments {
   /** The stored id of each unnamed step whose key has changed. */
   readonly aliases: Readonly<Record<string, string>>;
-  /** The generation of each step that `--from` has rerun, by stored id. */
+  /** For each step that `--from` has rerun, by stored id: the execution in which its generation began. */
   readonly generations: Readonly<Record<string, number>>;
 }
 

@@ -1,8 +1,8 @@
 // What Step Functions could not run is refused here, before anything is deployed.
 import { UsageError } from "../pipeline/errors.ts";
 import type { Site } from "../pipeline/site.ts";
+import { checkHistory, YEAR_MS } from "./history-budget.ts";
 import type { Plan } from "./plan.ts";
-import { checkPolls } from "./poll-budget.ts";
 
 /** The two kinds of state machine. */
 export type MachineType = "standard" | "express";
@@ -10,7 +10,6 @@ export type MachineType = "standard" | "express";
 /** The most lanes that a list runs at once, which is also an account's default Lambda concurrency. */
 export const MOST_LANES = 1000;
 
-const YEAR_MS = 365 * 24 * 3600 * 1000;
 const EXPRESS_MS = 5 * 60 * 1000;
 const INLINE_MAP_LANES = 40;
 const MOST_CONFIG_BYTES = 32 * 1024;
@@ -44,7 +43,7 @@ export function checkPlan(plan: Plan, type: MachineType, configJson: string): vo
     const obstacle = type === "express" && expressObstacle(site);
     if (obstacle) throw notOnExpress(site, obstacle);
   }
-  if (type === "standard") checkPolls(plan.root);
+  if (type === "standard") checkHistory(plan.root);
   if (Buffer.byteLength(JSON.stringify(configJson)) > MOST_CONFIG_BYTES) {
     throw new UsageError(
       `The config of job "${plan.job.name}" is over 32 KiB. Keep data in S3, and its name in config.`,

@@ -148,3 +148,37 @@ test("a run whose machine has been replaced can be resumed", async () => {
     request.body.executionArn === owner.arn ? Promise.reject(faults.aws("AccessDeniedException", 400)) : proceed();
   expect((await job.resume(runId)).output).toBe(104);
 });
+
+test("an error's fields reach onFailure in a list without passing through a state", async () => {
+  await using job = await deploy(jobs.secretive);
+  const payloads = [];
+  job.intercept.invoke = (_name, payload, proceed) => payloads.push(payload) && proceed();
+  job.inject("b", Object.assign(new Error("denied"), { authorization: "hunter2" }));
+  expect((await job.run([[1]])).output).toEqual([7]);
+  expect(JSON.stringify(payloads)).not.toContain("hunter2");
+});
+
+test("an attempt that started in time stands, even if its invocation is repeated after the deadline", async () => {
+  await using job = await deploy(jobs.deadline);
+  job.inject("a", broken).intercept.invoke = async (_name, payload, proceed) => {
+    const result = await proceed();
+    if (payload.retries !== 1) return result;
+    job.clock.advance(60_000);
+    throw faults.lambdaService();
+  };
+  expect((await job.run(5)).output).toBe(6);
+  expect([job.calls("a").length, job.calls("b").length]).toEqual([2, 0]);
+});
+
+test("a poll in a list does not read its earlier rounds again", async () => {
+  await using job = await deploy(jobs.pollingList);
+  job.replace("a", (_, { attempt }) => (attempt === 40 ? 1 : 0));
+  let pagesRead = 0;
+  job.intercept.request = async (request, proceed) => {
+    const response = await proceed();
+    if (request.operation === "Query") pagesRead += JSON.parse(Buffer.from(response.body).toString()).Count;
+    return response;
+  };
+  expect((await job.run([0])).output).toEqual([1]);
+  expect(pagesRead).toBeLessThan(40);
+});

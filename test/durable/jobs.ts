@@ -1,5 +1,19 @@
 // Jobs with one name stand for the deploys of one job.
-import { all, allPar, type Context, constant, each, eachPar, job, poll, sequence, sleep, stage } from "stepline";
+import {
+  all,
+  allPar,
+  type Context,
+  callback,
+  constant,
+  each,
+  eachPar,
+  job,
+  pass,
+  poll,
+  sequence,
+  sleep,
+  stage,
+} from "stepline";
 
 export const a = stage("a", (n: number) => n + 1);
 export const b = stage("b", (n: number) => n * 2);
@@ -92,3 +106,57 @@ export const timed = job(
 );
 export const sleeper = job("sleeper", a.pipe(sleep(86_400_000), c));
 export const poller = job("poller", poll(a, { until: (n) => n > 100, everyMs: 60_000, timeoutMs: 150_000 }).pipe(c));
+
+export const narrowRetry = job("widened", a.withRetry().pipe(b, c));
+export const wideRetry = job("widened", a.pipe(b, c).withRetry());
+export const retriedPoller = job(
+  "poller",
+  poll(a, { until: (n) => n > 100, everyMs: 60_000, timeoutMs: 150_000 })
+    .withRetry()
+    .pipe(c),
+);
+export const nestedRetries = job("nested", a.withRetry().pipe(b).withRetry().pipe(c));
+export const innerRetryOnly = job("nested", a.withRetry().pipe(b, c));
+export const oneHandler = job(
+  "handlers",
+  a
+    .onFailure(() => 5)
+    .map(() => JSON.parse("{"))
+    .pipe(c),
+);
+export const twoHandlers = job(
+  "handlers",
+  a
+    .onFailure(() => 5)
+    .map((n) => n * 100)
+    .onFailure(() => -1)
+    .pipe(c),
+);
+export const routeToList = job(
+  "routed",
+  range
+    .if(() => true)
+    .do(each(b))
+    .else(total),
+);
+export const routeAwayFromList = job(
+  "routed",
+  range
+    .if(() => false)
+    .do(each(b))
+    .else(total),
+);
+export const emptiedList = job(
+  "emptied",
+  range.map(() => []).pipe(eachPar(2, b), sequence(constant(0).pipe(c), total)),
+);
+export const fullList = job("emptied", range.pipe(eachPar(2, b), sequence(constant(0).pipe(c), total)));
+export const secretive = job("secretive", each(each(b).onFailure((error) => error.authorization.length)));
+export const deadline = job("deadline", a.withRetry({ deadlineMs: 10_000 }).orElse(b));
+export const pollingList = job(
+  "pollingList",
+  each(poll(a, { until: (n) => n > 0, everyMs: 1000, timeoutMs: 3_600_000 })),
+);
+const approve = callback("approve", () => {}, { timeoutMs: 86_400_000 });
+export const outlived = job("outlived", c.pipe(allPar(a, b)).withRetry().pipe(approve));
+export const asking = job("asking", pass().pipe(approve));

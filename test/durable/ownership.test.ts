@@ -1,4 +1,5 @@
 import { RedriveExecutionCommand, StartExecutionCommand } from "@aws-sdk/client-sfn";
+import { faults } from "stepline/testing";
 import { expect, test } from "vitest";
 import { deploy } from "./deploy.ts";
 import * as jobs from "./jobs.ts";
@@ -168,4 +169,29 @@ test("an Express machine keeps the same checkpoints, and resumes", async () => {
   expect((await job.resume(runId)).output).toBe(49 * 50);
   expect(job.calls("b")).toHaveLength(50);
   expect((await job.inject("b", broken, { item: [3] }).run(50)).error).toMatchObject({ stage: "b", item: [3] });
+});
+
+test("a branch that outlives its round does not fail the run", async () => {
+  await using job = await deploy(jobs.outlived);
+  const slow = hold(job, "a");
+  job.replace("c", (_, { attempt }) => attempt);
+  job.replace("b", (n, { attempt }) => (attempt === 1 ? slow.reached.then(() => Promise.reject(broken)) : n));
+  const started = await job.start(1, { runId });
+  expect((await job.called("approve")).input).toEqual([3, 2]);
+  slow.release(999);
+  await job.cloud.drain();
+  await job.reply(runId, "approve", "yes");
+  expect((await job.wait(started)).output).toBe("yes");
+});
+
+test("a reply that was stored but did not wake the run wakes it when it is sent again", async () => {
+  await using job = await deploy(jobs.asking);
+  const started = await job.start(1, { runId });
+  await job.called("approve");
+  job.intercept.request = (request, proceed) =>
+    request.operation === "SendTaskSuccess" ? Promise.reject(faults.aws()) : proceed();
+  await expect(job.reply(runId, "approve", "first")).rejects.toThrow("The reply is stored");
+  job.intercept.request = undefined;
+  await expect(job.reply(runId, "approve", "second")).rejects.toThrow("already been answered");
+  expect((await job.wait(started)).output).toBe("first");
 });

@@ -114,6 +114,7 @@ test("a poll that could fill the history is refused, with the shortest interval 
 
 test.for([
   [task("crawl"), {}, 'Nothing fills task "crawl"'],
+  [a.withRetry({ maxAttempts: 20_000, initialDelayMs: 5000, backoffFactor: 1 }), {}, "could fill the 25,000 events"],
   [sleep(400 * 86_400_000), {}, "more than a year"],
   [a, { config: { text: "x".repeat(40_000) } }, "over 32 KiB"],
   [
@@ -131,4 +132,10 @@ test.for([
   [Array.from({ length: 2000 }).reduce((chain) => chain.pipe(a), constant(1)), {}, "the limit is 1 MB"],
 ])("what Step Functions could not run is refused: %#", ([pipeline, options, message]) => {
   expect(() => machine(pipeline, options)).toThrow(message);
+});
+
+test("any number of attempts is accepted if a deadline or the backoff keeps them few", () => {
+  for (const limit of [{ deadlineMs: 3_600_000, backoffFactor: 1 }, { backoffFactor: 2 }]) {
+    expect(machine(a.withRetry({ maxAttempts: 1_000_000, ...limit })).States.a.Type).toBe("Task");
+  }
 });

@@ -75,23 +75,10 @@ export async function finish(
       record?.status === "RUNNING"
         ? { runId: slot.runId, executionArn: record.owner.arn }
         : await startExecution(target, { ...(await requestFor(target, slot)), rerun }, true);
-    // A cloud in this process says at once when an execution ends, but `awaitOutcome` polls when given a signal.
-    const outcome = target.whenEnded
-      ? unlessAborted(awaitOutcome(target, started), signal)
-      : awaitOutcome(target, started, signal);
-    const { status, error } = await outcome;
+    const { status, error } = await awaitOutcome(target, started, signal);
     return { ...slot, status, ...(error && { error }) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { ...slot, status: "FAILED", error: { name: error.code, message: error.message, stage: NO_STAGE } };
   }
-}
-
-function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal?.reason);
-    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
-    if (signal?.aborted) abort();
-    else signal?.addEventListener("abort", abort);
-  });
 }

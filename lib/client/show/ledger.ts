@@ -2,8 +2,8 @@
 import { keyPrefix } from "../../pipeline/site.ts";
 import {
   entryKey,
-  generationOf,
   type ListEntry,
+  latest,
   parseEntryKey,
   type RoundEntry,
   type SleepEntry,
@@ -28,7 +28,8 @@ export interface Standing {
 
 /** What the scopes around a step have stored for one item. */
 interface Surroundings {
-  readonly rounds: readonly number[];
+  /** The stamps of their rounds. */
+  readonly rounds: readonly string[];
   readonly handled: boolean;
   /** The innermost scope that has repeated, and the last execution in which any has. */
   readonly repeated?: { readonly kind: "retry" | "poll"; readonly tenure: string };
@@ -86,7 +87,7 @@ export class RunLedger {
       .filter(([item]) => item.length === depth)
       .map(([item, entry]) => {
         const { rounds, handled, repeated } = this.#surroundings(scopes, item);
-        if (generationOf(entry) < this.#generation(key)) return { entry, item, handled, voidedBy: "from" };
+        if (entry.stamp < this.#generation(key)) return { entry, item, handled, voidedBy: "from" };
         if (entry.failure && !handled && this.#isBypassed(key, entry, item, scopes))
           return { entry, item, handled, voidedBy: "resume" };
         // The record also keeps scopes that a deploy has removed, and those cannot void what was written since.
@@ -132,16 +133,16 @@ export class RunLedger {
     return this.#record.layout.scopes.filter(({ members }) => members.includes(key));
   }
 
-  #generation(id: string): number {
-    return this.#record.amendments?.generations[id] ?? 0;
+  #generation(id: string): string {
+    return stampFrom(this.#record.amendments?.generations[id] ?? 0);
   }
 
-  #counts(id: string, { stamp }: AnyEntry, rounds: readonly number[]): boolean {
-    return stamp >= stampFrom([this.#generation(id), ...rounds]);
+  #counts(id: string, { stamp }: AnyEntry, rounds: readonly string[]): boolean {
+    return stamp >= latest(this.#generation(id), ...rounds);
   }
 
   #surroundings(scopes: readonly ScopeLayout[], item: readonly number[]): Surroundings {
-    const rounds: number[] = [];
+    const rounds: string[] = [];
     let [depth, handled] = [0, false];
     let repeated: Surroundings["repeated"];
     for (const { id, kind } of scopes) {
@@ -150,7 +151,7 @@ export class RunLedger {
       if (kind === "each") depth++;
       else if (kind !== "retry" && kind !== "poll") handled ||= entry?.done === true;
       else {
-        rounds.push(entry?.round ?? 0);
+        rounds.push(entry?.stamp ?? "");
         if (entry?.round) repeated = { kind, tenure: [entry.tenure, repeated?.tenure ?? ""].sort()[1] as string };
       }
     }

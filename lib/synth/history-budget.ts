@@ -1,0 +1,83 @@
+// Polls and retries can fill an execution's history, which no handler survives, so their worst case is checked.
+import { UsageError } from "../pipeline/errors.ts";
+import { walk } from "../pipeline/node.ts";
+import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
+import { retriesInPlace } from "../pipeline/semantics.ts";
+import type { Site } from "../pipeline/site.ts";
+import { wholeSeconds } from "./retriers.ts";
+
+/** The longest that an execution lasts. */
+export const YEAR_MS = 365 * 24 * 3600 * 1000;
+
+// Of the 25,000, the rest is for the first and last states, and for retries after throttling.
+const BUDGET = 22_000;
+const TASK = 5;
+const RETRY = 3;
+const CHOICE_AND_WAIT = 4;
+// A Task of its own and a Choice, Wait or Parallel; a list, callback or task takes about twice that.
+const OTHER = 9;
+
+/** How often a policy can retry before its attempts, its deadline, the execution's year or the history runs out. */
+function mostRetries(policy: RetryPolicy): number {
+  let retries = 0;
+  let seconds = 0;
+  while (retries < Math.min(policy.maxAttempts - 1, BUDGET)) {
+    // Jitter halves a delay on average, and over thousands of retries the average is what counts.
+    seconds += wholeSeconds(delayAfter(policy, retries + 1)) / (policy.jitter ? 2 : 1);
+    if (seconds * 1000 > Math.min(policy.deadlineMs ?? YEAR_MS, YEAR_MS)) break;
+    retries++;
+  }
+  return retries;
+}
+
+function mostEvents(site: Site, leastEverySeconds: number): number {
+  if (site.kind === "stage") return TASK;
+  if (site.kind === "each" || site.kind === "callback" || site.kind === "task") return 3 * OTHER;
+  const children = site.children.map((child) => mostEvents(child, leastEverySeconds));
+  const together = children.reduce((sum, events) => sum + events, 0);
+  switch (site.kind) {
+    case "chain":
+      return together;
+    case "choice":
+    case "either":
+      return OTHER + Math.max(...children);
+    case "poll": {
+      const everySeconds = Math.max(leastEverySeconds, wholeSeconds(site.everyMs));
+      return (Math.floor(site.timeoutMs / 1000 / everySeconds) + 1) * (together + CHOICE_AND_WAIT);
+    }
+    case "retry": {
+      const retries = site.policies.reduce((sum, policy) => sum + mostRetries(policy), 0);
+      return OTHER + together + retries * (retriesInPlace(site) ? RETRY : together);
+    }
+    default:
+      return OTHER + together;
+  }
+}
+
+/** Refuses a tree that could fill the history. For polls it names the shortest interval at which they could not. */
+export function checkHistory(root: Site): void {
+  if (mostEvents(root, 1) <= BUDGET) return;
+  // In a list, a lane moves to a new execution before its history fills.
+  const sites = walk(root, ({ kind }) => kind !== "each");
+  const [keenest] = sites
+    .filter((site) => site.kind === "poll")
+    .sort((a, b) => b.timeoutMs / b.everyMs - a.timeoutMs / a.everyMs);
+  if (!keenest || mostEvents(root, YEAR_MS / 1000) > BUDGET) {
+    const [longest = root] = sites
+      .filter(({ kind }) => kind === "retry")
+      .sort((a, b) => mostEvents(b, 1) - mostEvents(a, 1));
+    throw new UsageError(
+      `${longest.label} could fill the 25,000 events of an execution's history. Use fewer attempts or steps, or longer delays.`,
+    );
+  }
+  let [tooShort, enough] = [1, wholeSeconds(Number.POSITIVE_INFINITY)];
+  while (enough - tooShort > 1) {
+    const middle = Math.floor((tooShort + enough) / 2);
+    if (mostEvents(root, middle) <= BUDGET) enough = middle;
+    else tooShort = middle;
+  }
+  throw new UsageError(
+    `${keenest.label} could fill the 25,000 events of an execution's history. ` +
+      `Poll with everyMs: ${enough * 1000} or more, or a shorter timeoutMs.`,
+  );
+}
