@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { type Context, createLog } from "../lib/pipeline/context.ts";
 import type { Site } from "../lib/pipeline/site.ts";
 import { type LogScope, writeLog, writeMetric } from "./log.ts";
@@ -29,7 +29,7 @@ export function contextFor(session: Session, site: Site, position: Position, att
     processingDate: new Date(run.processingDate),
     window: run.windowStart === undefined ? undefined : { start: new Date(run.windowStart), end },
     attempt,
-    idempotencyKey: createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 32),
+    idempotencyKey: hash("sha256", JSON.stringify(identity), "hex").slice(0, 32),
     signal,
     log: createLog((level, message, fields) => writeLog(scope, level, message, fields)),
     metric: (name, value, unit = "Count") => writeMetric(scope, name, value, unit),

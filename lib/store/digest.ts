@@ -1,11 +1,11 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Json } from "./encoding.ts";
 
 const DIGEST_LENGTH = 22;
 
 /** 132 bits of SHA-256, safe in a key or a URL. */
 export function hashText(text: string): string {
-  return createHash("sha256").update(text).digest("base64url").slice(0, DIGEST_LENGTH);
+  return hash("sha256", text, "base64url").slice(0, DIGEST_LENGTH);
 }
 
 function canonical(json: Json): string {
