@@ -12,6 +12,9 @@ import { oneLine, printable } from "./terminal.ts";
 const MOST_FRAMES = 5;
 const LONGEST_SOURCE_LINE = 200;
 
+// A scheduled start that was refused is reported as a failure, but left no run to resume.
+const NEVER_STARTED = ["InvalidInput", "StartFailed"];
+
 const ENDINGS: Partial<Record<RunStatus, string>> = { STOPPED: "was stopped", TIMED_OUT: "timed out" };
 
 const shown = ({ file, line, column }: SourceLocation): string => oneLine(`${shownPath(file)}:${line}:${column}`);
@@ -51,7 +54,8 @@ export function describeFailure(project: Project, { runId, status, error }: Ende
     oneLine(`Run ${runId} ${ENDINGS[status] ?? "failed"}${place}.`),
     ...(status === "STOPPED" ? [] : [printable(`${name}: ${message}`).replace(/^/gm, "  ")]),
     ...whereabouts(project, error, ranThisCode),
-    "Resume it with:",
-    `  ${commandLine(project, "resume", [runId])}`,
+    ...(NEVER_STARTED.includes(name) && !stage
+      ? []
+      : ["Resume it with:", `  ${commandLine(project, "resume", [runId])}`]),
   ];
 }
