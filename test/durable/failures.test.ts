@@ -97,11 +97,30 @@ test("delays round up to whole seconds, and no attempt starts after the deadline
 });
 
 test.for([
-  [{ rows: [{ at: new URL("https://example.com") }] }, "$.rows[0].at is an instance of URL"],
-  [{ "call back": () => {} }, '$["call back"] is a function'],
-])("a value that would not arrive unchanged is refused with its path", async ([value, message]) => {
+  ["instance", "$.rows[0].at is an instance of URL"],
+  ["function", '$["call back"] is a function'],
+  ["cycle", "$.self is a circular reference"],
+  ["extra", '$ is an array with a property "columns"'],
+])("an output that would not arrive unchanged is refused with its stage and path: %s", async ([kind, message]) => {
+  await using job = await deploy(jobs.unstorable);
+  expect((await job.run(kind)).error).toMatchObject({
+    name: "UnsupportedValue",
+    stage: "odd",
+    message: expect.stringContaining(message),
+  });
+  expect(job.calls("odd")).toHaveLength(1);
+});
+
+test("an input that would not arrive unchanged is refused before anything starts", async () => {
   await using job = await deploy(jobs.values);
-  await expect(job.run(value)).rejects.toThrow(message);
+  await expect(job.run({ at: new URL("https://example.com") })).rejects.toMatchObject({ code: "InvalidInput" });
+  expect((await job.runs()).runs).toEqual([]);
+});
+
+test("a stage's signal aborts before its timeout", async () => {
+  await using job = await deploy(jobs.attentive, { timeoutMs: (stage) => (stage === "attentive" ? 8000 : undefined) });
+  await job.run();
+  expect(job.logs.map(({ message }) => message)).toContain("aborted");
 });
 
 test("an uncaught exception is a crash that handlers see", async () => {

@@ -160,3 +160,17 @@ export const pollingList = job(
 const approve = callback("approve", () => {}, { timeoutMs: 86_400_000 });
 export const outlived = job("outlived", c.pipe(allPar(a, b)).withRetry().pipe(approve));
 export const asking = job("asking", pass().pipe(approve));
+
+const odd = stage("odd", (kind: string) => {
+  const cycle = {};
+  return {
+    instance: { rows: [{ at: new URL("https://example.com") }] },
+    function: { "call back": () => {} },
+    cycle: Object.assign(cycle, { self: cycle }),
+    extra: Object.assign([1], { columns: [] }),
+  }[kind];
+});
+export const unstorable = job("unstorable", odd.withRetry().orElse(constant("hidden")));
+const listen = (_: unknown, { signal, log }: Context) =>
+  new Promise((resolve) => signal.addEventListener("abort", () => resolve(log("aborted"))));
+export const attentive = job("attentive", stage("attentive", listen));

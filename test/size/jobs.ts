@@ -1,4 +1,4 @@
-import { all, each, eachPar, either, job, left, poll, right, stage } from "stepline";
+import { all, each, eachPar, either, job, left, pass, poll, right, sequence, stage } from "stepline";
 
 const range = stage("range", (length: number) => Array.from({ length }, (_, index) => index));
 const kibibyte = stage("kibibyte", (n: number) => String(n).padEnd(1024, "."));
@@ -29,4 +29,10 @@ export const crowd = job("crowd", range.pipe(eachPar(45, double)));
 export const patient = job(
   "patient",
   range.pipe(each(poll(count, { until: (n) => n === 550, everyMs: 10_000, timeoutMs: 86_400_000 }).pipe(double))),
+);
+
+const crowded = all(...Array.from({ length: 12 }, () => sequence(text, pass().pipe(text)).orElse(text)));
+export const everythingAtOnce = job(
+  "everythingAtOnce",
+  sequence(all(crowded, crowded), range.pipe(eachPar(1000, double))),
 );

@@ -1,7 +1,7 @@
 // The embedded cloud enforces 256 KiB a state and 25,000 events an execution, so succeeding shows that both were kept.
 import { testJob } from "stepline/testing";
 import { expect, test } from "vitest";
-import { crowd, joined, large, largeItems, long, nested, patient, sorted, wide } from "./jobs.ts";
+import { crowd, everythingAtOnce, joined, large, largeItems, long, nested, patient, sorted, wide } from "./jobs.ts";
 
 const MIB = 1024 * 1024;
 const doubled = (length: number) => Array.from({ length }, (_, index) => index * 2);
@@ -74,4 +74,10 @@ test("a lane whose history would fill goes on in a new execution, in order", asy
       .join(""),
   ).toBe("0".repeat(550) + "1".repeat(550));
   expect((await job.cloud.usage(executionArn)).executions).toBeGreaterThan(2);
+});
+
+test("the largest config, many held values and a full round of ranges fit in a state together", async () => {
+  await using job = await testJob(everythingAtOnce, { config: { padding: "é".repeat(16_000) } });
+  expect((await job.run(600)).output).toEqual(doubled(600));
+  expect((await job.run(15_000)).output).toEqual(doubled(15_000));
 });
