@@ -1,4 +1,5 @@
 import { readdirSync, realpathSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
@@ -72,6 +73,22 @@ test("100 invocations run at the same time", async () => {
   );
   const file = join(temporaryFolder(), "arrivals");
   expect(new Set(await Promise.all(Array.from({ length: 100 }, () => cloud.invoke(arn, file)))).size).toBe(100);
+});
+
+test("invocations that block their workers still run at the same time", async () => {
+  const { cloud } = await start();
+  const arn = deployCode(
+    cloud,
+    `const fs = require("node:fs");
+    exports.handler = async ({ file, count }) => {
+      fs.appendFileSync(file, "x");
+      while (fs.statSync(file).size < count) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+      return require("node:worker_threads").threadId;
+    };`,
+  );
+  const event = { file: join(temporaryFolder(), "arrivals"), count: 2 * availableParallelism() + 1 };
+  const threads = await Promise.all(Array.from({ length: event.count }, () => cloud.invoke(arn, event)));
+  expect(new Set(threads).size).toBe(event.count);
 });
 
 test("dates in a worker follow the virtual clock", async () => {

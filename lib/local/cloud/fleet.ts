@@ -11,6 +11,21 @@ interface Job {
   reject(error: unknown): void;
 }
 
+/** A time, and the CPU time that this process had used by then. */
+interface Moment {
+  readonly ms: number;
+  readonly cpuMs: number;
+}
+
+function moment(): Moment {
+  const { user, system } = process.cpuUsage();
+  return { ms: performance.now(), cpuMs: (user + system) / 1000 };
+}
+
+function coresInUse(from: Moment, to: Moment): number {
+  return (to.cpuMs - from.cpuMs) / (to.ms - from.ms);
+}
+
 /** The workers of one function version, and the invocations waiting for them. */
 interface Pool {
   readonly bundle: Bundle;
@@ -20,15 +35,17 @@ interface Pool {
   readonly queue: Job[];
   loading: number;
   growth: NodeJS.Timeout | undefined;
-  /** When a worker was last free. */
-  releasedAt: number;
+  /** When an invocation last got a worker. */
+  served: Moment;
 }
 
 /** About what a worker costs to start. A queue that clears sooner is better served by the workers there are. */
 const PATIENCE_MS = 50;
-/** A worker that has seemed busy for this long may be blocked, by `execSync` for example, and not computing. */
-const STALL_MS = 500;
-/** The share of its time above which a thread, or the machine, has none to spare. */
+/** How long workers may all be taken before more are started anyway: one may be waiting for a queued invocation. */
+const STALL_MS = { blocked: 500, computing: 5000 };
+/** Below this many cores in use, workers that seem busy are blocked, by `execSync` for example. */
+const BLOCKED_CORES = 0.1;
+/** The share of its time above which this thread, which serves every request, is the bottleneck. */
 const SATURATED = 0.7;
 const MAX_WORKERS_PER_FUNCTION = 256;
 const WORKER_BYTES = 14 * 2 ** 20;
@@ -84,7 +101,7 @@ export class Fleet {
       queue: [],
       loading: 0,
       growth: undefined,
-      releasedAt: 0,
+      served: moment(),
     };
     this.#pools.set(bundle, pool);
     return pool;
@@ -106,20 +123,21 @@ export class Fleet {
 
   /** More workers help only if the present ones are waiting. Each costs memory, and runs slowly until V8 warms up. */
   #considerGrowth(pool: Pool): NodeJS.Timeout {
-    const [start, ownBefore, cpuBefore] = [performance.now(), performance.eventLoopUtilization(), process.cpuUsage()];
+    const [start, ownBefore] = [moment(), performance.eventLoopUtilization()];
     const busy = [...this.#byAccessKey.values()].filter((worker) => !this.#idle.has(worker));
     const activeMs = (): number => busy.reduce((sum, worker) => sum + worker.activeMs, 0);
     const activeBefore = activeMs();
     return setTimeout(() => {
-      const now = performance.now();
+      const now = moment();
       const own = performance.eventLoopUtilization(ownBefore).utilization;
-      const { user, system } = process.cpuUsage(cpuBefore);
-      // CPU time includes V8's compilers; active time includes waiting for a core that another process has.
-      const busyMs = Math.max((user + system) / 1000, own * (now - start) + activeMs() - activeBefore);
-      const coresInUse = busyMs / (now - start);
-      const hasTimeToSpare = own < SATURATED && coresInUse < SATURATED * availableParallelism();
+      // Unlike CPU time, this includes waiting for a core that another process has.
+      const threadsAtWork = own + (activeMs() - activeBefore) / (now.ms - start.ms);
+      const cores = availableParallelism();
+      const wouldHelp = pool.workers.size < cores || Math.max(coresInUse(start, now), threadsAtWork) < cores / 4;
+      const isBlocked = coresInUse(pool.served, now) < BLOCKED_CORES;
+      const isStalled = now.ms - pool.served.ms > (isBlocked ? STALL_MS.blocked : STALL_MS.computing);
       pool.growth = undefined;
-      if (hasTimeToSpare || now - pool.releasedAt > STALL_MS) this.#double(pool);
+      if ((wouldHelp && own < SATURATED) || isStalled) this.#double(pool);
       else this.#dispatch(pool);
     }, PATIENCE_MS);
   }
@@ -148,6 +166,7 @@ export class Fleet {
 
   #run(pool: Pool, worker: Sandbox, { payload, counts, resolve, reject }: Job): void {
     this.#idle.delete(worker);
+    pool.served = moment();
     worker
       .invoke(payload, counts)
       .then(resolve, reject)
@@ -155,7 +174,6 @@ export class Fleet {
   }
 
   #release(pool: Pool, worker: Sandbox): void {
-    pool.releasedAt = performance.now();
     if (worker.isAlive) {
       pool.idle.push(worker);
       this.#idle.add(worker);
