@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Context, createLog, type Log, type TimeWindow } from "./context.ts";
 import type { Site } from "./site.ts";
+import type { Slots } from "./slots.ts";
 
 /** Functions that stand in for `task` steps, by name. */
 // biome-ignore lint/suspicious/noExplicitAny: each function declares its own input.
@@ -32,6 +33,8 @@ export interface Frame {
   readonly scope: string;
   /** Calls so far by idempotency key. Only something that repeats its steps needs to count. */
   readonly calls: Map<string, number> | undefined;
+  /** The slots of each list that has failed, keyed like `calls` and present when that is. */
+  readonly slots: Map<string, Slots> | undefined;
 }
 
 const NEVER_ABORTED = new AbortController().signal;
@@ -42,7 +45,7 @@ const UNSEEN: RunOptions = { runId: "", processingDate: new Date(0) };
 /** The frame in which a run starts. A run whose contexts nobody sees is spared a random id and a look at the clock. */
 export function firstFrame(options: RunOptions, seen: boolean): Frame {
   const { runId = randomUUID(), processingDate = new Date() } = seen ? options : UNSEEN;
-  return { options, runId, processingDate, items: NO_ITEMS, scope: `${runId}/`, calls: undefined };
+  return { options, runId, processingDate, items: NO_ITEMS, scope: `${runId}/`, calls: undefined, slots: undefined };
 }
 
 /** A signal that aborts when one of those given does. */
@@ -57,7 +60,7 @@ export function itemFrame(frame: Frame, index: number): Frame {
 
 /** The frame for steps that may be called more than once. */
 export function countingFrame(frame: Frame): Frame {
-  return frame.calls ? frame : { ...frame, calls: new Map() };
+  return frame.calls ? frame : { ...frame, calls: new Map(), slots: new Map() };
 }
 
 /** Makes the context of each call of one step. */

@@ -6,6 +6,7 @@ import { type Node, walk } from "./node.ts";
 import { isPastDeadline, nextAttempt } from "./retry.ts";
 import { branchInput, isRecoverable, itemsOf, join, route, timeoutOf } from "./semantics.ts";
 import { place, type Site, type SiteOf } from "./site.ts";
+import { retriedPool } from "./slots.ts";
 
 function* retry(site: SiteOf<"retry">, attempt: () => Eventually, wait: (ms: number) => Eventually): Steps {
   const since = Date.now();
@@ -71,7 +72,10 @@ function compileParent(site: Site, sync: boolean): Run {
     case "each":
       return (input, frame) => {
         const items = itemsOf(site, input);
-        return pool(items.length, site.concurrency, (index) => first(items[index], itemFrame(frame, index)));
+        const item = (index: number): Eventually => first(items[index], itemFrame(frame, index));
+        return frame.slots && site.concurrency > 1
+          ? retriedPool(items.length, site.concurrency, item, frame.slots, frame.scope + site.key)
+          : pool(items.length, site.concurrency, item);
       };
     case "choice":
     case "either":

@@ -135,6 +135,23 @@ describe("lists", () => {
     expect(await eachPar(2, work).run([0, 1, 2, 3, 4, 5, 6, 7, 8, 9])).toHaveLength(10);
   });
 
+  test("items left running by a failed attempt count towards the next one's bound, and do not hold it up", async () => {
+    const never = gate();
+    let [inFlight, most] = [0, 0];
+    const started: string[] = [];
+    const work = stage("work", async (n: number, { attempt }) => {
+      started.push(`${n}.${attempt}`);
+      most = Math.max(most, ++inFlight);
+      await (n < 2 && attempt === 1 ? never.opened : setImmediate());
+      inFlight--;
+      if ((n === 2 && attempt === 1) || (n === 0 && attempt === 2)) throw new Error("bad item");
+      return n;
+    });
+    expect(await eachPar(3, work).withRetry({ initialDelayMs: 0 }).run([0, 1, 2, 3])).toEqual([0, 1, 2, 3]);
+    expect(most).toBe(3);
+    expect(started.join(" ")).toBe("0.1 1.1 2.1 0.2 0.3 1.2 2.2 3.1");
+  });
+
   test.each(["throws", "rejects"])("no item starts after one %s", async (how) => {
     const started: number[] = [];
     const work = stage("work", (n: number) => {
