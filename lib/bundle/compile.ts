@@ -1,7 +1,16 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { decode, type SourceMapMappings } from "@jridgewell/sourcemap-codec";
-import { type Built, buildNow, DEPLOY_TIME_PACKAGES, outputOf, preludeOf, refuseDeployTimeImports } from "./esbuild.ts";
+import type { BuildOptions } from "esbuild";
+import {
+  type Built,
+  buildNow,
+  DEPLOY_TIME_PACKAGES,
+  dropsBareImport,
+  outputOf,
+  preludeOf,
+  refuseDeployTimeImports,
+} from "./esbuild.ts";
 import { installedIn, moduleFolders, packageOf } from "./packages.ts";
 import { packageRoot, projectRoot } from "./paths.ts";
 
@@ -34,7 +43,7 @@ export function fallbackFolders(): string[] {
 
 function buildOwnCode(file: string, root: string, externals: readonly string[], folders: ReadonlySet<string>): Built {
   const packages = [...folders].flatMap(installedIn).map((directory) => join(directory, "*"));
-  const built = buildNow(root, {
+  const options: BuildOptions = {
     entryPoints: [file],
     outfile: join(root, "job.js"),
     external: ["stepline", ...DEPLOY_TIME_PACKAGES, ...externals, ...packages],
@@ -42,7 +51,9 @@ function buildOwnCode(file: string, root: string, externals: readonly string[], 
     sourcemap: "external",
     sourcesContent: false,
     legalComments: "none",
-  });
+  };
+  let built = buildNow(root, options);
+  if (dropsBareImport(built)) built = buildNow(root, { ...options, ignoreAnnotations: true });
   const inputs = Object.keys(built.metafile.inputs).map((input) => resolve(root, input));
   if (!inputs.some(packageOf)) return built;
   // A workspace package has installed packages of its own.

@@ -1,5 +1,5 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { fallbackFolders } from "./compile.ts";
 import { buildNow, DEPLOY_TIME_PACKAGES, esbuild, IMPORT_META, refuseDeployTimeImports } from "./esbuild.ts";
 import { digest, publishFile, readJson } from "./files.ts";
@@ -34,7 +34,7 @@ export interface DependencyBundle {
 }
 
 interface Cached extends DependencyBundle {
-  /** Each file that went in, with its size and time of change. */
+  /** Each file that went in and each path that decided so, with its size and time of change. */
   readonly inputs: Readonly<Record<string, string>>;
 }
 
@@ -48,6 +48,18 @@ const TEXT_FILES = [".csv", ".tsv", ".sql", ".md", ".html", ".xml", ".yaml", ".y
 function stampOf(file: string): string {
   const stats = statSync(file, { throwIfNoEntry: false });
   return `${stats?.size} ${stats?.ctimeMs}`;
+}
+
+/** Where an install could lead an import to other files, and yet leave those that it led to before as they are. */
+function decidingPaths(files: readonly string[]): string[] {
+  const packages = files.flatMap((file) => packageOf(file) ?? []);
+  const directories = [...new Set(packages.map(({ directory }) => directory))];
+  const scopes = [...new Set(packages.map(({ name }) => dirname(name)))];
+  const folders = [...new Set(directories.flatMap(moduleFolders))];
+  return [
+    ...directories.flatMap((directory) => [join(directory, "package.json"), join(directory, "node_modules")]),
+    ...folders.flatMap((folder) => scopes.map((scope) => join(folder, scope))),
+  ];
 }
 
 /** An expression for what is used of the namespace `all`, which lets esbuild drop the rest. */
@@ -99,7 +111,8 @@ function buildIn(scratch: string, externals: readonly string[], root: string, ma
   refuseDeployTimeImports(metafile, scratch);
   const code = outputFiles[0]?.text as string;
   const files = Object.keys(metafile.inputs).filter((input) => input !== basename(input));
-  const inputs = files.map((input) => resolve(scratch, input)).map((file) => [file, stampOf(file)]);
+  const paths = files.map((input) => resolve(scratch, input));
+  const inputs = [...paths, ...decidingPaths(paths)].map((path) => [path, stampOf(path)]);
   return { code, hash: digest(code), inputs: Object.fromEntries(inputs) };
 }
 
@@ -110,7 +123,8 @@ function build(sources: Sources, externals: readonly string[], root: string, cac
     for (const [name, text] of Object.entries(sources)) writeFileSync(join(scratch, name), text);
     // The AWS clients shrink several times over as ES modules, but other packages must get the build that Node loads.
     const small = buildIn(scratch, externals, root, ["module", "main"]);
-    const packages = new Set(Object.keys(small.inputs).flatMap((file) => packageOf(file)?.directory ?? []));
+    const manifests = Object.keys(small.inputs).filter((path) => basename(path) === "package.json");
+    const packages = new Set(manifests.flatMap((file) => packageOf(file)?.directory ?? []));
     return [...packages].some(hasOtherBuild) ? buildIn(scratch, externals, root, ["main", "module"]) : small;
   } finally {
     rmSync(scratch, { recursive: true });

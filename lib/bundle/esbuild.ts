@@ -82,6 +82,11 @@ export function explainFailure(failure: unknown, root: string): unknown {
 /** The files of a build, in memory, and what went into them. */
 export type Built = Esbuild.BuildResult<{ write: false; metafile: true }>;
 
+/** Whether a build left out an `import "./x"` because a package.json says `"sideEffects": false`. Node would run it. */
+export function dropsBareImport({ warnings }: Built): boolean {
+  return warnings.some(({ id }) => id === "ignored-bare-import");
+}
+
 /** The text of a build's one source map and one file of code. */
 export function outputOf({ outputFiles }: Built): { map: string; code: string } {
   const [map = "", code = ""] = outputFiles.map(({ text }) => text);

@@ -34,8 +34,12 @@ export function link({ statements, uses }: Slice, root: string, externals: reado
   const dependencies: Dependency[] = [];
   // Until something else has run, packages may all load together, which lets esbuild drop more of them.
   let nothingHasRun = true;
+  // Loading a bare import early would show its polyfill to the declarations above it.
+  let declaredSinceLoading = false;
   const excerpts = statements.map(([statement, holes]): Excerpt => {
     const isImport = statement.kind === "import";
+    if (isImport && declaredSinceLoading && !uses.has(statement.declares[0] as string)) nothingHasRun = false;
+    declaredSinceLoading ||= !isImport && dependencies.length > 0;
     const cuts: Cut[] = [...holes];
     for (const site of statement.requires) {
       if (isBuiltin(site.specifier) || holes.some((hole) => contains(hole, site))) continue;

@@ -14,7 +14,7 @@ import {
 } from "./esbuild.ts";
 import { type Exports, evaluate, jobsAmong } from "./evaluate.ts";
 import { type FindOrigin, rewriteFrames } from "./lambda/stack-traces.ts";
-import { manifestOf, packageOf } from "./packages.ts";
+import { isEsModule, packageOf } from "./packages.ts";
 import { clientEntry, existingFile, projectRoot } from "./paths.ts";
 
 /** A user's module, loaded in this process. */
@@ -27,10 +27,6 @@ export interface LoadedModule {
 }
 
 const FACADE = "facade";
-
-function isEsModule(file: string): boolean {
-  return file.endsWith(".mjs") || (file.endsWith(".js") && manifestOf(projectRoot(file)).type === "module");
-}
 
 /** The file that `require` would load, which is preferred because Jest cannot require an ES module. */
 function requirable({ path, importer }: OnResolveArgs, imported: string): string {
@@ -92,6 +88,8 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
       nodePaths: fallbackFolders(),
       // Without this, esbuild picks builds that are meant for bundlers, and that Node cannot load.
       conditions: [],
+      // Node runs every import, whatever a package.json says of side effects.
+      ignoreAnnotations: true,
       sourcemap: "external",
       sourcesContent: false,
       plugins: [installedPackages],

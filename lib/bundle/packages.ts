@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { readJson } from "./files.ts";
-import { ancestors } from "./paths.ts";
+import { ancestors, projectRoot } from "./paths.ts";
 
 /** The fields of a package.json that bundling reads. */
 export interface Manifest {
@@ -26,6 +26,11 @@ export function packageOf(file: string): InstalledPackage | undefined {
 /** The package.json of a folder. */
 export function manifestOf(directory: string): Manifest {
   return readJson<Manifest>(join(directory, "package.json")) ?? {};
+}
+
+/** Whether Node loads a file as an ES module. */
+export function isEsModule(file: string): boolean {
+  return file.endsWith(".mjs") || (file.endsWith(".js") && manifestOf(projectRoot(file)).type === "module");
 }
 
 /** The node_modules folders that code in `directory` can import from. */

@@ -3,10 +3,10 @@ import { resolve } from "node:path";
 import { existingFile, projectRoot, shownPath } from "../bundle/paths.ts";
 import type { RunError } from "../client/index.ts";
 import { namedSteps } from "../pipeline/job.ts";
-import { locate, type SourceLocation } from "../pipeline/source.ts";
+import { framesIn, locate, type SourceLocation } from "../pipeline/source.ts";
 import type { RunStatus } from "../store/runs.ts";
 import { commandLine } from "./command-line.ts";
-import { framesIn, type Project } from "./project.ts";
+import type { Project } from "./project.ts";
 import { oneLine, printable } from "./terminal.ts";
 
 const MOST_FRAMES = 5;

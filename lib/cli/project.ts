@@ -6,7 +6,7 @@ import { packageRoot, shownPath } from "../bundle/paths.ts";
 import { kindOf, UsageError } from "../pipeline/errors.ts";
 import type { TaskFunctions } from "../pipeline/frame.ts";
 import { type Job, namedSteps } from "../pipeline/job.ts";
-import { parseFrame, type SourceLocation } from "../pipeline/source.ts";
+import { framesIn, type SourceLocation } from "../pipeline/source.ts";
 import { fileIn, readJsonArgument } from "./json-argument.ts";
 import { DEFAULT_STATE_DIR, type JobOptions } from "./options.ts";
 import { suggestion } from "./suggest.ts";
@@ -27,11 +27,6 @@ export interface Project {
 }
 
 const OUR_FOLDERS = ["bin", "lib", "dist"].map((folder) => join(packageRoot, folder, sep));
-
-/** The positions in a stack trace, innermost first. */
-export function framesIn(stack: string | undefined): SourceLocation[] {
-  return (stack ?? "").split("\n").flatMap((line) => parseFrame(line) ?? []);
-}
 
 function isUsers({ file }: SourceLocation): boolean {
   return existsSync(file) && !file.includes("node_modules") && !OUR_FOLDERS.some((folder) => file.startsWith(folder));

@@ -19,10 +19,15 @@ export function callSite(): CallSite {
 }
 
 /** The position that one line of a V8 stack trace names. */
-export function parseFrame(frame: string): SourceLocation | undefined {
+function parseFrame(frame: string): SourceLocation | undefined {
   const [, path, line, column] = /^\s*at (?:async )?(?:[^(/\\]* \()?(.+):(\d+):(\d+)\)?$/.exec(frame) ?? [];
   if (!path) return undefined;
   return { file: path.startsWith("file:") ? fileURLToPath(path) : path, line: Number(line), column: Number(column) };
+}
+
+/** The positions in a stack trace, innermost first. */
+export function framesIn(stack: string | undefined): SourceLocation[] {
+  return (stack ?? "").split("\n").flatMap((line) => parseFrame(line) ?? []);
 }
 
 /** The position of the user's call, then those of the calls that led to it. Native code has none. */

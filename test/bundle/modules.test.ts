@@ -1,7 +1,8 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { bundleJob, userFrames } from "../../lib/bundle/index.ts";
+import { bundleJob } from "../../lib/bundle/index.ts";
+import { framesIn } from "../../lib/pipeline/source.ts";
 import { bundle, call, installed, jobIn, project, textOf } from "./project.ts";
 
 const jobOf = (head, body) =>
@@ -75,6 +76,42 @@ describe("a stage gives the same in process and from its bundle", () => {
       "[make().constructor.name, Other.name, Bad.name, go.name, go.constructor.name]",
       ["PackageError", "Bad", "Bad", "go", "AsyncFunction"],
     ],
+    [
+      "a method of a CommonJS namespace that uses `this`",
+      installed("cjs", "exports.outer = function () { return this.inner(); }; exports.inner = () => 1;"),
+      'import * as cjs from "cjs";',
+      "cjs.outer()",
+      1,
+    ],
+    [
+      "a bare import in a project that declares no side effects",
+      {
+        "package.json": '{ "type": "module", "sideEffects": false }',
+        "registry.ts": "export const names = [];",
+        "plugin.ts": 'import { names } from "./registry.ts"; names.push("plugin");',
+      },
+      'import { names } from "./registry.ts"; import "./plugin.ts";',
+      "names",
+      ["plugin"],
+    ],
+    [
+      "a global that is read before a polyfill loads",
+      {
+        ...installed("base", "exports.x = 1;"),
+        ...installed("polyfill", 'globalThis.polyfilled = "new";'),
+        "before.ts": 'import { x } from "base"; export const before = [x, globalThis.polyfilled ?? "old"];',
+      },
+      'import { before } from "./before.ts"; import "polyfill";',
+      "before",
+      [1, "old"],
+    ],
+    [
+      "the job's own namespace, imported in a circle",
+      { "lookup.ts": 'import * as main from "./job.ts"; export const lookup = (key) => main[key];' },
+      'import { lookup } from "./lookup.ts"; export const answer = 42;',
+      'lookup("answer")',
+      42,
+    ],
     ["import.meta and __dirname", {}, "", "[import.meta.url.slice(0, 5), typeof __dirname]", ["file:", "string"]],
     ["strict mode", {}, "function self() { return this; }", "self() === undefined", true],
   ])("%s", async (_, files, head, body, expected) => {
@@ -122,7 +159,7 @@ describe("bundles", () => {
     mkdirSync(join(root, "node_modules/@me"), { recursive: true });
     symlinkSync(join(root, "shared"), join(root, "node_modules/@me/shared"), "junction");
     const { b, control } = await bundle(root);
-    expect(userFrames(call(b, "b").stack)[0]).toMatchObject({ file: "shared/index.ts", line: 3 });
+    expect(framesIn(call(b, "b").stack)[0]).toMatchObject({ file: "shared/index.ts", line: 3 });
     expect(textOf(control)).not.toContain("OWN_PACKAGE");
   });
 

@@ -48,7 +48,7 @@ describe("what a function leaves out", () => {
           import { z } from "zod";
           const s3 = new S3Client({ region: process.env.SOME_REGION ?? "client-region" });
           const Base = z.object({ id: z.literal("STAGE_SCHEMA") });
-          const input = Base.extend({ n: z.number() });
+          const input = Base.extend({ n: z.coerce.number(), other: Base.shape.id.optional() });
           const a = stage("a", () => s3.config.region(), { input, codec: { encode: () => "CODEC", decode: (x) => x } });
           const ask = callback("ask", () => 1, { timeoutMs: 1000, output: z.literal("REPLY_SCHEMA") });
           export default job("j", a.pipe(ask), { input: z.literal("JOB_SCHEMA") });`,
@@ -71,6 +71,18 @@ describe("what a function leaves out", () => {
     expect(holders(functions, "Entrada inv")).toEqual(["b"]);
     expect(call(functions.a, "a", { n: "x" }).output).toBe("Invalid input: expected number, received NaN");
     expect(call(functions.b, "b").output).toBe(true);
+  });
+
+  it("drops the members of a namespace that only another stage looks into", async () => {
+    const functions = await bundle(
+      project({
+        "formats.ts": 'export const csv = () => "FORMAT";',
+        "job.ts": `${IMPORTS} import * as formats from "./formats.ts";
+          export default job("j", stage("a", (name) => formats[name]()).pipe(stage("b", () => 1)));`,
+      }),
+    );
+    expect(holders(functions, '"FORMAT"')).toEqual(["a"]);
+    expect(call(functions.a, "a", "csv").output).toBe("FORMAT");
   });
 
   it("holds no CDK, esbuild or local runner", async () => {
@@ -111,8 +123,20 @@ describe("what a function keeps, because leaving it out could be wrong", () => {
       "a class that registers itself",
       'let n = 1; class C { static { n++; } } const b = stage("b", () => C); const a = stage("a", () => n);',
     ],
+    ...["const v = ids.next", "const { next: v } = ids", "const v = { ...ids }"].map((read) => [
+      `a getter that counts: ${read}`,
+      `let n = 1; const ids = { get next() { return n++; } }; ${read}; const b = stage("b", () => v), a = stage("a", () => n);`,
+    ]),
+    [
+      "an iterator that a Set uses up",
+      'const it = [1].values(), v = new Set(it); const b = stage("b", () => v), a = stage("a", () => it.next().value ?? 2);',
+    ],
+    ...['z.enum(["x"]).options', "b.stages", "stage('c', () => [1]).compile(effects.sync)()"].map((list) => [
+      `a map with a side effect over ${list}`,
+      `${b} let n = 1; const v = ${list}.map(() => n++); const a = stage("a", () => n);`,
+    ]),
   ])("%s", async (_, code) => {
-    const imports = 'import { effects, job, stage, stage as real } from "stepline";';
+    const imports = 'import { effects, job, stage, stage as real } from "stepline"; import { z } from "zod";';
     const functions = await bundle(project({ "job.ts": `${imports} ${code} export default job("j", a.pipe(b));` }));
     expect(call(functions.a, "a")).toEqual({ output: 2 });
   });

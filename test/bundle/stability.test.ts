@@ -1,5 +1,6 @@
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { userFrames } from "../../lib/bundle/index.ts";
+import { framesIn } from "../../lib/pipeline/source.ts";
 import { bundle, call, installed, project, write } from "./project.ts";
 
 function source(firstBody) {
@@ -23,7 +24,7 @@ const files = {
 const hashes = (functions) => Object.fromEntries(Object.entries(functions).map(([name, { hash }]) => [name, hash]));
 
 function placesOf(functions, name) {
-  return userFrames(call(functions[name], name).stack).map(({ file, line, column }) => `${file}:${line}:${column}`);
+  return framesIn(call(functions[name], name).stack).map(({ file, line, column }) => `${file}:${line}:${column}`);
 }
 
 describe("hashes and stack traces", () => {
@@ -56,6 +57,23 @@ describe("hashes and stack traces", () => {
     const after = await bundle(root, "src/job.ts");
     expect(Object.keys(after).filter((name) => after[name].hash !== before[name].hash)).toEqual(["third"]);
     expect(call(after.third, "third").error).toBe("fail 7");
+  });
+
+  it.each(["inner", "@scope/inner"])("an install that changes only which %s is found is noticed", async (name) => {
+    const root = project({
+      ...files,
+      ...installed("dep", `exports.x = require("${name}");`),
+      ...installed(name, "module.exports = 1;"),
+    });
+    const failure = async () => call((await bundle(root, "src/job.ts")).third, "third").error;
+    expect(await failure()).toBe("fail 1");
+    write(join(root, "node_modules/dep"), {
+      ...installed(name, "module.exports = 2;"),
+      [`node_modules/${name}/next.js`]: "module.exports = 3;",
+    });
+    expect(await failure()).toBe("fail 2");
+    write(root, { [`node_modules/dep/node_modules/${name}/package.json`]: '{ "main": "next.js" }' });
+    expect(await failure()).toBe("fail 3");
   });
 
   it("a very long file keeps its lines without filling the environment", async () => {

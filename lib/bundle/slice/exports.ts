@@ -1,7 +1,7 @@
 import type { AnyNode } from "acorn";
 import { isCallOf, keyOf, pathOf } from "./syntax.ts";
 
-/** A compiled ES module, less the statements that export from it. */
+/** A compiled ES module, less the statements that hand its exports to Node. */
 export interface Unexported {
   readonly body: readonly AnyNode[];
   /** The expression behind each export. */
@@ -31,17 +31,14 @@ function isExportHint(statement: AnyNode): boolean {
 export function withoutExports(statements: readonly AnyNode[]): Unexported {
   const object = statements.map(exportedObject).find((name) => name);
   const exports = new Map<string, AnyNode>();
-  const body = statements.filter((statement) => {
+  for (const statement of statements) {
     const node = expressionOf(statement);
     const [target, getters] = isCallOf(node, "__export") ? node.arguments : [];
-    if (!target || pathOf(target)[0] !== object || getters?.type !== "ObjectExpression") {
-      return !exportedObject(statement) && !isExportHint(statement);
-    }
+    if (!target || pathOf(target)[0] !== object || getters?.type !== "ObjectExpression") continue;
     for (const getter of getters.properties) {
       if (getter.type !== "Property" || getter.value.type !== "ArrowFunctionExpression") continue;
       exports.set(keyOf(getter) as string, getter.value.body);
     }
-    return false;
-  });
-  return { body, exports };
+  }
+  return { body: statements.filter((statement) => !exportedObject(statement) && !isExportHint(statement)), exports };
 }

@@ -12,6 +12,8 @@ export interface Reference extends Span {
   readonly name: string;
   /** The properties that are read from it in a row: `b` and `c` in `a.b.c`. */
   readonly members: readonly string[];
+  /** Whether it is the `this` of a call: `a` in `a.b()`. */
+  readonly isReceiver: boolean;
   /** Whether the value only goes into a pipeline, so that nothing here can call a stage's body. */
   readonly composes: boolean;
 }
@@ -45,10 +47,9 @@ export const ELSEWHERE = "__elsewhere";
 
 function declaredBy(node: AnyNode): string[] {
   if (node.type === "FunctionDeclaration" || node.type === "ClassDeclaration") return node.id ? [node.id.name] : [];
-  // `__name(f, "f")` follows a function declaration, and belongs with it.
-  if (node.type === "ExpressionStatement" && isCallOf(node.expression, "__name")) {
-    return pathOf(node.expression.arguments[0] as AnyNode);
-  }
+  // `__name(f, "f")` completes the declaration of a function, and `__export(m, ...)` that of a module's namespace.
+  const call = node.type === "ExpressionStatement" ? node.expression : undefined;
+  if (isCallOf(call, "__name") || isCallOf(call, "__export")) return pathOf(call.arguments[0] as AnyNode);
   const names: string[] = [];
   for (const { id } of node.type === "VariableDeclaration" ? node.declarations : []) {
     full(id, (part) => part.type === "Identifier" && names.push(part.name));
@@ -62,10 +63,11 @@ function variablesOf(node: AnyNode): [string, AnyNode][] {
   return declarations.flatMap(({ id, init }) => (id.type === "Identifier" && init ? [[id.name, init]] : []));
 }
 
-/** The first values of the variables that are declared once and never assigned, and the method names in use. */
-function survey(body: readonly AnyNode[]): { scope: Scope; ownMethods: Set<string> } {
+/** The first values of the variables that are declared once and never assigned, and the names of methods and getters. */
+function survey(body: readonly AnyNode[]): { scope: Scope; ownMethods: Set<string>; getters: Set<string> } {
   const scope = new Map<string, AnyNode>();
   const ownMethods = new Set<string>();
+  const getters = new Set<string>();
   const changed: string[] = [];
   for (const statement of body) {
     for (const [name, value] of variablesOf(statement)) {
@@ -76,10 +78,11 @@ function survey(body: readonly AnyNode[]): { scope: Scope; ownMethods: Set<strin
       if (node.type === "AssignmentExpression" && node.left.type === "Identifier") changed.push(node.left.name);
       const defined = node.type === "AssignmentExpression" ? node.left : node.type !== "MemberExpression" && node;
       if (defined) ownMethods.add(keyOf(defined) ?? "");
+      if ("kind" in node && node.kind === "get") getters.add(keyOf(node) ?? "");
     });
   }
   for (const name of changed) scope.delete(name);
-  return { scope, ownMethods };
+  return { scope, ownMethods, getters };
 }
 
 function holesOf(trees: readonly Tree[], around: Surroundings): Hole[] {
@@ -102,6 +105,12 @@ function membersRead(ancestors: readonly AnyNode[]): string[] {
   return key === undefined ? [] : [key, ...membersRead(ancestors.slice(0, -1))];
 }
 
+function isReceiver(ancestors: readonly AnyNode[]): boolean {
+  const [call, member] = [ancestors.at(-3), ancestors.at(-2)];
+  if (member?.type !== "MemberExpression") return false;
+  return call?.type === "CallExpression" ? call.callee === member : call?.type === "TaggedTemplateExpression";
+}
+
 function usesIn(statement: AnyNode, trees: readonly Tree[]): Pick<Statement, "references" | "requires"> {
   const references: Reference[] = [];
   let requires: RequireSite[] = [];
@@ -116,6 +125,7 @@ function usesIn(statement: AnyNode, trees: readonly Tree[]): Pick<Statement, "re
       end: node.end,
       name: node.name,
       members: membersRead(ancestors as AnyNode[]),
+      isReceiver: isReceiver(ancestors as AnyNode[]),
       composes: trees.some(({ variables }) => variables.has(node)),
     });
   });
@@ -136,8 +146,8 @@ export function analyze({ code, isModule, required }: Compiled): Program {
     (node) => !("directive" in node),
   );
   const { body, exports } = isModule ? withoutExports(parsed) : { body: parsed, exports: new Map() };
-  const { scope, ownMethods } = survey(body);
-  const around = { code, scope, declared: new Set(body.flatMap(declaredBy)) };
+  const { scope, ownMethods, getters } = survey(body);
+  const around = { code, scope, getters, declared: new Set(body.flatMap(declaredBy)) };
   const statements = body.map((node): Statement => {
     const trees = variablesOf(node).map(([, value]) => treeOf(value, scope, ownMethods));
     return {

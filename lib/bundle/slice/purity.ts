@@ -1,4 +1,4 @@
-import type { AnyNode, CallExpression, Class, NewExpression } from "acorn";
+import type { AnyNode, CallExpression, Class, MemberExpression, NewExpression } from "acorn";
 import { importedPath, type Scope } from "./scope.ts";
 import { isCallOf, keyOf, pathOf, unwrap } from "./syntax.ts";
 import { BUILDER_METHODS } from "./tree.ts";
@@ -9,16 +9,21 @@ export interface Surroundings {
   readonly scope: Scope;
   /** Every top-level name, since one may hide a global. */
   readonly declared: ReadonlySet<string>;
+  /** The names of the user's getters, which run code when they are read. */
+  readonly getters: ReadonlySet<string>;
 }
 
-const PURE_HELPERS = new Set(["__esm", "__commonJS", "__glob", "__name"]);
+const PURE_HELPERS = new Set(["__esm", "__commonJS", "__export", "__glob", "__name"]);
 const PURE_GLOBALS =
-  /^(Map|Set|Date|RegExp|URL|Text(En|De)coder|Intl\.\w+|Number|String|BigInt|Symbol|parse(Int|Float)|JSON\.parse)$/;
+  /^(Date|RegExp|URL|Text(En|De)coder|Intl\.\w+|Number|String|BigInt|Symbol|parse(Int|Float)|JSON\.parse)$/;
 const SCHEMA_PACKAGES = new Set(["zod", "valibot", "arktype"]);
 // These change a registry or a setting, or run the user's own code.
-const IMPURE_SCHEMA_METHODS = /^(register|meta|config|set|assert|validate|from)|parse|[de][en]code/i;
+const IMPURE_METHODS = /^(register|meta|config|set|assert|validate|from|run|compile)|parse|[de][en]code/i;
 
-/** The package that made a value, following calls, properties and variables back to an import. */
+/**
+ * The package that made a value, following method calls and variables back to an import. What is read or computed from
+ * a schema or a pipeline, such as `.options` or `.stages`, is plain data, whose `map` runs the user's code.
+ */
 function makerOf(expression: AnyNode, scope: Scope): string | undefined {
   const seen = new Set<AnyNode>();
   for (let node: AnyNode | undefined = unwrap(expression); node && !seen.has(node); ) {
@@ -26,11 +31,31 @@ function makerOf(expression: AnyNode, scope: Scope): string | undefined {
     const [maker] = importedPath(node, scope);
     if (maker) return maker;
     if (node.type === "Identifier") node = scope.get(node.name);
-    else if (node.type === "MemberExpression") node = node.object;
-    else if (node.type !== "CallExpression" || IMPURE_SCHEMA_METHODS.test(keyOf(unwrap(node.callee)) ?? "")) break;
-    else node = unwrap(node.callee);
+    else if (node.type === "CallExpression") node = builtOn(unwrap(node.callee), scope);
+    else node = node.type === "MemberExpression" ? ownerOfShape(node) : undefined;
   }
   return undefined;
+}
+
+/** What a call of `callee` builds on: the imported function itself, or the object of a method that only builds. */
+function builtOn(callee: AnyNode, scope: Scope): AnyNode | undefined {
+  if (IMPURE_METHODS.test(keyOf(callee) ?? "")) return undefined;
+  return callee.type === "MemberExpression" && !importedPath(callee, scope).length ? callee.object : callee;
+}
+
+/** For `Order.shape.id`, which is a schema again, `Order`. */
+function ownerOfShape({ object }: MemberExpression): AnyNode | undefined {
+  return object.type === "MemberExpression" && keyOf(object) === "shape" ? object.object : undefined;
+}
+
+/** Whether reading this property, or any property if there is no key, could run one of the user's getters. */
+function mayRunGetter(key: string | undefined, { getters }: Surroundings): boolean {
+  return key === undefined ? getters.size > 0 : getters.has(key);
+}
+
+/** Whether a value could be an iterator that other code also reads from. */
+function mayBeSharedIterator(node: AnyNode | undefined, scope: Scope): boolean {
+  return node?.type === "Identifier" && scope.get(node.name)?.type !== "ArrayExpression";
 }
 
 function onlyMakesAValue(call: CallExpression | NewExpression, { code, scope, declared }: Surroundings): boolean {
@@ -39,6 +64,7 @@ function onlyMakesAValue(call: CallExpression | NewExpression, { code, scope, de
   const name = path.join(".");
   if (PURE_HELPERS.has(name)) return true;
   if (path[0] && !declared.has(path[0])) {
+    if (name === "Map" || name === "Set") return !mayBeSharedIterator(call.arguments[0], scope);
     return name === "Object.freeze"
       ? /^(Object|Array)Expression$/.test(call.arguments[0]?.type ?? "")
       : PURE_GLOBALS.test(name);
@@ -91,11 +117,13 @@ export function isPure(node: AnyNode | null | undefined, around: Surroundings): 
     // Spreading into an object only reads. Spreading into an array may use up an iterator, so it is not listed.
     case "ObjectExpression":
     case "ObjectPattern":
-      return all(
-        node.properties.flatMap((part) => (part.type === "Property" ? [part.key, part.value] : part.argument)),
-      );
+      return node.properties.every((part) => {
+        const reads = node.type === "ObjectPattern" || part.type !== "Property";
+        if (reads && mayRunGetter(keyOf(part), around)) return false;
+        return all(part.type === "Property" ? [part.key, part.value] : [part.argument]);
+      });
     case "MemberExpression":
-      return all([node.object, node.property]);
+      return !mayRunGetter(keyOf(node), around) && all([node.object, node.property]);
     case "ChainExpression":
       return isPure(node.expression, around);
     case "UnaryExpression":

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type AnyNode, getLineInfo } from "acorn";
 import { type Compiled, sourceFrom } from "../compile.ts";
-import { manifestOf, packageOf } from "../packages.ts";
+import { isEsModule, manifestOf, packageOf } from "../packages.ts";
 import type { Hole, Program, Reference, Statement } from "./program.ts";
 import { contains, pathOf } from "./syntax.ts";
 
@@ -16,13 +16,17 @@ export interface Slice {
 /** The properties that one reference reads in a row. None means a use of the whole value. */
 export type Members = Reference["members"];
 
-type Use = Pick<Reference, "name" | "members" | "composes">;
+type Use = Pick<Reference, "name" | "members" | "isReceiver" | "composes">;
 
 const IMPORTS_A_NAME = /^(import|export)\s*(\{\s*)?[\w$*]/;
 
+function importedFile({ requires }: Statement, { root }: Compiled): string {
+  return resolve(root, requires[0]?.specifier ?? "");
+}
+
 /** Whether an import is there for what loading it does: it names nothing, or its package says so. */
 function loadsForEffect(statement: Statement, used: ReadonlySet<string>, compiled: Compiled): boolean {
-  const installed = packageOf(resolve(compiled.root, statement.requires[0]?.specifier ?? ""));
+  const installed = packageOf(importedFile(statement, compiled));
   if (installed && manifestOf(installed.directory).sideEffects) return true;
   if (statement.declares.some((name) => used.has(name))) return false;
   // Compiled, a bare import looks like one whose only user esbuild has dropped.
@@ -44,6 +48,12 @@ export function slicer(program: Program, exported: AnyNode | undefined, compiled
     (statement) =>
       statement.kind === "effect" || (statement.kind === "import" && loadsForEffect(statement, used, compiled)),
   );
+  // A function of a CommonJS package may reach the package's other exports through `this`.
+  const commonJs = new Set(
+    program.statements
+      .filter((statement) => statement.kind === "import" && !isEsModule(importedFile(statement, compiled)))
+      .flatMap(({ declares }) => declares),
+  );
   const declaring = new Map<string, Statement[]>();
   for (const statement of program.statements) {
     for (const name of statement.declares) declaring.set(name, [...(declaring.get(name) ?? []), statement]);
@@ -54,7 +64,7 @@ export function slicer(program: Program, exported: AnyNode | undefined, compiled
     // Statements whose pipelines the user's code could run or look into. They keep every body.
     const exposed = new Set<Statement>();
     const uses = new Map<string, Members[]>();
-    const pending: Use[] = [{ name: jobName, members: jobMembers, composes: true }];
+    const pending: Use[] = [{ name: jobName, members: jobMembers, isReceiver: false, composes: true }];
 
     function keep(statement: Statement, expose: boolean): void {
       if (exposed.has(statement) || (emptied.has(statement) && !expose)) return;
@@ -70,7 +80,7 @@ export function slicer(program: Program, exported: AnyNode | undefined, compiled
     for (const statement of keepAll ? program.statements : roots) keep(statement, keepAll);
     for (let use = pending.pop(); use; use = pending.pop()) {
       if (!uses.has(use.name)) uses.set(use.name, []);
-      uses.get(use.name)?.push(keepAll ? [] : use.members);
+      uses.get(use.name)?.push(keepAll || (use.isReceiver && commonJs.has(use.name)) ? [] : use.members);
       for (const statement of declaring.get(use.name) ?? []) keep(statement, !use.composes);
     }
     const kept = program.statements.filter((statement) => emptied.has(statement));
