@@ -70,6 +70,11 @@ function usedPartOf({ names, aliases = [] }: Pick<Dependency, "names" | "aliases
   return `{ ${[...getters, ...aliases.map((alias) => getter(alias, "this"))].join(", ")} }`;
 }
 
+function deniesSideEffects(file: string): boolean {
+  const installed = packageOf(file);
+  return installed !== undefined && manifestOf(installed.directory).sideEffects === false;
+}
+
 /** The modules to bundle for a set: an entry, and for each import a facade that names only what is used. */
 function sourcesOf(dependencies: readonly Dependency[]): Sources {
   const sources: Record<string, string> = {
@@ -82,7 +87,10 @@ function sourcesOf(dependencies: readonly Dependency[]): Sources {
     const path = JSON.stringify(target.replace(/([\\/]@aws-sdk[\\/][^\\/]+)[\\/]dist-cjs[\\/]index\.js$/, "$1"));
     if (form === "require") return `() => require(${path})`;
     const facade = `./${index}.${form === "node" ? "mjs" : "js"}`;
-    sources[facade] = `import * as all from ${path}; export default ${usedPartOf(used)};`;
+    // esbuild drops a bare import of a package that claims to have no side effects, but never a `require`.
+    const load =
+      used.names?.length === 0 && deniesSideEffects(target) ? `require(${path})` : `import * as all from ${path}`;
+    sources[facade] = `${load}; export default ${usedPartOf(used)};`;
     if (!eager) return `() => require("${facade}").default`;
     imports.push(`import dependency${index} from "${facade}";`);
     return `() => dependency${index}`;

@@ -151,7 +151,7 @@ describe("what a function keeps, because leaving it out could be wrong", () => {
     const note = (name) => `(globalThis.order ??= []).push("${name}"); exports.x = 1;`;
     const functions = await bundle(
       project({
-        ...installed("bare", note("bare")),
+        ...installed("bare", note("bare"), { sideEffects: false }),
         ...installed("declared", note("declared"), { sideEffects: true }),
         ...installed("plain", note("plain")),
         "setup.ts": 'globalThis.order.push("setup");',
