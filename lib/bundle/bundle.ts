@@ -25,7 +25,7 @@ export type FunctionRequest = (
 /** What to bundle, and where to. */
 export interface BundleOptions {
   readonly job: Job;
-  /** The file that exports the job, or what `findJobEntry` gave. @default the file that calls `job()` */
+  /** The file that exports the job, with the export's name if it is known. @default the file that calls `job()` */
   readonly entry?: string | JobEntry;
   readonly functions: readonly FunctionRequest[];
   /** Gets a folder per function, named after its hash, and a cache. Processes may share it, and reuse makes it fast. */

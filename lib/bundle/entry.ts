@@ -76,20 +76,14 @@ function findExport(job: Job, file: string, compiled: Compiled, { exports, scope
   throw new UsageError(`${shownPath(file)} exports two jobs named "${job.name}", as ${name} and ${other}. Rename one.`);
 }
 
-/** Finds, compiles and analyzes a job's module. */
+/**
+ * Compiles and analyzes the module that exports a job: `entry`, or else the file that calls `job()`. It refuses a job
+ * that is not exported, or whose modules import the CDK. `externals` need not be installed.
+ */
 export function openJobModule(job: Job, entry: string | JobEntry | undefined, externals: readonly string[]): JobModule {
   const file = existingFile(typeof entry === "object" ? entry.file : (entry ?? fileOf(job)));
   const compiled = compile(file, externals);
   const program = analyze(compiled);
   const exportName = typeof entry === "object" ? entry.exportName : findExport(job, file, compiled, program);
   return { file, exportName, compiled, program };
-}
-
-/**
- * Finds the module that exports a job: `entry`, or else the file that calls `job()`. It refuses a job that is not
- * exported, or whose modules import the CDK. `externals` need not be installed. `bundleJob` does all this by itself.
- */
-export function findJobEntry(job: Job, entry?: string, externals: readonly string[] = []): JobEntry {
-  const { file, exportName } = openJobModule(job, entry, externals);
-  return { file, exportName };
 }

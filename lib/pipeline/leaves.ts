@@ -34,7 +34,7 @@ export function pause(ms: number, sync: boolean, signal: AbortSignal | undefined
 }
 
 /** Why a synchronous run cannot take this step. */
-export function notSynchronous(site: Site): FatalError {
+function notSynchronous(site: Site): FatalError {
   return new FatalError("UsageError", `"${site.label}" is asynchronous. Use effects.promise or .run() to run it.`);
 }
 

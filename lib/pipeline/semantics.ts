@@ -8,7 +8,7 @@ import type { NamedSite, Site, SiteOf } from "./site.ts";
 import { validate } from "./validate.ts";
 
 /** The longest list that `each` and `eachPar` take. */
-export const MAX_LIST_ITEMS = 1_000_000;
+const MAX_LIST_ITEMS = 1_000_000;
 
 /** The input of a named step, as its schema returns it. */
 export function checkInput(site: NamedSite, input: unknown): Eventually {

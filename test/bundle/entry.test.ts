@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { job, stage } from "stepline";
 import { describe, expect, it } from "vitest";
-import { findJobEntry, loadJobs } from "../../lib/bundle/index.ts";
+import { openJobModule } from "../../lib/bundle/entry.ts";
+import { loadJobs } from "../../lib/bundle/index.ts";
 import { UsageError } from "../../lib/pipeline/errors.ts";
 import { locate } from "../../lib/pipeline/source.ts";
 import { bundle, installed, jobIn, project, write } from "./project.ts";
@@ -12,23 +13,28 @@ const here = job(
   stage("a", () => 1),
 );
 
-describe("findJobEntry", () => {
+function entryOf(job, entry?: string) {
+  const { file, exportName } = openJobModule(job, entry, []);
+  return { file, exportName };
+}
+
+describe("finding a job's module", () => {
   it.each([
     ['export default job("j", a);', "default"],
     ['const j = job("j", a); export { j as orders };', "orders"],
     ['const make = (name) => job(name, a); export const made = make("j");', "made"],
   ])("finds %s", async (code, exportName) => {
     const root = project({ "job.ts": HEAD + code });
-    expect(findJobEntry(await jobIn(root))).toEqual({ file: join(root, "job.ts"), exportName });
+    expect(entryOf(await jobIn(root))).toEqual({ file: join(root, "job.ts"), exportName });
   });
 
   it("takes the file from `entry`", () => {
     const root = project({ "job.ts": `${HEAD}export const j = job("j", a);`, "all.ts": 'export * from "./job.ts";' });
-    expect(findJobEntry(here, join(root, "all.ts"))).toEqual({ file: join(root, "all.ts"), exportName: "j" });
+    expect(entryOf(here, join(root, "all.ts"))).toEqual({ file: join(root, "all.ts"), exportName: "j" });
   });
 
   it("refuses a job that its own file does not export", () => {
-    expect(() => findJobEntry(here)).toThrow(/Job "j" is not exported from test.bundle.entry.test.ts.*Export it/);
+    expect(() => entryOf(here)).toThrow(/Job "j" is not exported from test.bundle.entry.test.ts.*Export it/);
   });
 
   it.each([
@@ -37,12 +43,12 @@ describe("findJobEntry", () => {
     ['import "./stack.ts"; export default job("j", a);', /stack.ts imports "aws-cdk-lib\/aws-s3".*module of its own/],
   ])("refuses %s", (code, message) => {
     const root = project({ "job.ts": HEAD + code, "stack.ts": 'import "aws-cdk-lib/aws-s3";' });
-    expect(() => findJobEntry(here, join(root, "job.ts"))).toThrow(message);
+    expect(() => entryOf(here, join(root, "job.ts"))).toThrow(message);
   });
 
   it("allows the CDK's types", () => {
     const root = project({ "job.ts": `${HEAD}import type { App } from "aws-cdk-lib"; export default job("j", a);` });
-    expect(findJobEntry(here, join(root, "job.ts")).exportName).toBe("default");
+    expect(entryOf(here, join(root, "job.ts")).exportName).toBe("default");
   });
 
   it("refuses the CDK behind a package", async () => {
