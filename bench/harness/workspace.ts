@@ -11,6 +11,9 @@ import { output, type Place, type Sample, timeProcess } from "./measure.ts";
 
 const BENCH = join(packageRoot, "bench");
 
+// Some sections use AWS clients in this process.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+
 const ENVIRONMENT = {
   ...withoutAwsSettings(),
   PATH: [join(packageRoot, "node_modules/.bin"), process.env.PATH].join(delimiter),

@@ -66,6 +66,7 @@ await answer(async ({ chain, samples }: { chain: Chain; samples: number }): Prom
     effect: timed(withEffect(chain)),
     loop: timed(withLoop(chain)),
   };
-  await compare(5, contenders);
+  // In a long chain, V8 takes many runs to optimize every step.
+  await compare(20, contenders);
   return { ...(await compare(samples, contenders)), steps };
 });
