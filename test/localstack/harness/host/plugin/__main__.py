@@ -3,6 +3,7 @@
 import functools
 import os
 import signal
+import subprocess
 import sys
 import threading
 from typing import NoReturn
@@ -12,7 +13,7 @@ from localstack.runtime.main import main
 from localstack.services.dynamodb.server import DynamodbServer
 from localstack.services.lambda_.invocation import runtime_executor
 from localstack.services.stepfunctions.asl.jsonata import jsonata
-from localstack.utils.run import ShellCommandThread
+from localstack.utils.threads import FuncThread
 from twisted.internet import endpoints
 
 from .executor import NodeExecutor
@@ -21,10 +22,12 @@ from .node import NODE, NodeProcess
 LOOPBACK = "127.0.0.1"
 
 
-def start_dynalite(server: DynamodbServer) -> ShellCommandThread:
+def start_dynalite(server: DynamodbServer) -> FuncThread:
     delays = ["--createTableMs", "0", "--updateTableMs", "0", "--deleteTableMs", "0"]
     address = ["--host", LOOPBACK, "--port", str(server.port)]
-    thread = ShellCommandThread([NODE, os.environ["HARNESS_DYNALITE"], *address, *delays], name="dynalite")
+    command = [NODE, os.environ["HARNESS_DYNALITE"], *address, *delays]
+    # LocalStack's own runner would start a new process group, which would outlive ours.
+    thread = FuncThread(lambda _params: subprocess.run(command, stdin=subprocess.DEVNULL, check=True), name="dynalite")
     thread.start()
     return thread
 
