@@ -1,8 +1,9 @@
 // Bundles the code that runs in every Lambda into the folder given as the argument: one subfolder per kind of function.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type Plugin, transform } from "esbuild";
 import { RUNTIME_FILE } from "../lib/bundle/lambda/layout.ts";
+import { packageOf } from "../lib/bundle/packages.ts";
 import { packageRoot } from "../lib/bundle/paths.ts";
 import type { RuntimeKind } from "../lib/bundle/runtime.ts";
 import { trimmedSdk } from "./build-sdk.ts";
@@ -17,6 +18,7 @@ const options: BuildOptions = {
   format: "cjs",
   mainFields: ["module", "main"],
   minify: true,
+  metafile: true,
   supported: { "dynamic-import": false },
   logLevel: "warning",
 };
@@ -47,28 +49,41 @@ const keepClassNames: Plugin = {
   },
 };
 
-async function buildRuntime(kind: string, factory: string, directory: string): Promise<void> {
+async function buildRuntime(kind: string, factory: string, directory: string): Promise<string[]> {
   const clients = new Map<string, string>();
   const contents = `
     export * as stepline from "./lib/pipeline/index.ts";
     export { traceUserCode } from "./lib/bundle/lambda/trace.ts";
     export { ${factory} as createHandler } from "./lambdas/${kind}.ts";`;
-  await build({
+  const main = await build({
     ...options,
     stdin: { contents, resolveDir: packageRoot },
     outfile: join(directory, RUNTIME_FILE),
     plugins: [separateClients(clients), keepClassNames, trimmedSdk("dynamodb")],
   });
-  await build({
+  const lazy = await build({
     ...options,
     entryPoints: Object.fromEntries(clients),
     outdir: directory,
     plugins: [trimmedSdk("others")],
   });
+  return [main, lazy].flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {}));
 }
 
-await Promise.all(
-  Object.entries(FACTORIES).map(([kind, factory]) =>
-    buildRuntime(kind, factory, join(process.argv[2] as string, kind)),
-  ),
+/** The licences of the packages that some files come from, each text once. */
+function licencesOf(inputs: readonly string[]): string {
+  const packagesByText = new Map<string, string[]>();
+  for (const directory of new Set(inputs.flatMap((file) => packageOf(join(packageRoot, file))?.directory ?? []))) {
+    const { name, license } = JSON.parse(readFileSync(join(directory, "package.json"), "utf8"));
+    const file = readdirSync(directory).find((entry) => /^licen[cs]e/i.test(entry));
+    const text = file ? readFileSync(join(directory, file), "utf8") : `Licensed under ${license}.`;
+    packagesByText.set(text, [...(packagesByText.get(text) ?? []), name]);
+  }
+  return [...packagesByText].map(([text, names]) => `## ${names.sort().join(", ")}\n\n${text}\n`).join("\n");
+}
+
+const outDir = process.argv[2] as string;
+const inputs = await Promise.all(
+  Object.entries(FACTORIES).map(([kind, factory]) => buildRuntime(kind, factory, join(outDir, kind))),
 );
+writeFileSync(join(outDir, "LICENSES.md"), `# Packages bundled in these files\n\n${licencesOf(inputs.flat())}`);

@@ -29,7 +29,7 @@ describe("the tarball", () => {
       /^(package\.json|README\.md|LICENSE)$/,
       /^templates\/init\//,
       /^dist\/[\w-]+\.(cjs|mjs|d\.cts|d\.mts)$/,
-      /^dist\/runtime\/.*\.js$/,
+      /^dist\/runtime\/(.*\.js|LICENSES\.md)$/,
       /^dist\/types\/(package\.json|.*\.d\.ts)$/,
     ];
     expect(files.filter((file) => !wanted.some((pattern) => pattern.test(file)))).toEqual([]);
