@@ -166,6 +166,8 @@ export async function testJob<In, Out, Config>(
   job: Job<In, Out, Config>,
   ...[options = {}]: TestArguments<NoInfer<Config>>
 ): Promise<TestJob<In, Out, Config>> {
+  // The warning is about this machine's Node, which a deployed job does not run on.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   const stand = new Stand();
   const { intercept } = stand;
   const cloud = await startCloud({
