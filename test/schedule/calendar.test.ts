@@ -38,6 +38,24 @@ test.each([
   expect(slots({ cron }, start, end).map(({ date }) => date)).toEqual(dates);
 });
 
+test.each([
+  ["30 23 * * *", "America/Nuuk", "2026-03-28", ["2026-03-29T00:59Z"]],
+  ["0 0,23 * * *", "America/Nuuk", "2026-03-28", ["2026-03-28T02:00Z", "2026-03-29T00:59Z"]],
+  ["0 0,23 * * *", "America/Nuuk", "2026-03-29", ["2026-03-29T01:00Z", "2026-03-30T00:00Z"]],
+  ["59 22,23 * * *", "America/Nuuk", "2026-03-28", ["2026-03-29T00:59Z"]],
+  ["30 23 * * sat", "America/Nuuk", "2026-03-29", []],
+  ["30 1,13 * * *", "America/New_York", "2026-11-01", ["2026-11-01T05:30Z", "2026-11-01T18:30Z"]],
+  ["30 2,14 * * *", "America/New_York", "2026-03-08", ["2026-03-08T07:00Z", "2026-03-08T18:30Z"]],
+])("%s in %s on %s, when clocks change", (cron, timeZone, date, runIds) => {
+  expect(slots({ cron, timeZone }, date, date).map(({ runId }) => runId)).toEqual(runIds);
+});
+
+test("a time in a date's skipped last hour keeps its date, and the windows meet", () => {
+  const found = slots({ cron: "30 23 * * *", timeZone: "America/Nuuk" }, "2026-03-27", "2026-03-30");
+  expect(found.map(({ date }) => date)).toEqual(["2026-03-27", "2026-03-28", "2026-03-29", "2026-03-30"]);
+  expect(found.slice(1).map(({ window }) => window.start)).toEqual(found.slice(0, -1).map(({ window }) => window.end));
+});
+
 test("the earliest date has a window", () => {
   expect(slots({ cron: "0 0 * * *" }, "1970-01-01", "1970-01-01")).toMatchObject([
     { window: { start: new Date("1969-12-31"), end: new Date(0) } },

@@ -83,6 +83,27 @@ test("without since, the schedule begins at the minute in which the first tick w
   expect(late).toMatchObject({ state: "due", slot: { date: "2026-03-04" } });
 });
 
+test("without since, a first tick that is overtaken by the second still begins the schedule", async () => {
+  const deployed = await deployDaily("2026-03-04T06:01:10Z");
+  const client = withSchedule(deployed, { cron });
+  expect(await tick(client.target)).toMatchObject({ state: "idle" });
+  const { executionArn } = await tick(client.target, Date.parse("2026-03-04T06:00Z"));
+  await deployed.cloud.finished(executionArn as string);
+  moveTo(deployed, "2026-03-05T07:00Z");
+  await deliverTick(deployed, client);
+  expect(runsOf(deployed)).toEqual(march(4, 5));
+});
+
+test("removing a since that has not come begins the schedule at the next tick", async () => {
+  const deployed = await deployDaily("2026-02-10T05:00Z");
+  await deliverTick(deployed);
+  const client = withSchedule(deployed, { cron });
+  await deliverTick(deployed, client);
+  moveTo(deployed, "2026-02-10T07:00Z");
+  await deliverTick(deployed, client);
+  expect(runsOf(deployed)).toEqual(["2026-02-10T06:00Z"]);
+});
+
 test("an early tick starts nothing, and an idle one is one read however old the job is", async () => {
   const deployed = await deployDaily("2026-03-05T05:55Z");
   await deployed.catchUp();

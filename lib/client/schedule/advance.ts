@@ -32,8 +32,8 @@ export interface Standing {
 /** When and how a schedule is looked at. */
 export interface Look {
   readonly now: number;
-  /** Where a schedule without `since` begins, if this is the first look. */
-  readonly origin: number;
+  /** When the tick was sent. A schedule without `since` begins at the earliest such time, or else at the first look. */
+  readonly sentAt?: number;
   /** Whether a run that has failed is left alone for a while, longer after each try. */
   readonly backsOff: boolean;
 }
@@ -49,14 +49,14 @@ function move(
   calendar: Calendar,
   cursor: Cursor,
   record: RunRecord | undefined,
-  { now, backsOff }: Look,
+  { now, sentAt, backsOff }: Look,
   clock: number,
 ): Cursor | Standing["state"] {
   if (record && (record.status === "SUCCEEDED" || isExpired(record, clock))) return passed(calendar, cursor);
   if (record?.status === "RUNNING") return "running";
   // An execution that has not opened its run yet is running too.
   if (backsOff && cursor.tries && clock < cursor.tries.at + HALF_A_TICK_MS) return "waiting";
-  let moved = withSince(calendar, cursor);
+  let moved = withSince(calendar, cursor, sentAt);
   // A run that has begun is finished first, whatever line it came from.
   if (moved === cursor && !record) moved = onLine(calendar, cursor, now);
   if (moved === cursor && record?.status !== "STOPPED") moved = atLatest(calendar, cursor, now);
@@ -91,7 +91,8 @@ export async function advance(target: Target, calendar: Calendar, look: Look): P
   const notes = new Notes(target);
   for (;;) {
     const note = await notes.read<Cursor>(CURSOR);
-    const [cursor, standing] = await walk(target, calendar, note.value ?? firstCursor(calendar, look.origin), look);
+    const from = note.value ?? firstCursor(calendar, look.sentAt ?? look.now);
+    const [cursor, standing] = await walk(target, calendar, from, look);
     if (cursor === note.value || (await notes.write(CURSOR, note, cursor))) return standing;
   }
 }

@@ -1,10 +1,14 @@
-import { Cron } from "croner";
+import { Cron, CronPattern } from "croner";
 import { requireOptions, UsageError } from "../../pipeline/errors.ts";
 import type { Job, Schedule } from "../../pipeline/job.ts";
 
 const FIELDS = "minute, hour, day of month, month and day of week";
 // No zone is further ahead of UTC than 14 hours.
 const BEFORE_ANY_ZONE_MS = 15 * 3600_000;
+const MINUTE_MS = 60_000;
+const DAY_MS = 24 * 3600_000;
+// As in Vixie cron, a line that names its hours and minutes follows the wall clock, and any other follows real time.
+const CLOCK_CHANGES = { fixedTimeRule: "no-wildcard" } as const;
 
 function parseCron(subject: string, cron: unknown, timezone: string): Cron {
   const wrong = (problem: string): UsageError => new UsageError(`${subject} is ${JSON.stringify(cron)}. ${problem}`);
@@ -17,7 +21,7 @@ function parseCron(subject: string, cron: unknown, timezone: string): Cron {
   }
   let parsed: Cron;
   try {
-    parsed = new Cron(fields.join(" "), { timezone });
+    parsed = new Cron(fields.join(" "), { timezone, ...CLOCK_CHANGES });
   } catch (error) {
     throw wrong((error as Error).message.replace(/^CronPattern: /, ""));
   }
@@ -25,14 +29,14 @@ function parseCron(subject: string, cron: unknown, timezone: string): Cron {
   return parsed;
 }
 
-function dateFormat(subject: string, timeZone: string): Intl.DateTimeFormat {
+function clockFormat(subject: string, timeZone: string): Intl.DateTimeFormat {
   const wrong = new UsageError(
     `${subject} must be "UTC" or an IANA name such as "Europe/London", but it is ${JSON.stringify(timeZone)}.`,
   );
   // Intl also takes abbreviations, and reads "BST" as Bangladesh.
   if (!/^UTC$|\//.test(timeZone)) throw wrong;
   try {
-    return new Intl.DateTimeFormat("sv-SE", { timeZone, dateStyle: "short" });
+    return new Intl.DateTimeFormat("sv-SE", { timeZone, dateStyle: "short", timeStyle: "short" });
   } catch {
     throw wrong;
   }
@@ -57,28 +61,34 @@ export class Calendar {
   readonly latestOnly: boolean;
   readonly #times: Cron;
   readonly #midnights: Cron;
-  readonly #dates: Intl.DateTimeFormat;
+  /** The line on a clock that never changes, if it names its hours and minutes. */
+  readonly #wallTimes: Cron | undefined;
+  readonly #clock: Intl.DateTimeFormat;
 
   /** Refuses a schedule that is wrong, saying what is. */
   constructor(job: string, schedule: Schedule) {
     const of = `of job "${job}"`;
     requireOptions(`The schedule ${of}`, schedule, ["cron", "timeZone", "since", "catchUp"]);
     const { cron, timeZone = "UTC", since, catchUp = "all" } = schedule;
-    this.#dates = dateFormat(`The timeZone ${of}`, timeZone);
+    this.#clock = clockFormat(`The timeZone ${of}`, timeZone);
     this.#times = parseCron(`The cron line ${of}`, cron, timeZone);
     this.#midnights = new Cron("0 0 * * *", { timezone: timeZone });
     if (since !== undefined) requireDate(`The \`since\` ${of}`, since);
     if (catchUp !== "all" && catchUp !== "latest") {
       throw new UsageError(`The catchUp ${of} must be "all" or "latest", but it is ${JSON.stringify(catchUp)}.`);
     }
-    this.line = `${this.#times.getPattern()} ${timeZone}`;
+    const pattern = this.#times.getPattern() as string;
+    const { isFixedTime } = new CronPattern(pattern, undefined, CLOCK_CHANGES);
+    this.#wallTimes = isFixedTime ? new Cron(pattern, { utcOffset: 0 }) : undefined;
+    this.line = `${pattern} ${timeZone}`;
     this.since = since === undefined ? undefined : this.startOf(since);
     this.latestOnly = catchUp === "latest";
   }
 
   /** The first scheduled time after a moment. */
   after(time: number): number {
-    return Number(this.#times.nextRun(new Date(time)));
+    const fired = Number(this.#times.nextRun(new Date(time)));
+    return this.#skippedBetween(time, fired).find((other) => other > time) ?? fired;
   }
 
   /** The first scheduled time at or after a moment. */
@@ -88,7 +98,8 @@ export class Calendar {
 
   /** The last scheduled time before one on a whole second. */
   before(time: number): number {
-    return Number(this.#times.previousRuns(1, new Date(time))[0]);
+    const fired = Number(this.#times.previousRuns(1, new Date(time))[0]);
+    return this.#skippedBetween(fired, time).findLast((other) => other < time) ?? fired;
   }
 
   /** The last scheduled time at or before a moment. */
@@ -98,7 +109,7 @@ export class Calendar {
 
   /** The date of a moment in the schedule's zone, as 2026-03-31. */
   dateOf(time: number): string {
-    return this.#dates.format(time);
+    return this.#clock.format(time).slice(0, 10);
   }
 
   /** The first moment of a date in the schedule's zone. */
@@ -108,6 +119,26 @@ export class Calendar {
         .nextRuns(2, new Date(Date.parse(date) - BEFORE_ANY_ZONE_MS))
         .find((midnight) => this.dateOf(Number(midnight)) >= date),
     );
+  }
+
+  /** What the zone's clocks show at a moment, read as UTC. */
+  #wall(time: number): number {
+    return Date.parse(`${this.#clock.format(time).replace(" ", "T")}Z`);
+  }
+
+  /** Croner drops a time that is skipped at the end of a date. This gives each such time its date's last minute. */
+  #skippedBetween(start: number, end: number): number[] {
+    const wallTimes = this.#wallTimes;
+    if (!wallTimes) return [];
+    const next = (wall: number): number => Number(wallTimes.nextRun(new Date(wall)));
+    const found: number[] = [];
+    for (let wall = next(this.#wall(start)); wall < this.#wall(end); wall = next(wall)) {
+      const lastMinute = this.startOf(new Date(wall + DAY_MS).toISOString().slice(0, 10)) - MINUTE_MS;
+      const skippedMs = wall - this.#wall(lastMinute);
+      // A date that is skipped whole has no last minute.
+      if (skippedMs > 0 && skippedMs <= wall % DAY_MS) found.push(lastMinute);
+    }
+    return found;
   }
 }
 

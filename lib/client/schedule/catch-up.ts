@@ -32,7 +32,7 @@ export async function catchUp(target: Target, options: CatchUpOptions): Promise<
   const expired: SlotResult[] = [];
   for (let succeeded = 0; ; ) {
     signal?.throwIfAborted();
-    const { state, slot, record, ...more } = await advance(target, calendar, { now, origin: now, backsOff: false });
+    const { state, slot, record, ...more } = await advance(target, calendar, { now, backsOff: false });
     for (const lost of more.expired) {
       const result = { ...lost, status: "EXPIRED" } as const;
       expired.push(result);

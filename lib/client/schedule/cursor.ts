@@ -25,13 +25,17 @@ export interface Cursor extends Position {
   readonly detour?: { readonly until: number; readonly back: Position };
 }
 
+function minuteOf(time: number): number {
+  return Math.floor(time / MINUTE_MS) * MINUTE_MS;
+}
+
 function startingAt(calendar: Calendar, origin: number): Cursor {
   return { line: calendar.line, origin, next: calendar.from(origin) };
 }
 
 /** The cursor of a schedule that is first looked at. Ticks come each minute, so none has passed since the deploy. */
 export function firstCursor(calendar: Calendar, now: number): Cursor {
-  return startingAt(calendar, calendar.since ?? Math.floor(now / MINUTE_MS) * MINUTE_MS);
+  return startingAt(calendar, calendar.since ?? minuteOf(now));
 }
 
 /** The cursor once its next time has been dealt with. */
@@ -40,15 +44,18 @@ export function passed(calendar: Calendar, { line, next, origin, detour }: Curso
   return withSince(calendar, { line, origin, detour, last: next, next: calendar.after(next) });
 }
 
-/** Follows a `since` that has moved: earlier times become owed, and those before a later one no longer are. */
-export function withSince(calendar: Calendar, cursor: Cursor): Cursor {
-  const { since, latestOnly } = calendar;
+/**
+ * Follows a `since` that has moved: earlier times become owed, and those before a later one no longer are.
+ * Without a `since`, a tick that was sent before the origin shows that the schedule was deployed by then.
+ */
+export function withSince(calendar: Calendar, cursor: Cursor, sentAt = Infinity): Cursor {
   const { line, next, last, origin, detour } = cursor;
+  const since = calendar.since ?? (sentAt < origin ? minuteOf(sentAt) : undefined);
   if (detour && next >= detour.until) return withSince(calendar, { ...detour.back, origin });
   if (since === undefined) return cursor;
   if (since > next) return withSince(calendar, { ...startingAt(calendar, since), detour });
   // Once a time has been dealt with, older ones are not the latest.
-  if (since >= origin || (latestOnly && last !== undefined)) return cursor;
+  if (since >= origin || (calendar.latestOnly && last !== undefined)) return cursor;
   const back = detour ?? { until: origin, back: { line, next, last } };
   return withSince(calendar, { ...startingAt(calendar, since), detour: back });
 }

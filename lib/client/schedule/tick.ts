@@ -13,7 +13,7 @@ export async function tick(target: Target, sentAt = target.now()): Promise<Ticke
   // The clock alone says what is due. An event's time matters when the first tick is delivered late.
   const standing = await advance(target, calendarOf(target.job), {
     now,
-    origin: Math.min(sentAt, now),
+    sentAt: Math.min(sentAt, now),
     backsOff: true,
   });
   if (standing.state !== "due") return standing;
