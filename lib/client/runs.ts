@@ -1,9 +1,9 @@
-import { setTimeout } from "node:timers/promises";
 import { pool } from "../pipeline/eventually.ts";
 import { isExpired, RUN_STATUSES, type RunListing, type RunRecord, type RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { RunSummary } from "./detail.ts";
 import { runErrorOf } from "./outcome.ts";
+import { quota } from "./quota.ts";
 import { failureOf, reconcile } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -26,16 +26,8 @@ export interface RunsPage {
 
 const LARGEST_PAGE = 1000;
 const READS_AT_ONCE = 16;
-// An account may call DescribeExecution 300 times at once and then 15 times a second, and resumes need their share.
-const DESCRIBE = { burst: 100, everyMs: 100 };
-const describeDueAt = new WeakMap<Target, number>();
-
-async function awaitTurnToDescribe(target: Target): Promise<void> {
-  const now = Date.now();
-  const dueAt = Math.max(describeDueAt.get(target) ?? 0, now - DESCRIBE.burst * DESCRIBE.everyMs) + DESCRIBE.everyMs;
-  describeDueAt.set(target, dueAt);
-  if (dueAt > now) await setTimeout(dueAt - now);
-}
+// An account may call DescribeExecution 300 times at once and then 15 times a second.
+const awaitTurnToDescribe = quota(100, 100);
 
 /** A record as callers see it. */
 export async function summaryOf(target: Target, record: RunRecord): Promise<RunSummary> {

@@ -1,17 +1,23 @@
 import type { HistoryEvent } from "@aws-sdk/client-sfn";
+import { pool } from "../pipeline/eventually.ts";
 import { ServiceFault } from "../store/fault.ts";
 import { isExpress } from "../store/owner.ts";
 import type { Target } from "./deployment.ts";
 import { type Counts, priceUsage, type Usage, zeroCounts } from "./prices.ts";
+import { quota } from "./quota.ts";
 
 /** What one execution and its children used. A figure that could not be counted is null, and never estimated. */
 export type ExecutionUsage = { readonly [Figure in keyof Usage]: number | null } & {
-  /** A sentence for each thing that `usd` does not cover. */
+  /** A sentence for each thing that the figures do not cover. */
   readonly leftOut: readonly string[];
 };
 
 const NEVER_COUNTED = "Lambda compute time, storage, logs and whatever stages and tasks call are not counted.";
 const NOT_IN_HISTORY = "DynamoDB, S3 and EventBridge requests are not in an execution's history.";
+const NO_HISTORY = "Step Functions has no history of this execution. It keeps one for 90 days.";
+const HISTORIES_AT_ONCE = 8;
+// An account may call GetExecutionHistory 400 times at once and then 20 times a second.
+const awaitTurnToRead = quota(200, 70);
 const IN_HISTORY: readonly (keyof Usage)[] = [
   "transitions",
   "executions",
@@ -26,10 +32,10 @@ const IN_HISTORY: readonly (keyof Usage)[] = [
 const ATTEMPT = /^(Task|LambdaFunction|Activity)Scheduled$|^(Parallel|Map)StateStarted$/;
 const ENTERED_WITHOUT_ATTEMPTS = /^(Choice|Wait|Pass|Succeed|Fail)StateEntered$/;
 
-function only(figures: readonly (keyof Usage)[], counts: Counts, reason: string): ExecutionUsage {
+function only(figures: readonly (keyof Usage)[], counts: Counts, ...reasons: string[]): ExecutionUsage {
   const all = Object.entries(priceUsage(counts));
   const known = all.map(([figure, count]) => [figure, figures.includes(figure as keyof Usage) ? count : null]);
-  return { ...Object.fromEntries(known), leftOut: [reason, NEVER_COUNTED] };
+  return { ...Object.fromEntries(known), leftOut: [...reasons, NEVER_COUNTED] };
 }
 
 function uncounted(reason: string): ExecutionUsage {
@@ -48,22 +54,37 @@ function addHistory(counts: Counts, events: readonly HistoryEvent[]): void {
   }
 }
 
-async function countHistories({ clients }: Target, executionArn: string): Promise<ExecutionUsage> {
+/** Adds an execution and its children. False if it has no history; why any children are left out goes into `gaps`. */
+async function addExecution(target: Target, arn: string, counts: Counts, gaps: Set<string>): Promise<boolean> {
   const { childrenOf, historyOf } = await import("./history.ts");
-  const counts = zeroCounts();
-  // A set grows while it is walked, and a redrive names the same children again.
-  const executions = new Set([executionArn]);
-  for (const arn of executions) {
-    const events = await historyOf(clients, arn);
-    if (!events) return uncounted("Step Functions has no history of this execution. It keeps one for 90 days.");
-    addHistory(counts, events);
-    for (const { mapRunStartedEventDetails: started } of events) {
-      for (const child of started?.mapRunArn ? await childrenOf(clients, started.mapRunArn) : []) executions.add(child);
+  await awaitTurnToRead(target);
+  const events = await historyOf(target.clients, arn);
+  if (!events) return false;
+  addHistory(counts, events);
+  const leaveOut = (cause: string): unknown => gaps.add(`Some or all of the work in lists is not counted. ${cause}`);
+  // A redrive names the same children again.
+  for (const mapRunArn of new Set(events.flatMap((event) => event.mapRunStartedEventDetails?.mapRunArn ?? []))) {
+    try {
+      const children = await childrenOf(target.clients, mapRunArn);
+      // Starting a child is a transition of its parent.
+      counts.transitions += children.length;
+      const found = await pool(children.length, HISTORIES_AT_ONCE, (at) =>
+        addExecution(target, children[at] as string, counts, gaps),
+      );
+      if (found.includes(false)) leaveOut("Step Functions no longer has its histories.");
+    } catch (error) {
+      if (!(error instanceof ServiceFault)) throw error;
+      leaveOut(error.message);
+      break;
     }
   }
-  // Starting a child is a transition of its parent.
-  counts.transitions += executions.size - 1;
-  return only(IN_HISTORY, counts, NOT_IN_HISTORY);
+  return true;
+}
+
+async function countHistories(target: Target, executionArn: string): Promise<ExecutionUsage> {
+  const [counts, gaps] = [zeroCounts(), new Set<string>()];
+  if (!(await addExecution(target, executionArn, counts, gaps))) return uncounted(NO_HISTORY);
+  return only(IN_HISTORY, counts, ...gaps, NOT_IN_HISTORY);
 }
 
 /** Counts what an execution has used so far. */

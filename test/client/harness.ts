@@ -35,3 +35,16 @@ export function hold(client: Pick<TestJob, "replace">, step: string) {
   });
   return { entered, release };
 }
+
+/** Holds the client's requests of one kind until `count` are in flight, so that making them one by one never ends. */
+export function gather(count: number) {
+  let release = () => {};
+  const full = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  let arrived = 0;
+  return () => {
+    if (++arrived === count) release();
+    return full;
+  };
+}

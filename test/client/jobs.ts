@@ -50,3 +50,4 @@ export const configured = job(
       .else(triple),
   ),
 );
+export const longGroup = job("longGroup", five.pipe(double, triple).withRetry({ maxAttempts: 2 }).pipe(count));

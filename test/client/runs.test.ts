@@ -1,7 +1,7 @@
 import { UpdateItemCommand } from "@aws-sdk/client-dynamodb";
 import type { JobClient, RunStatus, RunsOptions } from "stepline/client";
 import { expect, test } from "vitest";
-import { deployed, hold, watch } from "./harness.ts";
+import { deployed, gather, hold, watch } from "./harness.ts";
 import { straight } from "./jobs.ts";
 import { storeCopies } from "./stored-runs.ts";
 
@@ -36,6 +36,18 @@ test("pages give every run once, newest first, and each reads only about its own
   expect([named("Query").length, named("GetItem").length, requests.length]).toEqual([5, 21, 26]);
   const scanned = named("Query").map(({ response }) => JSON.parse(response).ScannedCount);
   expect(Math.max(...scanned)).toBe(21);
+});
+
+test("the records of a page are read together", async () => {
+  const client = await deployed(straight);
+  await client.run(undefined, { runId: "newest" });
+  await storeCopies(client, "newest", 19, statusOf);
+  const together = gather(16);
+  client.intercept.request = async ({ operation }, proceed) => {
+    if (operation === "GetItem") await together();
+    return proceed();
+  };
+  expect((await client.runs()).runs).toHaveLength(20);
 });
 
 test("a run whose execution died without a word is listed as failed, and asked about once", async () => {

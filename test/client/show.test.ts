@@ -1,8 +1,10 @@
 import type { RunDetail, StepDetail } from "stepline/client";
 import { expect, test } from "vitest";
-import { regrouped, shortened } from "./changed-jobs.ts";
+import { regrouped, shortened, ungrouped } from "./changed-jobs.ts";
 import { deployed, hold, watch } from "./harness.ts";
 import * as jobs from "./jobs.ts";
+import { widened } from "./widened-job.ts";
+import { wrapped } from "./wrapped-job.ts";
 
 const runId = "r";
 const lines = ({ steps }: RunDetail) => steps.map(({ key, status, attempts }) => `${key} ${status} ${attempts}`);
@@ -67,6 +69,28 @@ test("a later round voids the one before, also when the code has gained a withRe
   const expected = ["five#1 SUCCEEDED 1", "double#1 FAILED 2", "triple#1 VOIDED 1", "count#1 NOT_REACHED 0"];
   expect(lines(await client.show(runId))).toEqual(expected);
   expect(lines(await (await client.redeploy(regrouped)).show(runId))).toEqual(expected);
+});
+
+test.each([
+  ["removed", ungrouped, 1],
+  ["widened", widened, 1],
+  ["put inside another", wrapped, 2],
+])("a result that a round set aside counts after a resume with the withRetry %s", async (_, changed, calls) => {
+  const client = await deployed(jobs.longGroup);
+  client.replace("triple", () => {
+    client.inject("five", new Error("second round"));
+    throw new Error("first round");
+  });
+  await client.run(undefined, { runId });
+  const fixed = await client.restore("triple").redeploy(changed);
+  expect(lines(await fixed.show(runId)).slice(0, 2)).toEqual(["five#1 FAILED 2", "double#1 VOIDED 1"]);
+  await fixed.resume(runId);
+  expect(lines(await fixed.show(runId))).toEqual([
+    "five#1 SUCCEEDED 3",
+    `double#1 SUCCEEDED ${calls}`,
+    "triple#1 SUCCEEDED 2",
+    "count#1 SUCCEEDED 1",
+  ]);
 });
 
 test("an alternative that failed is void once a resume gets by without it", async () => {

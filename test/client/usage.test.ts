@@ -1,7 +1,7 @@
 import { JobClient } from "stepline/client";
 import type { TestJob } from "stepline/testing";
 import { expect, test } from "vitest";
-import { deployed } from "./harness.ts";
+import { deployed, gather } from "./harness.ts";
 import * as jobs from "./jobs.ts";
 
 /** A client that has only AWS's own APIs, as that of a deployed job does. */
@@ -26,22 +26,22 @@ test.each([
   }
 });
 
-test("the children of a list are counted, and without them nothing is", async () => {
+test("the children of a list are read together, and are said to be left out if they cannot be listed", async () => {
   const client = await deployed(jobs.list);
   const { executionArn } = await client.run(10);
   // The embedded cloud has no ListExecutions.
   const refused = await remote(client).usage(executionArn);
-  expect(refused).toMatchObject({ transitions: null, invocations: null, usd: null });
-  expect(refused.leftOut[0]).toContain("list the executions");
+  expect(refused.leftOut[0]).toMatch(/lists is not counted.*list the executions/);
 
   const child = ["ExecutionStarted", "TaskStateEntered", "TaskScheduled", "ExecutionSucceeded"].map((type) => ({
     type,
   }));
   const answer = (body: object) => ({ status: 200, headers: {}, body: JSON.stringify(body) });
   const withChildren = (pages: string[][]) => {
+    const together = gather(pages.flat().length);
     client.intercept.request = async ({ operation, body }, proceed) => {
       if (operation !== "ListExecutions")
-        return body.executionArn === executionArn ? proceed() : answer({ events: child });
+        return body.executionArn === executionArn ? proceed() : together().then(() => answer({ events: child }));
       const page = Number(body.nextToken ?? 0);
       const executions = pages[page]?.map((arn) => ({ executionArn: arn }));
       return answer({ executions, nextToken: pages[page + 1] && String(page + 1) });
@@ -49,6 +49,7 @@ test("the children of a list are counted, and without them nothing is", async ()
     return remote(client).usage(executionArn);
   };
   const alone = await withChildren([[]]);
+  expect(refused).toEqual({ ...alone, leftOut: [refused.leftOut[0], ...alone.leftOut] });
   expect(await withChildren([["a", "b"], ["c"]])).toMatchObject({
     executions: 4,
     transitions: Number(alone.transitions) + 3 * 4,

@@ -74,7 +74,7 @@ export async function showRun(target: Target, runId: string, options: ShowOption
   // The history first: a step that ends between the two reads then has its entry.
   const underway = await stepsUnderway(target, plan, record);
   const [ledger, failure, input, output] = await Promise.all([
-    RunLedger.read(store, record),
+    RunLedger.read(store, record, plan),
     failureOf(target, record),
     valuePreview(target, store.blobs, record.input),
     ending?.output && valuePreview(target, store.blobs, ending.output),

@@ -13,6 +13,7 @@ import {
 } from "../../store/entries.ts";
 import type { RunStore } from "../../store/run-store.ts";
 import type { RunRecord, ScopeLayout } from "../../store/runs.ts";
+import type { Plan } from "../../synth/plan.ts";
 
 type AnyEntry = StepEntry & RoundEntry & ListEntry & SleepEntry;
 
@@ -49,13 +50,16 @@ export class RunLedger {
   readonly #record: RunRecord;
   /** By stored id, then by item. */
   readonly #entries = new Map<string, Map<string, AnyEntry>>();
+  /** The stored ids of the steps that the code has. */
+  readonly #inCode: ReadonlySet<string>;
 
-  private constructor(record: RunRecord) {
+  private constructor(record: RunRecord, { sites }: Plan) {
     this.#record = record;
+    this.#inCode = new Set(sites.map(({ key }) => record.amendments?.aliases[key] ?? key));
   }
 
-  static async read(store: RunStore, record: RunRecord): Promise<RunLedger> {
-    const ledger = new RunLedger(record);
+  static async read(store: RunStore, record: RunRecord, plan: Plan): Promise<RunLedger> {
+    const ledger = new RunLedger(record, plan);
     for await (const [key, entry] of store.entries()) {
       const { stepKey, items } = parseEntryKey(key);
       if (stepKey.startsWith("!")) continue;
@@ -141,6 +145,11 @@ export class RunLedger {
     return stamp >= latest(this.#generation(id), ...rounds);
   }
 
+  /** Whether the run has been resumed without a scope, so that the results which its rounds set aside count again. */
+  #isDropped(id: string, round: RoundEntry | undefined): boolean {
+    return !this.#inCode.has(id) && (round?.tenure ?? "") < sortable(this.#record.executions);
+  }
+
   #surroundings(scopes: readonly ScopeLayout[], item: readonly number[]): Surroundings {
     const rounds: string[] = [];
     let [depth, handled] = [0, false];
@@ -150,7 +159,7 @@ export class RunLedger {
       const entry = stored && this.#counts(id, stored, rounds) ? stored : undefined;
       if (kind === "each") depth++;
       else if (kind !== "retry" && kind !== "poll") handled ||= entry?.done === true;
-      else {
+      else if (!this.#isDropped(id, stored)) {
         rounds.push(entry?.stamp ?? "");
         if (entry?.round) repeated = { kind, tenure: [entry.tenure, repeated?.tenure ?? ""].sort()[1] as string };
       }
