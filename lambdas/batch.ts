@@ -1,5 +1,4 @@
 // Steps the items of one range through a list's body, as far as this invocation's Lambda can take them.
-import { performance } from "node:perf_hooks";
 import type { StageError } from "../lib/pipeline/errors.ts";
 import type { Site } from "../lib/pipeline/site.ts";
 import type { Journal } from "../lib/store/journal.ts";

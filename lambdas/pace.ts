@@ -1,5 +1,4 @@
 // Decides, for one invocation of a lane, when to store what has finished and when to stop taking on work.
-import { performance } from "node:perf_hooks";
 import { type Entry, rankFrom, sortable } from "../lib/store/entries.ts";
 import type { Journal } from "../lib/store/journal.ts";
 import { MOST_LANES } from "../lib/synth/limits.ts";

@@ -1,24 +1,40 @@
-import { hash } from "node:crypto";
+import { createHash, type Hash, hash } from "node:crypto";
 import type { Json } from "./encoding.ts";
 
 const DIGEST_LENGTH = 22;
+const CHUNK_LENGTH = 64 * 1024;
 
 /** 132 bits of SHA-256, safe in a key or a URL. */
 export function hashText(text: string): string {
   return hash("sha256", text, "base64url").slice(0, DIGEST_LENGTH);
 }
 
-function canonical(json: Json): string {
-  if (typeof json !== "object" || json === null) return JSON.stringify(json);
-  if (Array.isArray(json)) return `[${json.map(canonical).join()}]`;
-  const record = json as Record<string, Json>;
-  const fields = Object.keys(record)
-    .sort()
-    .map((key) => `${JSON.stringify(key)}:${canonical(record[key] as Json)}`);
-  return `{${fields.join()}}`;
-}
-
-/** Equal for equal values, whatever the order of their keys. */
-export function digestOf(json: Json): string {
-  return hashText(canonical(json));
+/** The hash of a value's JSON with its keys sorted, so equal for equal values. A large one is hashed as it is written. */
+export function digestOf(root: Json): string {
+  let text = "";
+  let stream: Hash | undefined;
+  function write(json: Json): void {
+    if (typeof json !== "object" || json === null) {
+      text += JSON.stringify(json);
+    } else if (Array.isArray(json)) {
+      text += "[";
+      for (let index = 0; index < json.length; index++) {
+        if (index > 0) text += ",";
+        write(json[index]);
+      }
+      text += "]";
+    } else {
+      text += "{";
+      for (const [index, key] of Object.keys(json).sort().entries()) {
+        text += `${index > 0 ? "," : ""}${JSON.stringify(key)}:`;
+        write((json as Record<string, Json>)[key] as Json);
+      }
+      text += "}";
+    }
+    if (text.length < CHUNK_LENGTH) return;
+    stream = (stream ?? createHash("sha256")).update(text);
+    text = "";
+  }
+  write(root);
+  return stream ? stream.update(text).digest("base64url").slice(0, DIGEST_LENGTH) : hashText(text);
 }
