@@ -12,7 +12,7 @@ export type ExecutionUsage = { readonly [Figure in keyof Usage]: number | null }
   readonly leftOut: readonly string[];
 };
 
-const NEVER_COUNTED = "Lambda compute time, storage, logs and whatever stages and tasks call are not counted.";
+export const NEVER_COUNTED = "Lambda compute time, storage, logs and whatever stages and tasks call are not counted.";
 const NOT_IN_HISTORY = "DynamoDB, S3 and EventBridge requests are not in an execution's history.";
 const NO_HISTORY = "Step Functions has no history of this execution. It keeps one for 90 days.";
 const HISTORIES_AT_ONCE = 8;
