@@ -1,7 +1,7 @@
 // Measures the built package beside its peers, and prints the results as Markdown. See docs/performance.md.
 import { availableParallelism, cpus, loadavg, totalmem, type } from "node:os";
 import { Argument, Command } from "commander";
-import { duration, type Findings, verdictTable } from "./harness/report.ts";
+import { duration, type Findings, type Verdict, verdictTable } from "./harness/report.ts";
 import { Workspace } from "./harness/workspace.ts";
 import { bills } from "./sections/bills.ts";
 import { coldStart } from "./sections/cold-start.ts";
@@ -31,14 +31,14 @@ function describeMachine(): string {
 async function bench(names: readonly string[], { quick = false }: { quick?: boolean }): Promise<void> {
   const machine = describeMachine();
   const workspace = await Workspace.create(quick);
-  const verdicts: Findings["verdicts"][] = [];
+  const verdicts: Verdict[] = [];
   const details: string[] = [];
   for (const [name, [title, measure]] of Object.entries(SECTIONS)) {
     if (names.length > 0 && !names.includes(name)) continue;
     const start = performance.now();
     try {
       const findings = await measure(workspace);
-      verdicts.push(findings.verdicts);
+      verdicts.push(...findings.verdicts);
       details.push(`### ${title}`, ...findings.tables);
       console.error(`Measured ${name} in ${duration(performance.now() - start)}.`);
     } catch (error) {
@@ -48,8 +48,9 @@ async function bench(names: readonly string[], { quick = false }: { quick?: bool
       process.exitCode = 1;
     }
   }
+  const summary = verdicts.length > 0 ? [verdictTable(verdicts)] : [];
   const samples = quick ? " One sample each." : "";
-  console.log(["## Results", machine + samples, verdictTable(verdicts.flat()), ...details].join("\n\n"));
+  console.log(["## Results", machine + samples, ...summary, ...details].join("\n\n"));
 }
 
 await new Command("npm run bench --")

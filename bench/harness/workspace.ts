@@ -19,6 +19,8 @@ const ENVIRONMENT = {
   PATH: [join(packageRoot, "node_modules/.bin"), process.env.PATH].join(delimiter),
   // npm run sets this to stepline's own folder, where `npx` would then work.
   npm_config_local_prefix: undefined,
+  // Reading these would slow every start of Node, and so flatter a ratio to bare Node.
+  NODE_EXTRA_CA_CERTS: undefined,
   AWS_ACCESS_KEY_ID: "test",
   AWS_SECRET_ACCESS_KEY: "test",
   AWS_REGION: "us-east-1",
@@ -41,7 +43,10 @@ export class Workspace implements Place {
 
   /** Installs the peers, builds stepline and compiles the programs. The folder goes when this process ends. */
   static async create(isQuick: boolean): Promise<Workspace> {
-    await output(["npm", "install", "--no-save", "--no-audit", "--no-fund"], { cwd: BENCH, env: ENVIRONMENT });
+    await output(["npm", "install", "--prefix", BENCH, "--no-save", "--no-audit", "--no-fund"], {
+      cwd: BENCH,
+      env: process.env,
+    });
     mkdirSync(join(BENCH, ".cache"), { recursive: true });
     const workspace = new Workspace(mkdtempSync(join(BENCH, ".cache/project-")), isQuick);
     onExit(() => rmSync(workspace.cwd, { recursive: true, force: true, maxRetries: 3 }), { alwaysLast: true });

@@ -35,7 +35,7 @@ class Ledger {
   }
 
   async durable(name: string, work: Work): Promise<number> {
-    const [request, node] = [{ work, warmUps: 0, samples: 1 }, await node22(this.#workspace)];
+    const [request, node] = [{ work, warmUps: 0, samples: 1 }, await node22()];
     const { operations, invocations } = await this.#workspace.ask<DurableRuns>("durable", request, node);
     const usd = operations * DURABLE_OPERATION_USD + invocations * PRICES.invocations;
     this.rows.push([name, ...[0, operations, invocations, 0, 0].map(count), dollars(usd)]);

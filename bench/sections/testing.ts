@@ -11,7 +11,7 @@ const CASES = [
 
 /** A warm run through stepline/testing, beside the durable functions test runner on the same Node. */
 export async function testing(workspace: Workspace): Promise<Findings> {
-  const node = await node22(workspace);
+  const node = await node22();
   const rows: Record<string, Sample> = {};
   const verdicts: Verdict[] = [];
   for (const { name, source, work } of CASES) {
