@@ -5,6 +5,7 @@ import { delimiter, dirname, join } from "node:path";
 import { build } from "esbuild";
 import { onExit } from "signal-exit";
 import { packageRoot } from "../../lib/bundle/paths.ts";
+import manifest from "../../package.json" with { type: "json" };
 import { builtPackage } from "../../test/cli/build.ts";
 import { withoutAwsSettings } from "../../test/localstack/harness/environment.ts";
 import { output, type Place, type Sample, timeProcess } from "./measure.ts";
@@ -94,7 +95,7 @@ export class Workspace implements Place {
 
   /** The command that starts the installed CLI. */
   cli(...args: string[]): string[] {
-    return [process.execPath, this.path("node_modules/stepline/dist/stepline.mjs"), ...args];
+    return [process.execPath, this.path("node_modules/stepline", manifest.bin.stepline), ...args];
   }
 
   /** Times the installed CLI. */
