@@ -1,7 +1,7 @@
 import type { JobClient, RunError, RunStatus } from "../client/index.ts";
 import { NEVER_COUNTED } from "../client/usage.ts";
 import { encode } from "../store/encoding.ts";
-import { oneLine, printData } from "./terminal.ts";
+import { note, oneLine, printData } from "./terminal.ts";
 
 /** What `--json` tells of a run. */
 export interface RunResult {
@@ -21,8 +21,7 @@ export function errorJson(error: RunError | undefined): Omit<RunError, "stack"> 
 /** Prints a run as `--json` does, with the usage of some of its executions. A figure that was not counted is null. */
 export async function printRunJson(client: JobClient, run: RunResult, executionArns: readonly string[]): Promise<void> {
   const usages = await Promise.all(executionArns.map((arn) => client.usage(arn)));
-  for (const gap of new Set(usages.flatMap(({ leftOut }) => leftOut)))
-    if (gap !== NEVER_COUNTED) console.error(oneLine(gap));
+  for (const gap of new Set(usages.flatMap(({ leftOut }) => leftOut))) if (gap !== NEVER_COUNTED) note(oneLine(gap));
   const total = (figure: (typeof FIGURES)[number]): number | null =>
     usages.some((usage) => usage[figure] === null)
       ? null
