@@ -3,9 +3,10 @@ import { randomUUID } from "node:crypto";
 import { readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-// Not the global one, which the durable functions test runner replaces with a virtual clock.
-import { performance } from "node:perf_hooks";
 import { promisify } from "node:util";
+
+// Taken before the durable functions test runner can replace it with a virtual clock.
+const now = performance.now.bind(performance);
 
 /** What one piece of work took. */
 export interface Sample {
@@ -47,9 +48,9 @@ export async function compare<Name extends string>(
 
 /** Times work in this process, all its threads included. */
 export async function timeCall(work: () => unknown): Promise<Sample> {
-  const [cpuBefore, start] = [process.cpuUsage(), performance.now()];
+  const [cpuBefore, start] = [process.cpuUsage(), now()];
   await work();
-  const [wallMs, { user, system }] = [performance.now() - start, process.cpuUsage(cpuBefore)];
+  const [wallMs, { user, system }] = [now() - start, process.cpuUsage(cpuBefore)];
   return { wallMs, cpuMs: (user + system) / 1000, peakMiB: process.resourceUsage().maxRSS / 1024 };
 }
 
@@ -62,9 +63,9 @@ export async function output([file, ...args]: readonly string[], place: Place): 
 export async function timeProcess(command: readonly string[], place: Place): Promise<Sample & { stdout: string }> {
   const report = join(tmpdir(), `stepline-time-${randomUUID()}`);
   try {
-    const start = performance.now();
+    const start = now();
     const stdout = await output(["time", "--format=%U %S %M", `--output=${report}`, ...command], place);
-    const wallMs = performance.now() - start;
+    const wallMs = now() - start;
     const [user, system, peakKiB] = (await readFile(report, "utf8")).split(" ").map(Number) as [number, number, number];
     return { wallMs, cpuMs: (user + system) * 1000, peakMiB: peakKiB / 1024, stdout };
   } finally {

@@ -12,8 +12,15 @@ export interface DurableRuns extends Sample {
   readonly invocations: number;
 }
 
-await answer(async ({ work, warmUps, samples }: { work: Work; warmUps: number; samples: number }) => {
-  await LocalDurableTestRunner.setupTestEnvironment({ skipTime: true });
+interface Request {
+  readonly work: Work;
+  readonly warmUps: number;
+  readonly samples: number;
+  readonly skipTime?: boolean;
+}
+
+await answer(async ({ work, warmUps, samples, skipTime = false }: Request) => {
+  await LocalDurableTestRunner.setupTestEnvironment({ skipTime });
   const handlerFunction = (work.items === undefined ? durableChain : durableList)(work.stages);
   const taken: Sample[] = [];
   let billed = { operations: 0, invocations: 0 };

@@ -22,9 +22,13 @@ export async function testing(workspace: Workspace): Promise<Findings> {
       samples: workspace.samples(15),
     };
     const ours = await workspace.ask<Sample>("test-runs", request, node);
-    const peer = await workspace.ask<Sample>("durable", request, node);
-    Object.assign(rows, { [`${name}: stepline`]: ours, [`${name}: durable functions test runner`]: peer });
-    verdicts.push(lowerBy(2, `Warm test run, ${name}, against the durable functions runner`, ours.wallMs, peer.wallMs));
+    const real = await workspace.ask<Sample>("durable", request, node);
+    const skipping = await workspace.ask<Sample>("durable", { ...request, skipTime: true }, node);
+    rows[`${name}: stepline`] = ours;
+    rows[`${name}: durable functions test runner`] = real;
+    rows[`${name}: durable functions test runner, \`skipTime\``] = skipping;
+    const best = Math.min(real.wallMs, skipping.wallMs);
+    verdicts.push(lowerBy(2, `Warm test run, ${name}, against the durable functions runner`, ours.wallMs, best));
   }
   return { verdicts, tables: [sampleTable("Warm test run", rows)] };
 }
