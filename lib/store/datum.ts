@@ -1,6 +1,6 @@
 import { type Blobs, type Ref, requireWithinLimit } from "./blobs.ts";
 import { digestOf } from "./digest.ts";
-import { type Codecs, decode, encode, type Json } from "./encoding.ts";
+import { type Codecs, decode, encode, isPlain, type Json } from "./encoding.ts";
 
 /** What it takes to store and load the values of one run. */
 export interface ValueStore {
@@ -35,21 +35,28 @@ export class Datum {
   }
 
   async value(): Promise<unknown> {
-    this.#live ??= { value: decode(await this.json(), this.#store.codecs) };
-    return this.#live.value;
+    if (this.#live) return this.#live.value;
+    // A large value is held once, not also as JSON.
+    const text = this.#isInS3 && this.#json === undefined ? await this.text() : undefined;
+    const value = text && isPlain(text) ? JSON.parse(text) : decode(await this.json(), this.#store.codecs);
+    this.#live = { value };
+    return value;
   }
 
   async json(): Promise<Json> {
-    if (this.#json === undefined) {
+    if (this.#json !== undefined) return this.#json;
+    if (this.#isInS3) this.#json = JSON.parse(await this.text()) as Json;
+    else
       this.#json = this.#ref ? await this.#store.blobs.load(this.#ref) : encode(this.#live?.value, this.#store.codecs);
-    }
     return this.#json;
   }
 
   /** The value as JSON text, refused if it is over the size limit. */
   async text(): Promise<string> {
     if (this.#text === undefined) {
-      const text = JSON.stringify(await this.json());
+      const text = this.#isInS3
+        ? await this.#store.blobs.loadText(this.#ref as Ref)
+        : JSON.stringify(await this.json());
       requireWithinLimit(Buffer.byteLength(text));
       this.#text = text;
     }
@@ -68,9 +75,13 @@ export class Datum {
 
   /** A reference that takes at most `inlineBytes`, or names an S3 object. */
   async ref(inlineBytes: number): Promise<Ref> {
-    if (this.#ref && "blob" in this.#ref) return this.#ref;
+    if (this.#isInS3) return this.#ref as Ref;
     const ref = await this.#store.blobs.save(await this.json(), inlineBytes, await this.text());
     this.#ref = "blob" in ref ? { ...ref, digest: await this.digest() } : ref;
     return this.#ref;
+  }
+
+  get #isInS3(): boolean {
+    return this.#ref !== undefined && "blob" in this.#ref;
   }
 }
