@@ -1,4 +1,5 @@
 #!/usr/bin/env node
-// Imported lazily so that the build makes all the rest CommonJS, which Node loads faster.
-const { main } = await import("../lib/cli/main.ts");
-await main(process.argv.slice(2));
+// `main` ends the process itself. Running out of work before that is not a success.
+process.once("beforeExit", () => process.exit(1));
+// With no top-level await, the build can make this CommonJS too, which Node starts faster.
+void import("../lib/cli/main.ts").then(({ main }) => main(process.argv.slice(2)));

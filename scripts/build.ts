@@ -37,8 +37,6 @@ async function runNode(...args: string[]): Promise<void> {
 
 /** esbuild splits only ES modules into shared and lazy chunks, so each chunk becomes CommonJS afterwards. */
 async function writeChunk({ path, text }: OutputFile): Promise<void> {
-  // The command line stays an ES module, for its top-level await.
-  if (basename(path) === "stepline.cjs") return write("stepline.mjs", text, 0o755);
   const { code } = await transform(text, {
     format: "cjs",
     platform: "node",
@@ -46,6 +44,8 @@ async function writeChunk({ path, text }: OutputFile): Promise<void> {
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__fileUrl" },
   });
+  // Its first line must stay the first.
+  if (basename(path) === "stepline.cjs") return write("stepline.cjs", code, 0o755);
   const url = code.includes("__fileUrl") ? ' var __fileUrl = require("node:url").pathToFileURL(__filename).href;' : "";
   write(basename(path), `"use strict";${url}\n${code}`);
 }

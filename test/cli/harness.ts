@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { builtPackage } from "./build.ts";
 
 export const PACKAGE = builtPackage();
-export const BIN = join(PACKAGE, "dist/stepline.mjs");
+export const BIN = join(PACKAGE, "dist/stepline.cjs");
 
 /** A child process, and all that it has printed so far. */
 export class Child {

@@ -24,7 +24,7 @@ test("the new project depends on this copy of stepline, type checks, runs and pa
   expect(resolve(user.path, dependencies.stepline.replace("file:", ""))).toBe(PACKAGE);
 
   const node = install(user);
-  expect(await node("stepline/dist/stepline.mjs", "run", "job.ts")).toMatchObject({ stdout: "3 orders, $24.96\n" });
+  expect(await node("stepline/dist/stepline.cjs", "run", "job.ts")).toMatchObject({ stdout: "3 orders, $24.96\n" });
   expect(await node("typescript/bin/tsc")).toMatchObject({ code: 0, stdout: "" });
   expect(await node("vitest/vitest.mjs", "run")).toMatchObject({ code: 0 });
 });
@@ -33,7 +33,7 @@ test("after npm install has made a package.json, init keeps every file and says 
   const manifest = '{ "dependencies": { "stepline": "file:stepline.tgz", "vitest": "4" } }';
   const user = folder(undefined, { "package.json": manifest, "job.ts": "mine", "stepline.tgz": "" });
   const node = install(user);
-  const { code, stderr } = await node("stepline/dist/stepline.mjs", "init");
+  const { code, stderr } = await node("stepline/dist/stepline.cjs", "init");
   expect([code, user.read("package.json"), user.read("job.ts"), user.has("app.ts")]).toEqual([
     0,
     manifest,
@@ -43,7 +43,7 @@ test("after npm install has made a package.json, init keeps every file and says 
   expect(stderr).toMatch(/npm install --save-dev .*aws-cdk-lib/);
   expect(stderr).not.toContain("vitest@");
 
-  await node("stepline/dist/stepline.mjs", "init", "second");
+  await node("stepline/dist/stepline.cjs", "init", "second");
   expect(JSON.parse(user.read("second/package.json")).dependencies).toEqual({ stepline: "file:../stepline.tgz" });
 });
 
