@@ -30,10 +30,10 @@ function mostRetries(policy: RetryPolicy): number {
   return retries;
 }
 
-function mostEvents(site: Site, leastEverySeconds: number): number {
+function mostEvents(site: Site, leastEverySeconds: number, inPoll = false): number {
   if (site.kind === "stage") return TASK;
   if (site.kind === "each" || site.kind === "callback" || site.kind === "task") return 3 * OTHER;
-  const children = site.children.map((child) => mostEvents(child, leastEverySeconds));
+  const children = site.children.map((child) => mostEvents(child, leastEverySeconds, inPoll || site.kind === "poll"));
   const together = children.reduce((sum, events) => sum + events, 0);
   switch (site.kind) {
     case "chain":
@@ -46,6 +46,8 @@ function mostEvents(site: Site, leastEverySeconds: number): number {
       return (Math.floor(site.timeoutMs / 1000 / everySeconds) + 1) * (together + CHOICE_AND_WAIT);
     }
     case "retry": {
+      // Every round of a poll using up its retries is too unlikely to refuse a job for.
+      if (inPoll) return together + (retriesInPlace(site) ? 0 : OTHER);
       const retries = site.policies.reduce((sum, policy) => sum + mostRetries(policy), 0);
       return OTHER + together + retries * (retriesInPlace(site) ? RETRY : together);
     }

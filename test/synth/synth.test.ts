@@ -106,7 +106,7 @@ test("state names are unique, at most 80 characters, and never an expression", (
 });
 
 test("a poll that could fill the history is refused, with the shortest interval that works", () => {
-  const daily = (everyMs) => poll(a, { until: () => false, everyMs, timeoutMs: 86_400_000 });
+  const daily = (everyMs) => poll(a.withRetry(), { until: () => false, everyMs, timeoutMs: 86_400_000 });
   expect(() => machine(daily(10_000))).toThrow(/poll after a could fill .* everyMs: 36000 or more/);
   expect(() => machine(daily(35_000))).toThrow("could fill");
   expect(outline(machine(daily(36_000)))).toContain("poll(a) pause: Wait");
