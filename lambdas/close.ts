@@ -4,7 +4,7 @@ import { isPlain, type Json } from "../lib/store/encoding.ts";
 import { ENVELOPE_INLINE_BYTES, wrap } from "../lib/store/envelope.ts";
 import { announce, machineArnOf } from "../lib/store/events.ts";
 import { toFailure } from "../lib/store/failure.ts";
-import { Runs, recordInlineBytes } from "../lib/store/runs.ts";
+import { Runs, recordInlineBytes, saveFailure } from "../lib/store/runs.ts";
 import { disowned, type Session } from "./session.ts";
 
 // Under 256 KiB, with room for the response that Step Functions puts around it.
@@ -48,6 +48,6 @@ export async function closeRun({ storage, run }: Session, output: Datum): Promis
 
 /** Records the error that is about to fail the execution. Of several, the first stands. */
 export async function failRun({ storage, store, run }: Session, error: StageError): Promise<void> {
-  const failure = await store.blobs.save(toFailure(error) as unknown as Json, recordInlineBytes(run.expiresAt));
+  const failure = await saveFailure(store.blobs, toFailure(error), run.expiresAt);
   await new Runs(storage).mark(run.id, run.owner, ["RUNNING"], "FAILED", { endedAt: Date.now(), failure });
 }

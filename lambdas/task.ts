@@ -1,6 +1,6 @@
 // Runs the ops of one Task state, and turns an error into the name that the right Retry or Catch lists.
-import { FatalError, type StageError } from "../lib/pipeline/errors.ts";
-import { blame, isRecoverable, retriesInPlace } from "../lib/pipeline/semantics.ts";
+import { FatalError, StageError } from "../lib/pipeline/errors.ts";
+import { isRecoverable, retriesInPlace } from "../lib/pipeline/semantics.ts";
 import type { Site } from "../lib/pipeline/site.ts";
 import type { Json } from "../lib/store/encoding.ts";
 import { fromFailure, type ReportedError, reportedFailure, toFailure } from "../lib/store/failure.ts";
@@ -115,7 +115,7 @@ async function fail(visit: TaskVisit, op: Op, error: StageError): Promise<StateD
 function afterRescuedStage(visit: TaskVisit, site: Site): StateData {
   if (!visit.state.diedAfterStage) return again(visit, { diedAfterStage: true });
   const { name, message } = reportedFailure(visit.state.crash as ReportedError, site.label);
-  throw blame({ ...site, label: `the steps after ${site.label}` }, new FatalError(name, message), []);
+  throw StageError.from(new FatalError(name, message), `the steps after ${site.label}`, []);
 }
 
 /** Gives the next state's input or the run's output, or the error to throw. */
@@ -135,16 +135,19 @@ async function runOps(visit: TaskVisit): Promise<unknown> {
   }
 }
 
-/** Runs a Task. A rescue repeats the ops of a Lambda that died, with the crash in place of the stage's call. */
-export async function runTask(visit: TaskVisit): Promise<unknown> {
-  const { session, task, state, redriven } = visit;
-  if (isRescue(task) && redriven) return again(visit);
-  const rescuing: Session = {
+function rescueSession({ session, state }: TaskVisit): Session {
+  return {
     ...session,
     enteredAt: Date.parse(state.entered ?? ""),
     admit: async (site) => fromFailure(reportedFailure(state.crash as ReportedError, site.name)),
   };
-  const outcome = await runOps(isRescue(task) ? { ...visit, session: rescuing } : visit);
+}
+
+/** Runs a Task. A rescue repeats the ops of a Lambda that died, with the crash in place of the stage's call. */
+export async function runTask(visit: TaskVisit): Promise<unknown> {
+  const { task, redriven } = visit;
+  if (isRescue(task) && redriven) return again(visit);
+  const outcome = await runOps(isRescue(task) ? { ...visit, session: rescueSession(visit) } : visit);
   if (outcome instanceof Error) throw outcome;
   return outcome;
 }

@@ -81,7 +81,7 @@ export function onExecutions(machine: StateMachine, ...actions: string[]): Acces
 }
 
 /** Some actions on the child executions of the machine's Distributed Maps, whose labels all start with "list". */
-export function onChildren(machine: StateMachine, ...actions: string[]): Access {
+function onChildren(machine: StateMachine, ...actions: string[]): Access {
   return { actions, resources: [arnUnder(machine, "execution", "/list*")] };
 }
 

@@ -1,13 +1,12 @@
 // Reads run records, correcting those whose execution died without a word.
 import type { HistoryEvent } from "@aws-sdk/client-sfn";
 import { namedSteps } from "../pipeline/job.ts";
-import type { Json } from "../store/encoding.ts";
 import { machineArnOf } from "../store/events.ts";
 import { type Failure, reportedFailure } from "../store/failure.ts";
 import { callAws } from "../store/fault.ts";
 import { type ExecutionState, isExpress, ownerState } from "../store/owner.ts";
 import { RunStore } from "../store/run-store.ts";
-import { isExpired, type RunRecord, recordInlineBytes, runExpired, runNotFound } from "../store/runs.ts";
+import { isExpired, type RunRecord, runExpired, runNotFound, saveFailure } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import { refuse } from "./refusal.ts";
 
@@ -54,8 +53,7 @@ export async function recordEnding(target: Target, record: RunRecord, state: Exe
       Error: state.Error ?? state.status,
       Cause: state.Cause || (stage ? undefined : `The execution ended as ${state.status}.`),
     };
-    const json = reportedFailure(report, stage) as unknown as Json;
-    const failure = await storeOf(target, record).blobs.save(json, recordInlineBytes(expiresAt));
+    const failure = await saveFailure(storeOf(target, record).blobs, reportedFailure(report, stage), expiresAt);
     await target.runs.mark(runId, owner.arn, ["RUNNING"], state.status, {
       endedAt: state.endedAt ?? target.now(),
       failure,

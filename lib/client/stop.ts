@@ -1,8 +1,7 @@
-import type { Json } from "../store/encoding.ts";
 import { reportedFailure } from "../store/failure.ts";
 import { callAws } from "../store/fault.ts";
 import { isExpress } from "../store/owner.ts";
-import { recordInlineBytes } from "../store/runs.ts";
+import { saveFailure } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import { NO_STAGE, requireRun, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -22,8 +21,11 @@ export async function stopRun(target: Target, runId: string): Promise<void> {
       `Step Functions cannot stop an Express execution. Run "${runId}" ends within five minutes.`,
     );
   }
-  const json = reportedFailure(STOPPED, NO_STAGE) as unknown as Json;
-  const failure = await storeOf(target, record).blobs.save(json, recordInlineBytes(record.expiresAt));
+  const failure = await saveFailure(
+    storeOf(target, record).blobs,
+    reportedFailure(STOPPED, NO_STAGE),
+    record.expiresAt,
+  );
   // The execution first: if the record cannot be written, whoever reads it next finds the execution aborted.
   const [client, { StopExecutionCommand }] = await Promise.all([target.clients.sfn(), import("../store/sdk/sfn.ts")]);
   const command = new StopExecutionCommand({ executionArn, error: STOPPED.Error, cause: STOPPED.Cause });

@@ -10,7 +10,7 @@ export type Ref =
   { readonly value: Json } | { readonly json: string } | { readonly blob: string; readonly digest?: string };
 
 /** The largest value, as JSON. */
-export const MAX_VALUE_BYTES = 64 * 1024 * 1024;
+const MAX_VALUE_BYTES = 64 * 1024 * 1024;
 
 // What JSONata or a JSON parser on the way might read differently: its own markers, lone surrogates, NUL, exponents
 // and very long numbers, and deep nesting. Such a value travels as text.

@@ -1,5 +1,7 @@
 import { FatalError } from "../pipeline/errors.ts";
-import type { Ref } from "./blobs.ts";
+import type { Blobs, Ref } from "./blobs.ts";
+import type { Json } from "./encoding.ts";
+import type { Failure } from "./failure.ts";
 import { type JobStorage, runPartition } from "./run-store.ts";
 import { RUNS_INDEX } from "./schema.ts";
 import { type Expression, type Fields, type Key, Table } from "./table.ts";
@@ -152,6 +154,11 @@ export class Runs {
 /** The most that a record holds of its run's input, output or failure; with a retention, nothing. */
 export function recordInlineBytes(expiresAt: number | undefined): number {
   return expiresAt === undefined ? 8 * 1024 : 0;
+}
+
+/** Saves the failure that ended a run, for its record to refer to. */
+export function saveFailure(blobs: Blobs, failure: Failure, expiresAt: number | undefined): Promise<Ref> {
+  return blobs.save(failure as unknown as Json, recordInlineBytes(expiresAt));
 }
 
 /** Whether a run's retention has passed. DynamoDB and S3 delete late, so the clock decides. */
