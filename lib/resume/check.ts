@@ -19,10 +19,10 @@ import { Findings, type Tally } from "./findings.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { rehearseList } from "./list-rehearsal.ts";
 import { matchSteps, storedIds } from "./match.ts";
+import { type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
-import { type Scene, spotAt } from "./scene.ts";
 import { Successions } from "./successions.ts";
 
 /** A resume that is being considered. */
@@ -68,7 +68,7 @@ function namesAfter({ job }: Plan, names: readonly string[]): Set<string> {
 }
 
 /** The ids of the steps that begin a new generation. */
-function rerunIds({ plan, record, from = [], rerun }: Resume, idOf: Scene["idOf"]): string[] {
+function rerunIds({ plan, record, from = [], rerun }: Resume, idOf: RehearsalPass["idOf"]): string[] {
   const names = [from].flat();
   const setAside = new Set([...names, ...namesAfter(plan, names)]);
   const stored = record.layout.filter((step) => !has(step, "repeats") && (rerun || setAside.has(storedName(step))));
@@ -105,7 +105,7 @@ function unchosenIn({ job, sites }: Plan): Set<string> {
   return new Set(names.filter((name) => names.filter((other) => other === name).length > uses(name)));
 }
 
-function madeAlternatives(layout: Layout, matched: Scene["matched"]): Set<Site> {
+function madeAlternatives(layout: Layout, matched: RehearsalPass["matched"]): Set<Site> {
   const depthOf = ({ alternativeOf = [] }: StoredStep): number => alternativeOf.length;
   const moved = layout.flatMap((step) => {
     const site = step.config === UNKNOWN_CONFIG ? undefined : matched.get(step.id);
@@ -115,7 +115,11 @@ function madeAlternatives(layout: Layout, matched: Scene["matched"]): Set<Site> 
 }
 
 /** The context of a map or test. What it logs was logged when it first ran, and will be again. */
-function contextsFor({ storage, record }: Resume, { amendments }: Findings, idOf: Scene["idOf"]): Scene["contextOf"] {
+function contextsFor(
+  { storage, record }: Resume,
+  { amendments }: Findings,
+  idOf: RehearsalPass["idOf"],
+): RehearsalPass["contextOf"] {
   const { runId, processingDate, windowStart } = record;
   const [log, { signal }] = [createLog(() => {}), new AbortController()];
   return (site, path): Context => ({
@@ -132,11 +136,11 @@ function contextsFor({ storage, record }: Resume, { amendments }: Findings, idOf
 }
 
 /** Goes through the run once, taking the steps of the code to be those that `pins` and the record suggest. */
-async function pass(
+async function makePass(
   resume: Resume,
   rivals: ReadonlyMap<Site, string[]>,
   pins: ReadonlyMap<string, string>,
-): Promise<Scene> {
+): Promise<RehearsalPass> {
   const { plan, storage, record, hindsight } = resume;
   const store = new RunStore(storage, record.runId, record.expiresAt);
   const execution = record.executions + 1;
@@ -153,7 +157,7 @@ async function pass(
   const hasRemoved = record.layout.some((step) => has(step, "named") && !matched.has(step.id));
   // A stage that the caller has asked to run may well repeat work.
   const isHeir = (site: Site): boolean => isNamed(site) && !matched.has(idOf(site)) && !reruns.has(idOf(site));
-  const scene: Scene = {
+  const pass: RehearsalPass = {
     store,
     sites: plan.sites,
     findings,
@@ -174,21 +178,21 @@ async function pass(
   for (const id of reruns) findings.amend([], id, { generation: execution });
   const run = new StoredRun(store, record.layout, findings.amendments);
   run.onOpenLane = (page, list) => {
-    if (laneMayBeRunning(page, hindsight)) findings.running.add(scene.matched.get(list)?.label ?? list);
+    if (laneMayBeRunning(page, hindsight)) findings.running.add(pass.matched.get(list)?.label ?? list);
   };
-  for (const [id, site] of scene.matched) {
+  for (const [id, site] of pass.matched) {
     const { config } = run.steps.get(id) ?? {};
     if (config !== UNKNOWN_CONFIG && config !== describeStep(site, idOf).config) findings.accept(PROBLEMS.config(site));
   }
-  const spot = spotAt(await run.root());
-  await rehearse(scene, plan.root, { value: LazyValue.ofRef(store, record.input) }, spot);
-  await checkLeftovers(scene, undefined, spot);
-  for (const found of scene.successions) findings.object(PROBLEMS.removed(found), found.finished, found.heir);
-  return scene;
+  const visit = visitTo(await run.root());
+  await rehearse(pass, plan.root, { value: LazyValue.ofRef(store, record.input) }, visit);
+  await checkLeftovers(pass, undefined, visit);
+  for (const found of pass.successions) findings.object(PROBLEMS.removed(found), found.finished, found.heir);
+  return pass;
 }
 
 /** Pins each site to the stored step whose entries fit it better than its own, and better than they fit their owner. */
-function pinByVotes({ findings: { votes }, matched, sites, idOf }: Scene, pins: Map<string, string>): boolean {
+function pinByVotes({ findings: { votes }, matched, sites, idOf }: RehearsalPass, pins: Map<string, string>): boolean {
   const before = pins.size;
   const support = (site: Site | undefined, id: string): number => (site && votes.get(site.key)?.get(id)) ?? 0;
   for (const site of sites.filter(({ key }) => votes.has(key) && !pins.has(key))) {
@@ -201,16 +205,16 @@ function pinByVotes({ findings: { votes }, matched, sites, idOf }: Scene, pins: 
   return pins.size > before;
 }
 
-async function settle(resume: Resume): Promise<Scene> {
+async function settle(resume: Resume): Promise<RehearsalPass> {
   // Uses of one stage with one config differ only in their inputs, which are known only by going through the run.
   const [rivals, pins] = [rivalsIn(resume.plan, resume.record.layout), new Map<string, string>()];
-  let scene = await pass(resume, rivals, pins);
-  while (pinByVotes(scene, pins)) scene = await pass(resume, rivals, pins);
-  return scene;
+  let pass = await makePass(resume, rivals, pins);
+  while (pinByVotes(pass, pins)) pass = await makePass(resume, rivals, pins);
+  return pass;
 }
 
 /** A stage with another config counts as unfinished, which hides the problems behind it until that is accepted. */
-async function allProblems(resume: Resume, { findings: { problems } }: Scene): Promise<ResumeProblem[]> {
+async function allProblems(resume: Resume, { findings: { problems } }: RehearsalPass): Promise<ResumeProblem[]> {
   const { accept = [] } = resume;
   const configs = problems.filter(({ reason, step }) => reason === "config" && !accept.includes(step));
   if (configs.length === 0) return problems;
@@ -225,14 +229,14 @@ async function allProblems(resume: Resume, { findings: { problems } }: Scene): P
 export async function checkResume(resume: Resume): Promise<Verdict> {
   requireKnownSteps(resume);
   const { plan, record, from = [], rerun } = resume;
-  const scene = await settle(resume);
-  const { findings, idOf, matched } = scene;
+  const pass = await settle(resume);
+  const { findings, idOf, matched } = pass;
   const gone = record.layout.filter(({ id }) => !matched.has(id)).map((step) => ({ ...step, gone: true as const }));
   const aliases = Object.fromEntries(
     plan.sites.filter((site) => idOf(site) !== site.key).map((site) => [site.key, idOf(site)]),
   );
   return {
-    problems: await allProblems(resume, scene),
+    problems: await allProblems(resume, pass),
     running: [...findings.running],
     tallies: findings.tallies,
     reruns: findings.repaired || rerun === true || [from].flat().length > 0,

@@ -8,12 +8,12 @@ import { callMayBeRunning } from "../store/leases.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { describeStep } from "./describe.ts";
 import { isOtherBranch } from "./match.ts";
+import { type ItemVisit, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
-import { type Scene, type Spot, spotAt } from "./scene.ts";
 
 /** A removed stage is no problem, unless its work would be done again or the code only seems not to have it. */
-function checkRemoved(scene: Scene, step: StoredStep, list: string | undefined, { item }: Spot): void {
-  const { findings, idOf, matched, sites, unchosen, hindsight } = scene;
+function checkRemoved(pass: RehearsalPass, step: StoredStep, list: string | undefined, { item }: ItemVisit): void {
+  const { findings, idOf, matched, sites, unchosen, hindsight } = pass;
   const name = storedName(step);
   if (item.path.length === 0 && callMayBeRunning(item.entries[step.id], hindsight)) findings.running.add(name);
   const entry = item.finished<CallEntry>(step.id);
@@ -28,19 +28,19 @@ function checkRemoved(scene: Scene, step: StoredStep, list: string | undefined, 
     const changed = inPlace ? PROBLEMS.config(twin) : PROBLEMS.branch(twin, step.keys as string);
     findings.object(hasMoved ? PROBLEMS.moved(twin) : changed, finished, twin);
   } else if (!step.gone && unchosen.has(name)) findings.object(PROBLEMS.route("ifConfig", name), finished);
-  else if (!(step.gone && findings.isKept(finished))) scene.successions.hadFinished(step, finished, entry.input);
+  else if (!(step.gone && findings.isKept(finished))) pass.successions.hadFinished(step, finished, entry.input);
 }
 
 /** A primary must not run once its alternative has had an effect, even if the `orElse` between them is gone. */
 async function checkPrimary(
-  scene: Scene,
+  pass: RehearsalPass,
   scope: StoredStep,
   list: string | undefined,
-  { item, toRun }: Spot,
+  { item, toRun }: ItemVisit,
 ): Promise<void> {
   const isInAlternative = (step: StoredStep | undefined): boolean => !!step?.alternativeOf?.includes(scope.id);
   const primary = [...toRun].find((site) => {
-    const step = item.run.steps.get(scene.idOf(site));
+    const step = item.run.steps.get(pass.idOf(site));
     return step?.within?.includes(scope.id) && !isInAlternative(step);
   });
   const listed = new Set<string>();
@@ -50,12 +50,12 @@ async function checkPrimary(
     listed.add(finished.id);
     const entry = item.entries[finished.id];
     if (entry && !counts(entry, item.required(scope.id))) continue;
-    scene.findings.object(PROBLEMS.alternative(primary, storedName(finished)), { item, id: finished.id }, primary);
+    pass.findings.object(PROBLEMS.alternative(primary, storedName(finished)), { item, id: finished.id }, primary);
   }
 }
 
 /** What the rounds of a `withRetry` or `poll` have set aside stays so without it. */
-function keepFloor({ findings }: Scene, scope: StoredStep, item: StoredItem): void {
+function keepFloor({ findings }: RehearsalPass, scope: StoredStep, item: StoredItem): void {
   const round = item.entries[scope.id];
   if (!round) return;
   for (const step of item.run.steps.values()) {
@@ -68,9 +68,9 @@ function keepFloor({ findings }: Scene, scope: StoredStep, item: StoredItem): vo
 }
 
 /** Checks an item once it has been rehearsed. `list` is the id of the list that it is in. */
-export async function checkLeftovers(scene: Scene, list: string | undefined, spot: Spot): Promise<void> {
-  const { findings, matched, doubles, survivors, idOf } = scene;
-  const { item } = spot;
+export async function checkLeftovers(pass: RehearsalPass, list: string | undefined, visit: ItemVisit): Promise<void> {
+  const { findings, matched, doubles, survivors, idOf } = pass;
+  const { item } = visit;
   for (const step of item.run.membersOf(list)) {
     const double = doubles.get(step.id);
     if (double && item.finished(step.id)) {
@@ -80,13 +80,13 @@ export async function checkLeftovers(scene: Scene, list: string | undefined, spo
     if (survivor && !item.finished(step.id) !== !item.finished(idOf(survivor))) {
       findings.object(PROBLEMS.removedTap(survivor), { item, id: step.id }, survivor);
     }
-    if (has(step, "alternative")) await checkPrimary(scene, step, list, spot);
+    if (has(step, "alternative")) await checkPrimary(pass, step, list, visit);
     const isRemoved = !matched.has(step.id);
-    if (isRemoved && has(step, "named")) checkRemoved(scene, step, list, spot);
-    if (isRemoved && has(step, "repeats") && !step.gone) keepFloor(scene, step, item);
-    if (step.kind !== "each" || spot.lists.has(step.id)) continue;
+    if (isRemoved && has(step, "named")) checkRemoved(pass, step, list, visit);
+    if (isRemoved && has(step, "repeats") && !step.gone) keepFloor(pass, step, item);
+    if (step.kind !== "each" || visit.lists.has(step.id)) continue;
     for await (const inner of item.items(step.id)) {
-      await checkLeftovers(scene, step.id, spotAt(inner));
+      await checkLeftovers(pass, step.id, visitTo(inner));
     }
   }
 }

@@ -12,10 +12,10 @@ import { TRANSFERS } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { type Identified, identify, knownItems } from "./identify.ts";
 import { checkLeftovers } from "./leftovers.ts";
+import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
 import { attempt, gatherVotes, rehearse, repair } from "./rehearsal.ts";
 import { downstreamOf } from "./reruns.ts";
-import { type Flow, firstObstacle, type Obstacle, type Scene, type Spot, spotAt } from "./scene.ts";
 
 type ListSite = SiteOf<"each">;
 
@@ -38,26 +38,26 @@ export async function changedWork(
 }
 
 class ListRehearsal {
-  readonly #scene: Scene;
+  readonly #pass: RehearsalPass;
   readonly #site: ListSite;
   readonly #id: string;
-  readonly #spot: Spot;
+  readonly #visit: ItemVisit;
   readonly #obstacle: Obstacle | undefined;
   readonly #results: ListResults;
   #found: Obstacle | undefined;
 
-  constructor(scene: Scene, site: ListSite, spot: Spot, obstacle: Obstacle | undefined) {
-    this.#scene = scene;
+  constructor(pass: RehearsalPass, site: ListSite, visit: ItemVisit, obstacle: Obstacle | undefined) {
+    this.#pass = pass;
     this.#site = site;
-    this.#id = scene.idOf(site);
-    this.#spot = spot;
+    this.#id = pass.idOf(site);
+    this.#visit = visit;
     this.#obstacle = obstacle;
-    this.#results = new ListResults(scene.store, site);
+    this.#results = new ListResults(pass.store, site);
   }
 
   /** With no list to go by, any stored item may be in it. */
   async unknownItems(): Promise<void> {
-    const { item: holder } = this.#spot;
+    const { item: holder } = this.#visit;
     let count = 0;
     await forEach(holder.items(this.#id), (item) => this.#body(item, count++, { obstacle: this.#obstacle }));
     // Items that had not begun have no entries. A list that had not begun counts as one such item.
@@ -67,7 +67,7 @@ class ListRehearsal {
 
   async knownItems(identified: Identified): Promise<Flow> {
     const { items } = identified;
-    const { item: holder, indices } = this.#spot;
+    const { item: holder, indices } = this.#visit;
     const left = new Map(items.map(([id], index) => [id, index]));
     await forEach(holder.items(this.#id), async (item) => {
       const index = left.get(item.path.at(-1) as string);
@@ -88,7 +88,7 @@ class ListRehearsal {
   }
 
   async #dropped(item: StoredItem, identified: Identified): Promise<void> {
-    const { findings, matched, idOf } = this.#scene;
+    const { findings, matched, idOf } = this.#pass;
     // Running one stage again does not cover the branches beside it.
     const covered = new Set<string>();
     for (;;) {
@@ -98,30 +98,30 @@ class ListRehearsal {
       findings.object(PROBLEMS.items(this.#site, storedName(step)), { item, id: this.#id, site: this.#site });
       for (const id of site ? downstreamOf(site).map(idOf) : [step.id]) covered.add(id);
     }
-    await checkLeftovers(this.#scene, this.#id, spotAt(item));
+    await checkLeftovers(this.#pass, this.#id, visitTo(item));
   }
 
-  async #body(item: StoredItem, index: number, flow: Flow, handled = this.#spot.handled): Promise<Flow> {
-    const spot = spotAt(item, [...this.#spot.indices, index], handled);
-    const result = await rehearse(this.#scene, childOf(this.#site), flow, spot);
-    await checkLeftovers(this.#scene, this.#id, spot);
-    if (spot.toRun.size > 0) this.#spot.toRun.add(this.#site);
+  async #body(item: StoredItem, index: number, flow: Flow, handled = this.#visit.handled): Promise<Flow> {
+    const visit = visitTo(item, [...this.#visit.indices, index], handled);
+    const result = await rehearse(this.#pass, childOf(this.#site), flow, visit);
+    await checkLeftovers(this.#pass, this.#id, visit);
+    if (visit.toRun.size > 0) this.#visit.toRun.add(this.#site);
     return result;
   }
 
   /** The failure that the list has gone on without, if that stands. */
   async #tolerated(item: StoredItem, value: LazyValue): Promise<ToleratedEntry | undefined> {
     const entry = this.#site.tolerate && item.counting<ToleratedEntry>(this.#id);
-    const endedIn = this.#spot.item.counting<ListEntry>(this.#id)?.endedIn ?? "";
-    if (!entry || (entry.term > endedIn && !this.#spot.handled) || entry.input !== (await value.digest()))
+    const endedIn = this.#visit.item.counting<ListEntry>(this.#id)?.endedIn ?? "";
+    if (!entry || (entry.term > endedIn && !this.#visit.handled) || entry.input !== (await value.digest()))
       return undefined;
-    if (!this.#scene.repairs) return entry;
-    repair(this.#scene, this.#site, this.#spot.item, item);
+    if (!this.#pass.repairs) return entry;
+    repair(this.#pass, this.#site, this.#visit.item, item);
     return undefined;
   }
 
   async #item(item: StoredItem, index: number, content: Json): Promise<void> {
-    const { store, findings } = this.#scene;
+    const { store, findings } = this.#pass;
     const value = LazyValue.ofRef(store, { value: content });
     const tolerated = await this.#tolerated(item, value);
     const result = await this.#body(item, index, { value, obstacle: this.#obstacle }, tolerated ? true : undefined);
@@ -136,27 +136,27 @@ class ListRehearsal {
 }
 
 /** Notes which stored lists have had some of the items that a list has now. */
-async function voteByItems(scene: Scene, site: ListSite, value: LazyValue, { item }: Spot): Promise<void> {
-  for (const id of scene.rivalsOf(site)) {
-    const known = await knownItems(item, site, (step) => (step === site ? id : scene.idOf(step)));
+async function voteByItems(pass: RehearsalPass, site: ListSite, value: LazyValue, { item }: ItemVisit): Promise<void> {
+  for (const id of pass.rivalsOf(site)) {
+    const known = await knownItems(item, site, (step) => (step === site ? id : pass.idOf(step)));
     if (known.length === 0) continue;
-    const { items, dropped } = await identify(scene.store, site, value, known);
+    const { items, dropped } = await identify(pass.store, site, value, known);
     const shared = known.length - dropped.length;
-    if (shared > 0) scene.findings.vote(site, id, shared / (items.length + dropped.length));
+    if (shared > 0) pass.findings.vote(site, id, shared / (items.length + dropped.length));
   }
 }
 
 /** What would come of a list. */
-export async function rehearseList(scene: Scene, site: ListSite, flow: Flow, spot: Spot): Promise<Flow> {
-  spot.lists.add(scene.idOf(site));
+export async function rehearseList(pass: RehearsalPass, site: ListSite, flow: Flow, visit: ItemVisit): Promise<Flow> {
+  visit.lists.add(pass.idOf(site));
   let identified: Identified | undefined;
-  const { obstacle } = await attempt(site, flow, spot, async (value) => {
-    await gatherVotes(scene, site, value, spot);
-    await voteByItems(scene, site, value, spot);
-    identified = await identify(scene.store, site, value, await knownItems(spot.item, site, scene.idOf));
+  const { obstacle } = await attempt(site, flow, visit, async (value) => {
+    await gatherVotes(pass, site, value, visit);
+    await voteByItems(pass, site, value, visit);
+    identified = await identify(pass.store, site, value, await knownItems(visit.item, site, pass.idOf));
     return flow;
   });
-  const list = new ListRehearsal(scene, site, spot, obstacle);
+  const list = new ListRehearsal(pass, site, visit, obstacle);
   if (!identified) return list.unknownItems().then(() => ({ obstacle }));
-  return attempt(site, flow, spot, () => list.knownItems(identified as Identified));
+  return attempt(site, flow, visit, () => list.knownItems(identified as Identified));
 }

@@ -16,13 +16,13 @@ import type { StoredStep } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { callMayBeRunning } from "../store/leases.ts";
 import type { StoredItem } from "../store/stored-run.ts";
+import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, withUnfinished } from "./pass.ts";
 import { handleOf, PROBLEMS } from "./problems.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
-import { type Flow, firstObstacle, type Obstacle, type Scene, type Spot, withUnfinished } from "./scene.ts";
 
 /** Reports finished work that lies behind an obstacle. */
 export function objectTo(
-  { findings, idOf }: Scene,
+  { findings, idOf }: RehearsalPass,
   { reason, cause, others = [], error }: Obstacle,
   site: Site,
   item: StoredItem,
@@ -38,10 +38,10 @@ export function objectTo(
 
 /** Notes which stored steps have had the input that a site gets now. */
 export async function gatherVotes(
-  { findings, rivalsOf }: Scene,
+  { findings, rivalsOf }: RehearsalPass,
   site: Site,
   value: LazyValue,
-  { item }: Spot,
+  { item }: ItemVisit,
 ): Promise<void> {
   for (const id of rivalsOf(site)) {
     const entry = item.entries[id];
@@ -51,7 +51,12 @@ export async function gatherVotes(
 }
 
 /** Begins a new generation of all that depends on a scope of `holder`, and of the scope's own work on `item`. */
-export function repair({ findings, idOf, execution }: Scene, scope: Site, holder: StoredItem, item = holder): void {
+export function repair(
+  { findings, idOf, execution }: RehearsalPass,
+  scope: Site,
+  holder: StoredItem,
+  item = holder,
+): void {
   const lists = listsAround(scope);
   const own = [scope, ...scope.children.slice(1).flatMap((child) => walk(child))].filter(hasGenerations);
   for (const site of own) findings.amend(item.path, idOf(site), { generation: execution });
@@ -69,72 +74,77 @@ export function repair({ findings, idOf, execution }: Scene, scope: Site, holder
 export async function attempt(
   site: Site,
   flow: Flow,
-  spot: Spot,
+  visit: ItemVisit,
   fn: (value: LazyValue) => Promise<Flow>,
 ): Promise<Flow> {
   try {
     return flow.value ? await fn(flow.value) : flow;
   } catch (thrown) {
     if (thrown instanceof ServiceFault) throw thrown;
-    return { obstacle: flow.obstacle ?? { reason: "failing", cause: site, error: blame(site, thrown, spot.indices) } };
+    return { obstacle: flow.obstacle ?? { reason: "failing", cause: site, error: blame(site, thrown, visit.indices) } };
   }
 }
 
 function compute(
-  scene: Scene,
+  pass: RehearsalPass,
   site: Site,
   flow: Flow,
-  spot: Spot,
+  visit: ItemVisit,
   fn: (value: unknown, context: Context) => unknown,
 ): Promise<Flow> {
-  return attempt(site, flow, spot, async (value) => {
-    const result = await fn(await value.value(), scene.contextOf(site, spot.item.path));
-    return { value: LazyValue.ofValue(scene.store, result), obstacle: flow.obstacle };
+  return attempt(site, flow, visit, async (value) => {
+    const result = await fn(await value.value(), pass.contextOf(site, visit.item.path));
+    return { value: LazyValue.ofValue(pass.store, result), obstacle: flow.obstacle };
   });
 }
 
-async function call(scene: Scene, site: Site, given: Flow, spot: Spot): Promise<Flow> {
-  const { findings, idOf, store, hindsight } = scene;
-  const { item } = spot;
+async function call(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVisit): Promise<Flow> {
+  const { findings, idOf, store, hindsight } = pass;
+  const { item } = visit;
   const id = idOf(site);
   let digest: string | undefined;
-  const { value, obstacle } = await attempt(site, given, spot, async (input) => {
+  const { value, obstacle } = await attempt(site, given, visit, async (input) => {
     digest = await input.digest();
     return given;
   });
-  if (value) await gatherVotes(scene, site, value, spot);
+  if (value) await gatherVotes(pass, site, value, visit);
   if (item.path.length === 0 && callMayBeRunning(item.entries[id], hindsight)) findings.running.add(site.label);
   const entry = item.counting<CallEntry>(id);
   const tally = findings.tally(site);
   if (entry?.done) {
-    if (obstacle) objectTo(scene, obstacle, site, item);
+    if (obstacle) objectTo(pass, obstacle, site, item);
     else if (entry.input !== digest) findings.object(PROBLEMS.input(site), { item, id, site });
-    if (scene.madeAlternatives.has(site)) findings.object(PROBLEMS.madeAlternative(site), { item, id, site });
+    if (pass.madeAlternatives.has(site)) findings.object(PROBLEMS.madeAlternative(site), { item, id, site });
     if (obstacle?.reason !== "bypassed") tally.reused++;
     return { value: LazyValue.ofRef(store, entry.value as Ref), obstacle };
   }
-  if (spot.handled && !obstacle && entry?.failure && entry.input === digest) {
+  if (visit.handled && !obstacle && entry?.failure && entry.input === digest) {
     return { obstacle: { reason: "unfinished", cause: site, error: fromFailure(entry.failure) } };
   }
-  if (!spot.handled && (obstacle?.reason ?? "unfinished") === "unfinished") {
+  if (!visit.handled && (obstacle?.reason ?? "unfinished") === "unfinished") {
     tally.run++;
     if (item.entries[id]) tally.tried ??= entry ? "failed" : "setAside";
-    spot.toRun.add(site);
-    scene.successions.wouldRun(site, digest);
+    visit.toRun.add(site);
+    pass.successions.wouldRun(site, digest);
   }
   return { obstacle: obstacle ? withUnfinished(obstacle, site) : { reason: "unfinished", cause: site } };
 }
 
 /** A tap stands in nobody's way, unless its failure is the one that was dealt with. */
-async function tap({ idOf }: Scene, site: Site, flow: Flow, { item, handled }: Spot): Promise<Flow> {
+async function tap({ idOf }: RehearsalPass, site: Site, flow: Flow, { item, handled }: ItemVisit): Promise<Flow> {
   const entry = handled && !flow.obstacle ? item.counting<MarkEntry>(idOf(site)) : undefined;
   if (!entry?.failure || entry.input !== (await flow.value?.digest().catch(() => undefined))) return flow;
   return { obstacle: { reason: "unfinished", cause: site, error: fromFailure(entry.failure) } };
 }
 
-async function branch(scene: Scene, site: SiteOf<"choice" | "either">, flow: Flow, spot: Spot): Promise<Flow> {
+async function branch(
+  pass: RehearsalPass,
+  site: SiteOf<"choice" | "either">,
+  flow: Flow,
+  visit: ItemVisit,
+): Promise<Flow> {
   let chosen: number | undefined;
-  const inner = await compute(scene, site, flow, spot, async (value, context) => {
+  const inner = await compute(pass, site, flow, visit, async (value, context) => {
     const taken = await route(site, value, context);
     chosen = taken.branch;
     return taken.value;
@@ -144,30 +154,34 @@ async function branch(scene: Scene, site: SiteOf<"choice" | "either">, flow: Flo
     const isOpen = chosen === undefined || chosen === index;
     const bypassed =
       flow.obstacle?.reason === "bypassed" ? flow.obstacle : ({ reason: "bypassed", cause: site } as const);
-    const outcome = await rehearse(scene, child, isOpen ? inner : { obstacle: bypassed }, spot);
+    const outcome = await rehearse(pass, child, isOpen ? inner : { obstacle: bypassed }, visit);
     if (chosen === index) result = outcome;
   }
   return result;
 }
 
-async function fanOut(scene: Scene, site: SiteOf<"fanout">, flow: Flow, spot: Spot): Promise<Flow> {
+async function fanOut(pass: RehearsalPass, site: SiteOf<"fanout">, flow: Flow, visit: ItemVisit): Promise<Flow> {
   const results: Flow[] = [];
   for (const [index, child] of site.children.entries()) {
     const input = site.split
-      ? await compute(scene, site, flow, spot, (value) => branchInput(site, value, index))
+      ? await compute(pass, site, flow, visit, (value) => branchInput(site, value, index))
       : flow;
-    results.push(await rehearse(scene, child, input, spot));
+    results.push(await rehearse(pass, child, input, visit));
   }
   const obstacle = results.map((result) => result.obstacle).reduce(firstObstacle, flow.obstacle);
   if (!results.every(({ value }) => value)) return { obstacle };
-  return attempt(site, { ...results[0], obstacle }, spot, async () => {
+  return attempt(site, { ...results[0], obstacle }, visit, async () => {
     const values = await Promise.all(results.map(({ value }) => value?.value()));
-    return { value: LazyValue.ofValue(scene.store, join(site, values)), obstacle };
+    return { value: LazyValue.ofValue(pass.store, join(site, values)), obstacle };
   });
 }
 
 /** Whether a stage has finished in an alternative, as the code has it now or as it was before that stage was removed. */
-async function hasWorkInAlternative({ idOf, matched }: Scene, site: Site, { item }: Spot): Promise<boolean> {
+async function hasWorkInAlternative(
+  { idOf, matched }: RehearsalPass,
+  site: Site,
+  { item }: ItemVisit,
+): Promise<boolean> {
   const id = idOf(site);
   const inside = new Set(site.children.slice(1).flatMap((child) => walk(child).filter(isNamed).map(idOf)));
   const isInside = (step: StoredStep): boolean =>
@@ -179,80 +193,85 @@ async function hasWorkInAlternative({ idOf, matched }: Scene, site: Site, { item
   return here || (await item.findFinished(isInside, list)) !== undefined;
 }
 
-async function fallBack(scene: Scene, site: SiteThat<"fallsBack">, flow: Flow, spot: Spot): Promise<Flow> {
-  const { findings, idOf, execution } = scene;
-  const { item } = spot;
+async function fallBack(pass: RehearsalPass, site: SiteThat<"fallsBack">, flow: Flow, visit: ItemVisit): Promise<Flow> {
+  const { findings, idOf, execution } = pass;
+  const { item } = visit;
   const id = idOf(site);
   const alternative = (): Promise<Flow> =>
-    has(site, "alternative") ? rehearse(scene, childOf(site, 1), flow, spot) : call(scene, site, flow, spot);
+    has(site, "alternative") ? rehearse(pass, childOf(site, 1), flow, visit) : call(pass, site, flow, visit);
   const { settled } = amendmentOf(findings.amendments, id, item.path);
   let hasDecided = item.finished(id) !== undefined;
   let stays = has(site, "alternative") && settled > 0 && epochFrom(settled) >= item.required(id);
-  stays ||= has(site, "alternative") && (await hasWorkInAlternative(scene, site, spot));
-  if (scene.repairs && item.path.length > 0 && (stays || hasDecided)) {
-    repair(scene, site, item);
+  stays ||= has(site, "alternative") && (await hasWorkInAlternative(pass, site, visit));
+  if (pass.repairs && item.path.length > 0 && (stays || hasDecided)) {
+    repair(pass, site, item);
     stays = hasDecided = false;
   }
   if (stays && !hasDecided) findings.amend(item.path, id, { settled: execution });
   if (stays) return alternative();
 
-  const primary = await rehearse(scene, childOf(site), flow, hasDecided ? { ...spot, handled: true } : spot);
+  const primary = await rehearse(pass, childOf(site), flow, hasDecided ? { ...visit, handled: true } : visit);
   const fails = !flow.obstacle && isRecoverable(primary.obstacle?.error);
   if (!hasDecided) return fails ? alternative() : primary;
   if (!flow.obstacle && !fails) findings.object(PROBLEMS.handled(site), { item, id, site });
-  if (has(site, "alternative") && flow.obstacle?.reason === "unfinished") objectTo(scene, flow.obstacle, site, item);
+  if (has(site, "alternative") && flow.obstacle?.reason === "unfinished") objectTo(pass, flow.obstacle, site, item);
   return alternative();
 }
 
-async function poll(scene: Scene, site: SiteOf<"poll">, flow: Flow, spot: Spot): Promise<Flow> {
-  const latest = await rehearse(scene, childOf(site), flow, spot);
-  return attempt(site, latest, spot, async (value) => {
-    if (await site.until(await value.value(), scene.contextOf(site, spot.item.path))) return latest;
-    const error = spot.handled ? blame(site, timeoutOf(site), spot.indices) : undefined;
-    if (!error) for (const step of walk<Site>(site).filter(isNamed)) scene.findings.tally(step).run++;
+async function poll(pass: RehearsalPass, site: SiteOf<"poll">, flow: Flow, visit: ItemVisit): Promise<Flow> {
+  const latest = await rehearse(pass, childOf(site), flow, visit);
+  return attempt(site, latest, visit, async (value) => {
+    if (await site.until(await value.value(), pass.contextOf(site, visit.item.path))) return latest;
+    const error = visit.handled ? blame(site, timeoutOf(site), visit.indices) : undefined;
+    if (!error) for (const step of walk<Site>(site).filter(isNamed)) pass.findings.tally(step).run++;
     return { obstacle: latest.obstacle ?? { reason: "unfinished", cause: site, error } };
   });
 }
 
-async function inOrder(scene: Scene, site: SiteOf<"chain" | "sequence">, flow: Flow, spot: Spot): Promise<Flow> {
+async function inOrder(
+  pass: RehearsalPass,
+  site: SiteOf<"chain" | "sequence">,
+  flow: Flow,
+  visit: ItemVisit,
+): Promise<Flow> {
   let last = flow;
   for (const child of site.children) {
-    last = await rehearse(scene, child, site.kind === "chain" ? last : { ...flow, obstacle: last.obstacle }, spot);
+    last = await rehearse(pass, child, site.kind === "chain" ? last : { ...flow, obstacle: last.obstacle }, visit);
   }
   return last;
 }
 
 /** What would come of one step. */
-export async function rehearse(scene: Scene, site: Site, flow: Flow, spot: Spot): Promise<Flow> {
+export async function rehearse(pass: RehearsalPass, site: Site, flow: Flow, visit: ItemVisit): Promise<Flow> {
   switch (site.kind) {
     case "stage":
     case "callback":
     case "task":
-      return call(scene, site, flow, spot);
+      return call(pass, site, flow, visit);
     case "constant":
-      return { value: LazyValue.ofValue(scene.store, site.value), obstacle: flow.obstacle };
+      return { value: LazyValue.ofValue(pass.store, site.value), obstacle: flow.obstacle };
     case "map":
-      return compute(scene, site, flow, spot, site.fn);
+      return compute(pass, site, flow, visit, site.fn);
     case "tap":
-      return tap(scene, site, flow, spot);
+      return tap(pass, site, flow, visit);
     case "sleep":
       return flow;
     case "chain":
     case "sequence":
-      return inOrder(scene, site, flow, spot);
+      return inOrder(pass, site, flow, visit);
     case "fanout":
-      return fanOut(scene, site, flow, spot);
+      return fanOut(pass, site, flow, visit);
     case "each":
-      return scene.rehearseList(scene, site, flow, spot);
+      return pass.rehearseList(pass, site, flow, visit);
     case "choice":
     case "either":
-      return branch(scene, site, flow, spot);
+      return branch(pass, site, flow, visit);
     case "fallback":
     case "recover":
-      return fallBack(scene, site, flow, spot);
+      return fallBack(pass, site, flow, visit);
     case "retry":
-      return rehearse(scene, childOf(site), flow, spot);
+      return rehearse(pass, childOf(site), flow, visit);
     case "poll":
-      return poll(scene, site, flow, spot);
+      return poll(pass, site, flow, visit);
   }
 }

@@ -1,4 +1,4 @@
-// What the parts of a rehearsal pass to each other.
+// What the parts of a rehearsal hand to each other.
 import type { Context } from "../pipeline/context.ts";
 import type { StageError } from "../pipeline/errors.ts";
 import type { Site, SiteOf } from "../pipeline/site.ts";
@@ -28,7 +28,7 @@ export interface Flow {
 }
 
 /** The item that a step is rehearsed for. */
-export interface Spot {
+export interface ItemVisit {
   readonly item: StoredItem;
   readonly indices: readonly number[];
   /** Collects the steps that would run for this item. */
@@ -40,12 +40,12 @@ export interface Spot {
 }
 
 /** An item before its rehearsal. */
-export function spotAt(item: StoredItem, indices: readonly number[] = [], handled?: boolean): Spot {
+export function visitTo(item: StoredItem, indices: readonly number[] = [], handled?: boolean): ItemVisit {
   return { item, indices, toRun: new Set(), lists: new Set(), handled };
 }
 
 /** What one pass over a run works with. */
-export interface Scene {
+export interface RehearsalPass {
   readonly store: RunStore;
   readonly sites: readonly Site[];
   readonly findings: Findings;
@@ -70,7 +70,7 @@ export interface Scene {
   readonly unchosen: ReadonlySet<string>;
   readonly contextOf: (site: Site, path: ItemPath) => Context;
   /** Handed in, because it calls back for the list's body. */
-  readonly rehearseList: (scene: Scene, site: SiteOf<"each">, flow: Flow, spot: Spot) => Promise<Flow>;
+  readonly rehearseList: (pass: RehearsalPass, site: SiteOf<"each">, flow: Flow, visit: ItemVisit) => Promise<Flow>;
 }
 
 /** Of two obstacles side by side, the one that decides: an error ends the work beside it. */
