@@ -93,6 +93,11 @@ export function localFunctionName(job: Job, step?: string): string {
   return step === undefined ? job.name : `${job.name}.${Buffer.from(step).toString("base64url")}`;
 }
 
+/** The job that a local Lambda belongs to. */
+export function jobOfFunction(functionName: string): string {
+  return functionName.split(".")[0] as string;
+}
+
 /** How a client reaches a job's runs on a cloud, which may be in another process. Nothing need be deployed to read them. */
 export function localConnection({ endpoint, credentials, usage }: CloudConnection, job: Job): Connection {
   const clients = createClients({ region: "us-east-1", endpoint, credentials });

@@ -1,14 +1,13 @@
 import type { RunFinished } from "../../store/events.ts";
-import { faults, type Intercept, type Proceed } from "../cloud/index.ts";
+import { faults, type Proceed } from "../cloud/index.ts";
 import { type StepCall, StepScript } from "./script.ts";
 import { callScriptedTask, type DeployedPlan, invokeScripted } from "./stubs.ts";
 
-/** What a test has told its cloud, and seen of it. It outlasts redeploys. */
+/** What a test has told a job, and seen of it. It outlasts redeploys. */
 export class Harness {
   readonly scripts = new Map<string, StepScript>();
   readonly logs: Record<string, unknown>[] = [];
   readonly events: RunFinished[] = [];
-  readonly intercept: Intercept = {};
   readonly #watchers = new Set<() => void>();
   /** The step behind each function name. */
   readonly functions = new Map<string, { readonly step: string; readonly isTask: boolean }>();

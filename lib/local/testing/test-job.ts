@@ -1,18 +1,15 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { projectRoot } from "../../bundle/paths.ts";
 import { type Connection, JobClient } from "../../client/index.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { Job } from "../../pipeline/job.ts";
 import type { RunFinished } from "../../store/events.ts";
 import { codecsOf } from "../../store/run-store.ts";
 import { planJob } from "../../synth/index.ts";
-import { type Clock, type EmbeddedCloud, type Intercept, startCloud } from "../cloud/index.ts";
+import type { Clock, EmbeddedCloud, Intercept } from "../cloud/index.ts";
 import { deployLocally, type LocalOptions, localFunctionName } from "../deploy.ts";
 import { type Checkpoint, checkpointsOf } from "./checkpoints.ts";
 import { Harness } from "./harness.ts";
 import type { Fault, FaultOptions, Replacement, StepCall, StepScript } from "./script.ts";
+import { startTestCloud, type TestClockOptions, type TestCloud } from "./test-cloud.ts";
 
 /** How to deploy a job for a test. */
 export interface DeployOptions<Config>
@@ -25,17 +22,14 @@ export interface DeployOptions<Config>
 }
 
 /** How to set a test up. */
-export interface TestOptions<Config> extends DeployOptions<Config> {
-  /** The time at which the test's clock starts. @default the real time */
-  readonly now?: Date;
-  /** Lets callbacks time out at once, for a test in which nobody replies. @default false */
-  readonly skipCallbackWaits?: boolean;
-}
+export interface TestOptions<Config> extends DeployOptions<Config>, TestClockOptions {}
 
-interface Setup {
-  readonly cloud: EmbeddedCloud;
+/** Options that may be left out, unless the pipeline needs config. */
+type WithConfig<Options, Config> =
+  Record<never, never> extends Config ? [options?: Options] : [options: Options & { readonly config: Config }];
+
+interface Setup extends TestCloud {
   readonly harness: Harness;
-  readonly folder: string;
 }
 
 async function deploy<In, Out, Config>(
@@ -43,8 +37,14 @@ async function deploy<In, Out, Config>(
   job: Job<In, Out, Config>,
   options: DeployOptions<Config>,
 ): Promise<TestJob<In, Out, Config>> {
-  const { cloud, harness, folder } = setup;
+  const { cloud, harness, harnesses, folder } = setup;
   const plan = planJob(job, options.config ?? {});
+  if ((harnesses.get(job.name) ?? harness) !== harness) {
+    throw new UsageError(
+      `This cloud already has a job named "${job.name}". To replace it, call redeploy on that job's TestJob.`,
+    );
+  }
+  harnesses.set(job.name, harness);
   harness.plans.set(plan.shape, { plan, codecs: codecsOf(job) });
   for (const step of [...plan.functions, ...plan.taskNames]) {
     harness.functions.set(localFunctionName(job, step), { step, isTask: plan.taskNames.includes(step) });
@@ -61,7 +61,7 @@ async function deploy<In, Out, Config>(
   return new TestJob(job, target, setup, options);
 }
 
-/** A job on an embedded cloud of its own, on virtual time: a client, with ways to stub and watch its stages. */
+/** A job on a test's embedded cloud, on virtual time: a client, with ways to stub and watch its stages. */
 export class TestJob<In = unknown, Out = unknown, Config = unknown> extends JobClient<In, Out> {
   readonly #setup: Setup;
   readonly #options: DeployOptions<Config>;
@@ -83,17 +83,17 @@ export class TestJob<In = unknown, Out = unknown, Config = unknown> extends JobC
     return this.#setup.cloud;
   }
 
-  /** Hooks around every invocation and AWS request, for faults that `inject` does not cover. Set them at any time. */
+  /** Hooks around the whole cloud's invocations and AWS requests, for faults that `inject` does not cover. */
   get intercept(): Intercept {
-    return this.#setup.harness.intercept;
+    return this.#setup.intercept;
   }
 
-  /** The log lines of all Lambdas so far. A line that is not JSON is `{ message }`. */
+  /** The log lines of the job's Lambdas so far. A line that is not JSON is `{ message }`. */
   get logs(): readonly Record<string, unknown>[] {
     return this.#setup.harness.logs;
   }
 
-  /** The `Run Finished` events of the runs that have succeeded. */
+  /** The `Run Finished` events of the job's runs that have succeeded. */
   get events(): readonly RunFinished[] {
     return this.#setup.harness.events;
   }
@@ -140,10 +140,24 @@ export class TestJob<In = unknown, Out = unknown, Config = unknown> extends JobC
     return deploy(this.#setup, job, { ...(this.#options as object), entry: undefined, ...options });
   }
 
-  /** Stops the cloud and removes what it wrote. */
-  async close(): Promise<void> {
-    await this.#setup.cloud.close();
-    await rm(this.#setup.folder, { recursive: true, force: true });
+  /** Deploys another job on the same cloud, with the same table and clock. Its stubs, calls and logs are its own. */
+  async addJob<OtherIn, OtherOut, OtherConfig>(
+    job: Job<OtherIn, OtherOut, OtherConfig>,
+    ...[options = {}]: WithConfig<DeployOptions<NoInfer<OtherConfig>>, NoInfer<OtherConfig>>
+  ): Promise<TestJob<OtherIn, OtherOut, OtherConfig>> {
+    const harness = new Harness();
+    const { harnesses } = this.#setup;
+    try {
+      return await deploy({ ...this.#setup, harness }, job, options);
+    } catch (error) {
+      if (harnesses.get(job.name) === harness) harnesses.delete(job.name);
+      throw error;
+    }
+  }
+
+  /** Stops the cloud, with every job on it, and removes what it wrote. */
+  close(): Promise<void> {
+    return this.#setup.close();
   }
 
   /** Closes at the end of an `await using` block. */
@@ -160,42 +174,16 @@ export class TestJob<In = unknown, Out = unknown, Config = unknown> extends JobC
   }
 }
 
-type TestArguments<Config> =
-  Record<never, never> extends Config
-    ? [options?: TestOptions<Config>]
-    : [options: TestOptions<Config> & { readonly config: Config }];
-
 /** Bundles a job and deploys it on a new embedded cloud. Tests that each have their own can run in parallel. */
 export async function testJob<In, Out, Config>(
   job: Job<In, Out, Config>,
-  ...[options = {}]: TestArguments<NoInfer<Config>>
+  ...[options = {}]: WithConfig<TestOptions<NoInfer<Config>>, NoInfer<Config>>
 ): Promise<TestJob<In, Out, Config>> {
-  // The warning is about this machine's Node, which a deployed job does not run on.
-  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
-  const harness = new Harness();
-  const { intercept } = harness;
-  const cloud = await startCloud({
-    virtualTime: true,
-    codeCacheDir: join(projectRoot(resolve("package.json")), "node_modules/.cache/stepline/code"),
-    now: options.now,
-    skipTokenTimeouts: options.skipCallbackWaits,
-    onLog: (_name, line) => harness.log(line),
-    onEvent: ({ Detail }) => harness.events.push(JSON.parse(Detail as string)),
-    intercept: {
-      invoke: (name, payload, proceed) => {
-        const scripted = (given = payload): Promise<unknown> => harness.invoke(name, given, proceed);
-        return intercept.invoke ? intercept.invoke(name, payload, scripted) : scripted();
-      },
-      get request() {
-        return intercept.request;
-      },
-    },
-  });
-  const folder = await mkdtemp(join(tmpdir(), "stepline-test-"));
+  const testCloud = await startTestCloud(options);
   try {
-    return await deploy({ cloud, harness, folder }, job, options);
+    return await deploy({ ...testCloud, harness: new Harness() }, job, options);
   } catch (error) {
-    await Promise.all([cloud.close(), rm(folder, { recursive: true, force: true })]);
+    await testCloud.close();
     throw error;
   }
 }

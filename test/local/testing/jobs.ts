@@ -26,6 +26,14 @@ export const orders = job(
   fetchRows.pipe(eachPar(2, scale), load.withRetry({ on: [Transient, "Sandbox.Timedout"], initialDelayMs: 3_600_000 })),
 );
 
+export const refunds = job(
+  "refunds",
+  stage("load", (_: unknown, { log }) => {
+    log("refunding");
+    return new Date();
+  }),
+);
+
 export const approval = job(
   "approval",
   task<number, number>("price").pipe(callback("approve", () => {}, { timeoutMs: 86_400_000 })),

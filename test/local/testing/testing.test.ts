@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { testJob } from "stepline/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { approval, orders, Transient } from "./jobs.ts";
+import { approval, orders, refunds, Transient } from "./jobs.ts";
 
 const config = { factor: 10 };
 
@@ -78,6 +78,25 @@ test("fills a task, and waits for a callback", async () => {
 test("an unknown step is refused, with the names that exist", async () => {
   await using job = await testJob(orders, { config });
   expect(() => job.calls("lod")).toThrow('has no step "lod". Its steps are "fetch", "scale", "load".');
+});
+
+test("jobs on one cloud share its table and clock, and keep their own stubs, calls, logs and events", async () => {
+  await using first = await testJob(orders, { config, now: new Date("2030-01-01T00:00:00Z") });
+  await expect(first.addJob(refunds, { environment: { "no name": "" } })).rejects.toThrow("environment cannot have");
+  const second = await first.addJob(refunds);
+  first.inject("load", new Transient("busy"));
+  await second.run(undefined, { runId: "same" });
+  expect((await first.run(1, { runId: "same" })).status).toBe("SUCCEEDED");
+  expect((await second.run()).output.toISOString()).toMatch(/^2030-01-01T01:0/);
+  expect(second.target.tableName).toBe(first.target.tableName);
+  expect([first, second].map((job) => job.calls("load").map(({ attempt }) => attempt))).toEqual([
+    [1, 2],
+    [1, 1],
+  ]);
+  expect(second.events.map(({ job }) => job)).toEqual(["refunds", "refunds"]);
+  expect(second.logs.map(({ message }) => message)).toContain("refunding");
+  expect(first.logs.map(({ message }) => message)).not.toContain("refunding");
+  await expect(first.addJob(refunds)).rejects.toThrow('already has a job named "refunds"');
 });
 
 test("clouds side by side share nothing, and leave nothing behind", async () => {
