@@ -33,8 +33,8 @@ export interface CallRules {
 
 // Time for the last results to be stored and the lane handed on.
 const WIND_DOWN_MS = 2000;
-// A function whose timeout leaves nothing to spare starts calls for this long.
-const LEAST_WINDOW = { share: 1 / 8, mostMs: 120_000 };
+// A function with no time to spare starts calls for this long, and ends them this long before its own timeout.
+const MARGIN = { share: 1 / 100, mostMs: 1000 };
 const MEMORY_SHARE = 0.8;
 
 /** Whether this process has made a call, in any invocation. */
@@ -62,8 +62,9 @@ export class Calls {
   readonly #running = new Set<GuardedCall>();
   readonly #abandoned: GuardedCall[] = [];
   readonly #queue: (() => void)[] = [];
-  /** Calls start while more time than this is left. */
-  readonly #reserveMs: number;
+  readonly #marginMs: number;
+  /** Calls start while more time than this is left, which is settled when the first does. */
+  #reserveMs = 0;
   #first: Promise<unknown> | undefined;
   #entered = 0;
   /** How many calls have the Lambda to themselves, or are waiting to. */
@@ -72,14 +73,13 @@ export class Calls {
   #isClosed = false;
 
   constructor(session: Session, list: Site, { items }: Position, pages: Pages, rules: CallRules) {
-    const { remainingMs, timeoutMs = Infinity, signal } = session;
+    const { remainingMs, signal } = session;
     this.#session = session;
     this.#scope = scopeOf(session, list, { items });
     this.#pages = pages;
     this.#rules = rules;
     this.share = rules.share;
-    const windowMs = Math.min(remainingMs() * LEAST_WINDOW.share, LEAST_WINDOW.mostMs);
-    this.#reserveMs = Math.min(timeoutMs + WIND_DOWN_MS, remainingMs() - windowMs);
+    this.#marginMs = Math.min(remainingMs() * MARGIN.share, MARGIN.mostMs);
     signal.addEventListener("abort", () => {
       for (const call of this.#running) call.abort();
     });
@@ -91,7 +91,7 @@ export class Calls {
 
   /** Whether no more calls start. Every invocation makes its first, so a lane always gets on. */
   get isClosed(): boolean {
-    return this.#isClosed || (this.started > 0 && this.#session.remainingMs() < this.#reserveMs);
+    return this.#isClosed || this.#session.remainingMs() < this.#reserveMs;
   }
 
   get isIdle(): boolean {
@@ -167,9 +167,7 @@ export class Calls {
 
   /** Announces a call, and says whether it may still start. */
   async #prepare(item: Item, checkpoint: Checkpoint): Promise<boolean> {
-    const { remainingMs, timeoutMs = Infinity } = this.#session;
-    const short = (this.started > 0 && remainingMs() < timeoutMs) || undefined;
-    const lease: Lease = { until: this.#pages.until, short, used: hasCalled };
+    const lease: Lease = { until: this.#pages.until, used: hasCalled };
     await checkpoint.begin({ lease });
     // Nothing acts on a result before it is stored.
     if (item.unstored || this.#pages.mustAnnounce) await this.#pages.flush();
@@ -192,7 +190,9 @@ export class Calls {
   }
 
   async #run(item: Item, site: SiteOf<"stage">, position: Position, checkpoint: Checkpoint): Promise<void> {
-    const guarded = new GuardedCall(this.#session.timeoutMs);
+    const { remainingMs, timeoutMs = Infinity } = this.#session;
+    this.#reserveMs ||= Math.min(timeoutMs + WIND_DOWN_MS, remainingMs() - this.#marginMs);
+    const guarded = new GuardedCall(Math.min(timeoutMs, remainingMs() - this.#marginMs));
     const call = stageCall(item.session, site, position, checkpoint.attempt, guarded.signal);
     const [other] = this.#running;
     if (other) other.shared = guarded.shared = true;

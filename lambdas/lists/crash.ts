@@ -4,7 +4,6 @@ import type { Site } from "../../lib/pipeline/site.ts";
 import type { Lease } from "../../lib/store/entries.ts";
 import type { ReportedError } from "../../lib/store/failure.ts";
 import type { StoredPage } from "../../lib/store/journal.ts";
-import { LAMBDA_TIMEOUT } from "../../lib/synth/error-names.ts";
 import type { Carry } from "./carry.ts";
 
 /** A crash, and the call that is to fail with it. With no item, that is the first call that waits for the stage. */
@@ -50,12 +49,12 @@ export function judgeCrash(
   }
   // One that twice announced no call could not even load.
   if (!last) return carry.crashes > 1 ? { crash, stage } : undefined;
-  const suspects = [...open.values()].filter(({ lease }) => crash.Error !== LAMBDA_TIMEOUT || !lease.short);
+  const suspects = [...open.values()];
   const mayBeLeftovers =
     isOutOfMemory(crash) && (hasOutcomes || (suspects[0]?.lease.used && carry.crashes <= MOST_DOUBTS));
   if (last.exact && open.size === 1 && !mayBeLeftovers) return suspects[0];
   carry.careful = true;
-  if (last.exact && open.size > 1 && suspects.length > 0) {
+  if (last.exact && open.size > 1) {
     // Too many calls may have been the cause, so from now on a Lambda takes half as many.
     carry.share = Math.max(1, Math.floor(Math.min(atOnce, open.size) / 2));
     carry.suspect = atOnce > 1;

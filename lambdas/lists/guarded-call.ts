@@ -6,7 +6,7 @@ import { owning } from "./strays.ts";
 
 const busyMs = (): number => performance.eventLoopUtilization().active;
 
-/** One call of a stage in a lane. */
+/** One call of a stage that lists call. */
 export class GuardedCall {
   /** Whether other calls have run beside it. The time for which they may have held the thread is then not its own. */
   shared = false;
@@ -34,7 +34,7 @@ export class GuardedCall {
    * An uncaught error fails a call that has run alone. One that has not may only have opened the connection on which
    * another's callback threw, so the error goes to `onDoubt`, and the call has no outcome.
    */
-  run(call: () => unknown, onDoubt: (error: unknown) => void): Promise<unknown> {
+  run(call: () => unknown, onDoubt?: (error: unknown) => void): Promise<unknown> {
     return new Promise((resolve, reject) => {
       let isOver = false;
       const settle = (how: (outcome: unknown) => void, outcome: unknown): void => {
@@ -63,7 +63,7 @@ export class GuardedCall {
       }
       const onStray = (name: string, error: unknown): boolean => {
         const message = error instanceof Error ? `${error.name}: ${error.message}` : `A ${kindOf(error)} was thrown.`;
-        return giveUp(() => (this.shared ? onDoubt(error) : reject(namedError(name, message))));
+        return giveUp(() => (this.shared && onDoubt ? onDoubt(error) : reject(namedError(name, message))));
       };
       owning(onStray, async () => call()).then(
         (value) => settle(resolve, value),

@@ -15,7 +15,8 @@ import { accept, ask, reject, send } from "./awaited.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { takeOver } from "./handoff.ts";
 import { beginRound, testPoll } from "./rounds.ts";
-import { chooseBranch, hasFallenBack, map, mark, recover, stageCall, tap, wakeTime } from "./single.ts";
+import { chooseBranch, hasFallenBack, map, mark, recover, tap, wakeTime } from "./single.ts";
+import { runTimed } from "./timed-call.ts";
 
 /** One invocation of a Task state. */
 export interface TaskInvocation {
@@ -41,7 +42,7 @@ async function runStage({ session, state, position }: TaskInvocation, site: Site
     hostId: session.hostId,
     alone: runsAlone(site) || undefined,
   };
-  if (await checkpoint.begin({ lease })) await checkpoint.run(stageCall(session, site, position, checkpoint.attempt));
+  if (await checkpoint.begin({ lease })) await runTimed(session, site, position, checkpoint);
 }
 
 async function until({ session, position }: TaskInvocation, site: SiteOf<"poll">): Promise<void> {

@@ -165,7 +165,9 @@ export async function deployLocally<In, Out>(
     bundles.map(({ directory, environment }, index) => {
       const step = steps[index];
       const limits = limitsOf(step === undefined ? undefined : nodes.get(step), options);
-      const { timeoutMs, variables } = functionTimeout(plan, step, limits.timeoutMs as number);
+      // A lenient timeout stands in for the deployed one, which leaves time to spare.
+      const longestMs = options.lenient ? Infinity : undefined;
+      const { timeoutMs, variables } = functionTimeout(plan, step, limits.timeoutMs as number, longestMs);
       const arn = cloud.deployFunction({
         name: localFunctionName(job, step),
         directory,

@@ -37,8 +37,6 @@ export interface Lease {
   readonly hostId?: string;
   /** Nothing runs beside it, so it can outlive its execution only if that is stopped or times out. */
   readonly alone?: true;
-  /** Its Lambda has less time left than the stage's timeout. */
-  readonly short?: true;
   /** Its Lambda has made other calls, whose memory may not have been freed. */
   readonly used?: true;
   /** It was given up for an uncaught error that may have been another call's. The next call has the Lambda to itself. */

@@ -1,5 +1,5 @@
 import { has, traitsOf } from "../pipeline/kinds.ts";
-import { ancestors, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
+import { ancestors, listsAround, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
 
 /** A scope that takes over when its first child fails. */
 export type FallbackSite = SiteThat<"fallsBack">;
@@ -172,4 +172,9 @@ export function handlersOf(site: Site): (SiteThat<"catches"> | SiteOf<"each">)[]
     if (has(scope, "catches") && scope.children[0] === child) found.push(scope);
   }
   return found;
+}
+
+/** Whether any use of a stage is in a list. */
+export function isCalledInList(sites: readonly Site[], stage: string | undefined): boolean {
+  return sites.some((site) => site.kind === "stage" && site.name === stage && listsAround(site).length > 0);
 }

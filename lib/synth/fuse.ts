@@ -1,7 +1,9 @@
 // Every state is a billed transition, so ops share an invocation wherever that cannot change who handles an error.
-import type { Site } from "../pipeline/site.ts";
+import { walk } from "../pipeline/node.ts";
+import { ancestors, type Site, type SiteOf } from "../pipeline/site.ts";
 import {
   handlersOf,
+  isCalledInList,
   nestedGraphs,
   type Op,
   reachable,
@@ -17,8 +19,8 @@ function has(state: TaskState, ...kinds: Op["kind"][]): boolean {
   return state.ops.some(({ kind }) => kinds.includes(kind));
 }
 
-function stageOf(state: TaskState): Site | undefined {
-  return state.ops.find(({ kind }) => kind === "stage")?.site;
+function stageOf(state: TaskState): SiteOf<"stage"> | undefined {
+  return state.ops.flatMap((op) => (op.kind === "stage" ? [op.site] : []))[0];
 }
 
 /** Ops before a stage run again with each of its retries, and a crash in them is taken for the stage's. */
@@ -52,11 +54,14 @@ function absorb(first: TaskState, second: TaskState): void {
 
 /**
  * A Lambda that dies cannot route its own error, so the control function does it instead: under a handler,
- * and beside other branches, where a resume could not otherwise tell that the call is over.
+ * and beside other branches, where a resume could not otherwise tell that the call is over. The Lambda of a stage
+ * that lists call as well ends itself when a call runs out of time, and the run must not take that for a crash.
  */
 function addRescue(state: TaskState): void {
   const stage = stageOf(state);
-  if (!stage || (handlersOf(stage).length === 0 && runsAlone(stage))) return;
+  if (!stage) return;
+  const isPlain = handlersOf(stage).length === 0 && runsAlone(stage);
+  if (isPlain && !isCalledInList(walk<Site>(ancestors(stage).at(-1) ?? stage), stage.name)) return;
   const next: State = state.retry ? { type: "wait", title: `${state.title} pause`, next: state } : state;
   state.rescue = { type: "task", title: `${state.title} crashed`, ops: state.ops, catchers: state.catchers, next };
 }

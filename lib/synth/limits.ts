@@ -2,7 +2,8 @@
 
 import { UsageError } from "../pipeline/errors.ts";
 import { has } from "../pipeline/kinds.ts";
-import { listsAround, type Site } from "../pipeline/site.ts";
+import type { Site } from "../pipeline/site.ts";
+import { isCalledInList } from "./flow.ts";
 import { checkHistory, YEAR_MS } from "./history-budget.ts";
 import type { Plan } from "./plan.ts";
 import { TIMEOUT_VARIABLE } from "./protocol.ts";
@@ -24,20 +25,19 @@ const LONGEST_LAMBDA_MS = 900_000;
 const SPARE_MS = { least: 10_000, most: 300_000 };
 
 /**
- * The timeout of a stage's function. If only lists call it, it has time to spare, in which calls that start later still
+ * The timeout of a stage's function. If a list calls it, it has time to spare, in which calls that start later still
  * get the stage's whole timeout. The runtime then holds each call to that.
  */
 export function functionTimeout(
   { sites }: Plan,
   stage: string | undefined,
   timeoutMs: number,
+  longestMs = LONGEST_LAMBDA_MS,
 ): { readonly timeoutMs: number; readonly variables: Readonly<Record<string, string>> } {
-  const uses = sites.filter((site) => has(site, "deployed") && site.name === stage);
-  const isListed = uses.length > 0 && uses.every((site) => site.kind === "stage" && listsAround(site).length > 0);
-  if (!isListed || timeoutMs >= LONGEST_LAMBDA_MS) return { timeoutMs, variables: {} };
+  if (!isCalledInList(sites, stage) || timeoutMs >= longestMs) return { timeoutMs, variables: {} };
   const spareMs = Math.min(Math.max(timeoutMs, SPARE_MS.least), SPARE_MS.most);
   return {
-    timeoutMs: Math.min(LONGEST_LAMBDA_MS, timeoutMs + spareMs),
+    timeoutMs: Math.min(longestMs, timeoutMs + spareMs),
     variables: { [TIMEOUT_VARIABLE]: String(timeoutMs) },
   };
 }

@@ -7,6 +7,7 @@ import {
   download,
   first,
   last,
+  longest,
   measure,
   outside,
   reuse,
@@ -144,4 +145,11 @@ export const awaiting = shared("awaiting", {
   lanes: eachPar(200, work, { perLambda: 1 }),
   errands: eachPar(30, beside(work), { perLambda: 1 }),
   solo: eachPar(200, work),
+});
+
+export const timeouts = shared("timeouts", {
+  listed: each(brief),
+  alone: brief,
+  handled: named(brief.withRetry({ maxAttempts: 2, initialDelayMs: 0 })),
+  longest: each(longest),
 });

@@ -47,6 +47,7 @@ async function obey(order) {
 export const work = stage("work", obey);
 export const small = stage("small", obey, { memoryMb: 256 });
 export const brief = stage("brief", obey, { timeoutMs: 1500 });
+export const longest = stage("longest", obey, { timeoutMs: 900_000 });
 export const first = stage("first", (item) => item);
 export const last = stage("last", (item) => item);
 export const count = stage("count", (_: unknown, { attempt }) => attempt);
