@@ -33,6 +33,8 @@ export interface Connection extends Deployment {
   readonly whenEnded?: (executionArn: string) => Promise<unknown>;
   /** Everything that an execution used, from a cloud that counts it. @default what its history shows */
   readonly usage?: (executionArn: string) => Promise<Usage>;
+  /** Whether to believe a record that says this execution is running, which saves a request. @default it is asked */
+  readonly takesAsRunning?: (executionArn: string) => boolean;
   /** Told of each execution that the client starts and does not await at once. @default nobody is told */
   readonly onExecution?: (runId: string, executionArn: string) => void;
   /** Surrounds each run that a catch-up or a backfill starts or resumes, up to its end. @default nothing does */

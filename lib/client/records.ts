@@ -79,9 +79,14 @@ export async function recordEnding(target: Target, record: RunRecord, state: Exe
   return (await target.runs.get(runId)) as RunRecord;
 }
 
-/** A record whose status is true: RUNNING only while its execution is. */
-export async function reconcile(target: Target, record: RunRecord): Promise<RunRecord> {
-  if (record.status !== "RUNNING") return record;
+/** A record whose status is true: RUNNING only while its execution is. `awaitTurn` comes before any request. */
+export async function reconcile(
+  target: Target,
+  record: RunRecord,
+  awaitTurn?: (target: Target) => Promise<void>,
+): Promise<RunRecord> {
+  if (record.status !== "RUNNING" || target.takesAsRunning?.(record.owner.arn)) return record;
+  await awaitTurn?.(target);
   const state = await ownerState(target.clients, target.stateMachineArn, record, target.now());
   return state.status === "RUNNING" ? record : recordEnding(target, record, state);
 }

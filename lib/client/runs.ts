@@ -79,10 +79,7 @@ async function take(listings: AsyncGenerator<RunListing>, count: number): Promis
 async function lookUp(target: Target, runId: string, status: RunStatus | undefined): Promise<RunSummary | undefined> {
   let record = await target.runs.get(runId);
   // An execution that succeeds says so itself.
-  if (record?.status === "RUNNING" && status !== "SUCCEEDED") {
-    await awaitTurnToDescribe(target);
-    record = await reconcile(target, record);
-  }
+  if (record && status !== "SUCCEEDED") record = await reconcile(target, record, awaitTurnToDescribe);
   return record && record.status === (status ?? record.status) ? summaryOf(target, record) : undefined;
 }
 

@@ -1,8 +1,10 @@
+import { EventEmitter, once } from "node:events";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import type { Target } from "../../client/deployment.ts";
 import { JobClient } from "../../client/index.ts";
-import { type EmbeddedCloud, startCloud } from "../../local/cloud/index.ts";
+import { type CloudOptions, type EmbeddedCloud, startCloud } from "../../local/cloud/index.ts";
 import { deployLocally, localConnection, localDefinition, localFunctionName } from "../../local/deploy.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { namedSteps } from "../../pipeline/job.ts";
@@ -59,51 +61,79 @@ function noteRecalled(runId: string, given: RunSettings, inUse: RunSettings): vo
   if (flags.length > 0) note(paint.dim(`Run ${oneLine(runId)} keeps the --${flags.join(" and --")} that it had.`));
 }
 
-/** Gives each run a deployment with its own settings. Runs go on side by side as long as theirs are the same. */
-function followerOf(cloud: EmbeddedCloud, client: JobClient, given: Project, first: Project): Deployment["follow"] {
-  const running = new Set<Promise<unknown>>();
-  let deployed = settingsOf(first);
-  let queue: Promise<unknown> = Promise.resolve();
-
-  async function prepare(runId: string): Promise<void> {
-    const record = await client.target.runs.get(runId);
-    const project = await withSettingsOf(given, record);
-    const settings = settingsOf(project);
-    if (!isDeepStrictEqual(settings, deployed)) {
-      await Promise.allSettled(running);
-      await cloud.drain();
-      await deploy(cloud, project);
-      deployed = settings;
-    }
-    noteRecalled(runId, settingsOf(given), settings);
-    rememberSettings(project, runId, record);
-  }
-
-  return (runId, begin) => {
-    const prepared = queue.then(() => prepare(runId));
-    const ended = prepared.then(begin);
-    const track = (): void => void running.add(ended);
-    queue = prepared.then(track, () => {});
-    return ended.finally(() => running.delete(ended));
-  };
-}
-
 async function storedRun(cloud: EmbeddedCloud, project: Project, runId?: string): Promise<RunRecord | undefined> {
   if (runId === undefined || !mayHaveRuns(project)) return undefined;
   return new JobClient(project.job, localConnection(cloud, project.job)).target.runs.get(runId);
 }
 
-/** Deploys a job on the embedded cloud, with the settings of the run that the command is about, if there is just one. */
-export async function deployOnEmbedded(project: Project, progress: Progress, runId?: string): Promise<Deployment> {
-  const { job, stateDir, options } = project;
+const begun = (runId: string): string => `begun ${runId}`;
+
+/** Deploys one job on one cloud, anew whenever a run needs other code or settings. Runs in flight keep theirs. */
+export class Deployer {
+  readonly #cloud: EmbeddedCloud;
+  /** Tells when a run has its execution, and so needs the deployment no longer. */
+  readonly #runs = new EventEmitter().setMaxListeners(0);
+  #beginning: Promise<unknown> = Promise.resolve();
+  #queue: Promise<unknown> = Promise.resolve();
+  #deployed: { readonly project: Project; readonly client: JobClient } | undefined;
+
+  constructor(cloud: EmbeddedCloud) {
+    this.#cloud = cloud;
+  }
+
+  /** Deploys the job with the settings of the run that the work is about, if there is just one. */
+  async deploy(project: Project, runId?: string): Promise<Deployment> {
+    const first = await withSettingsOf(project, await storedRun(this.#cloud, project, runId));
+    const { target } = await this.#inTurn(() => this.#put(first));
+    // The cloud's hooks already report every run's progress.
+    const follow: Deployment["follow"] = (id, begin) => this.#follow(project, target, id, begin);
+    const onExecution = (id: string): unknown => this.#runs.emit(begun(id));
+    const client = new JobClient(project.job, { ...target, onExecution, aroundScheduledRun: follow });
+    return { client, cloud: this.#cloud, follow };
+  }
+
+  async #follow<Result>(given: Project, target: Target, runId: string, begin: () => Promise<Result>): Promise<Result> {
+    await this.#inTurn(async () => {
+      const record = await target.runs.get(runId);
+      const project = await withSettingsOf(given, record);
+      await this.#put(project);
+      noteRecalled(runId, settingsOf(given), settingsOf(project));
+      rememberSettings(project, runId, record);
+      this.#beginning = Promise.all([this.#beginning, once(this.#runs, begun(runId))]).then(() => {});
+    });
+    return begin().finally(() => this.#runs.emit(begun(runId)));
+  }
+
+  async #put(project: Project): Promise<JobClient> {
+    const last = this.#deployed;
+    if (last?.project.job === project.job && isDeepStrictEqual(settingsOf(last.project), settingsOf(project)))
+      return last.client;
+    await this.#beginning;
+    this.#deployed = { project, client: await deploy(this.#cloud, project) };
+    return this.#deployed.client;
+  }
+
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+}
+
+/** Starts an embedded cloud on a project's state folder. */
+export function startLocalCloud(project: Project, options: CloudOptions): Promise<EmbeddedCloud> {
   // What cannot be deployed leaves no state folder behind.
   if (!mayHaveRuns(project)) requireDeployable(project);
-  createStateFolder(stateDir);
+  createStateFolder(project.stateDir);
+  return startCloud({ stateDir: project.stateDir, virtualTime: project.options.skipWaits, ...options });
+}
+
+/** Deploys a job on the embedded cloud, with the settings of the run that the command is about, if there is just one. */
+export async function deployOnEmbedded(project: Project, progress: Progress, runId?: string): Promise<Deployment> {
+  const { job, stateDir } = project;
   const steps = new Map([...namedSteps(job.pipeline.node)].map(([name, step]) => [localFunctionName(job, name), step]));
   const warned = new Set<string>();
-  const cloud = await startCloud({
-    stateDir,
-    virtualTime: options.skipWaits,
+  const cloud = await startLocalCloud(project, {
     onWaiting: () => note(`Waiting for the other stepline process that is using ${oneLine(stateDir)}.`),
     onLog: (functionName, line) => progress.log(steps.get(functionName)?.name, line),
     onReport(functionName, report): void {
@@ -115,11 +145,7 @@ export async function deployOnEmbedded(project: Project, progress: Progress, run
     onHistory: (executionArn, event) => progress.history(executionArn, event),
   });
   try {
-    const first = await withSettingsOf(project, await storedRun(cloud, project, runId));
-    const deployed = await deploy(cloud, first);
-    // The cloud's hooks already report every run's progress.
-    const follow = followerOf(cloud, deployed, project, first);
-    return { client: new JobClient(job, { ...deployed.target, aroundScheduledRun: follow }), cloud, follow };
+    return await new Deployer(cloud).deploy(project, runId);
   } catch (error) {
     await cloud.close();
     throw error;

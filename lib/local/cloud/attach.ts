@@ -33,6 +33,14 @@ export async function attachCloud(stateDir: string): Promise<CloudConnection | u
   };
 }
 
+/** Asks the holder of `stateDir` to let go of it, and says whether it will. Undefined if none is serving. */
+export async function askForFolder(stateDir: string): Promise<boolean | undefined> {
+  const address = await publishedAddress(stateDir);
+  const answer = address && (await call(address, "Want", {}).catch(() => undefined));
+  answer?.destroy();
+  return answer && answer.statusCode === 200;
+}
+
 function call({ endpoint, accessKeyId }: Address, operation: string, body: object): Promise<IncomingMessage> {
   const headers = { authorization: `Credential=${accessKeyId}///stepline`, "x-amz-target": `Stepline.${operation}` };
   return new Promise((resolve, reject) => {

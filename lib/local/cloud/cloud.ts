@@ -55,6 +55,10 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
     if (service === "events" && operation === "PutEvents")
       return jsonResponse(putEvents(body, counts, options.onEvent));
     if (service === "stepline" && operation === "GetUsage") return jsonResponse(await usage(String(body.executionArn)));
+    if (service === "stepline" && operation === "Want" && options.onWanted) {
+      options.onWanted();
+      return jsonResponse({});
+    }
     return unknownOperation(service, operation);
   }
 

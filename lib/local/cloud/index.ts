@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { attachCloud } from "./attach.ts";
+import { askForFolder, attachCloud } from "./attach.ts";
 import { StateFolder } from "./state-folder.ts";
 import type { CloudConnection, CloudOptions, EmbeddedCloud } from "./types.ts";
 
@@ -9,20 +9,40 @@ export type * from "./types.ts";
 export { attachCloud };
 
 const LOCK_RETRY_MS = 50;
+const QUIET_WAIT_MS = 3000;
 
 /** Starts an embedded cloud in this process. If another holds `stateDir`, waits for it to close. */
-export function startCloud(options: CloudOptions = {}): Promise<EmbeddedCloud> {
-  return whenAvailable(options, () => startIfFree(options));
+export async function startCloud(options: CloudOptions = {}): Promise<EmbeddedCloud> {
+  const { stateDir, onWanted, onWaiting } = options;
+  const since = performance.now();
+  // Two clouds that both give way would take the folder from each other for ever.
+  const asks = !onWanted;
+  let [isRefused, hasTold] = [!asks, false];
+  let asking: Promise<void> | undefined;
+  return whenAvailable(async () => {
+    const cloud = await startIfFree(options);
+    if (cloud) return cloud;
+    // Not awaited, because a holder that is suspended never answers. The holder may change, so it is asked each time.
+    if (asks) {
+      asking ??= askForFolder(stateDir as string).then((givesWay) => {
+        [asking, isRefused] = [undefined, givesWay === false];
+      });
+    }
+    if (!hasTold && (isRefused || performance.now() - since > QUIET_WAIT_MS)) {
+      hasTold = true;
+      onWaiting?.();
+    }
+    return undefined;
+  });
 }
 
 /** Attaches to the holder of `stateDir`, or else starts a cloud on it, so that it never waits for another's run. */
 export function reachCloud(options: CloudOptions & { readonly stateDir: string }): Promise<CloudConnection> {
-  return whenAvailable(options, async () => (await attachCloud(options.stateDir)) ?? startIfFree(options));
+  return whenAvailable(async () => (await attachCloud(options.stateDir)) ?? startIfFree(options));
 }
 
-async function whenAvailable<T>({ onWaiting }: CloudOptions, attempt: () => Promise<T | undefined>): Promise<T> {
+async function whenAvailable<T>(attempt: () => Promise<T | undefined>): Promise<T> {
   let cloud = await attempt();
-  if (!cloud) onWaiting?.();
   while (!cloud) cloud = await setTimeout(LOCK_RETRY_MS).then(attempt);
   return cloud;
 }

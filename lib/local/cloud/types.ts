@@ -15,6 +15,11 @@ export interface CloudOptions extends ClockOptions {
   readonly codeCacheDir?: string;
   /** Called once if another cloud holds `stateDir`, before waiting for it. */
   readonly onWaiting?: () => void;
+  /**
+   * Called when a cloud without this hook wants `stateDir`. The holder is then to close at once, and the other says
+   * nothing of waiting. Default: the other waits for as long as this one is open.
+   */
+  readonly onWanted?: () => void;
   /** Each line that a function writes to stdout or stderr. Default: dropped. */
   readonly onLog?: (functionName: string, line: string) => void;
   /** What a function has used, when it has loaded and after each invocation that it survives. */

@@ -62,3 +62,18 @@ test("a closing holder serves an attached caller to the end, and finished execut
     "ExecutionSucceeded",
   );
 });
+
+test("a holder that gives way is asked to, and only by a cloud that does not", async () => {
+  const stateDir = temporaryFolder();
+  const [onWanted, onWaiting] = [vi.fn(() => void first.cloud.close()), vi.fn()];
+  const first = await start({ stateDir, onWanted });
+  const second = await start({ stateDir, onWaiting });
+  expect(onWanted).toHaveBeenCalled();
+  expect(onWaiting).not.toHaveBeenCalled();
+  await second.cloud.close();
+
+  const unasked = vi.fn();
+  const third = await start({ stateDir, onWanted: unasked });
+  await start({ stateDir, onWanted: unasked, onWaiting: () => setTimeout(() => third.cloud.close(), 200) });
+  expect(unasked).not.toHaveBeenCalled();
+});
