@@ -15,19 +15,19 @@ const QUIET_WAIT_MS = 3000;
 export async function startCloud(options: CloudOptions = {}): Promise<EmbeddedCloud> {
   const { stateDir, onWanted, onWaiting } = options;
   const since = performance.now();
-  // Two clouds that both give way would take the folder from each other for ever.
-  const asks = !onWanted;
-  let [isRefused, hasTold] = [!asks, false];
-  let asking: Promise<void> | undefined;
+  // Two clouds that both give way would take the folder from each other for ever, so such a one does not ask.
+  let isRefused = onWanted !== undefined;
+  let [isAsking, hasTold] = [false, false];
+  async function ask(): Promise<void> {
+    isAsking = true;
+    isRefused = (await askForFolder(stateDir as string)) === false;
+    isAsking = false;
+  }
   return whenAvailable(async () => {
     const cloud = await startIfFree(options);
     if (cloud) return cloud;
-    // Not awaited, because a holder that is suspended never answers. The holder may change, so it is asked each time.
-    if (asks) {
-      asking ??= askForFolder(stateDir as string).then((givesWay) => {
-        [asking, isRefused] = [undefined, givesWay === false];
-      });
-    }
+    // The holder may change, so it is asked each time. One that is suspended never answers.
+    if (!onWanted && !isAsking) void ask();
     if (!hasTold && (isRefused || performance.now() - since > QUIET_WAIT_MS)) {
       hasTold = true;
       onWaiting?.();
