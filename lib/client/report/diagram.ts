@@ -3,13 +3,11 @@ import { vertexId } from "../../pipeline/diagram/index.ts";
 import { isNamed } from "../../pipeline/kinds.ts";
 import type { Site } from "../../pipeline/site.ts";
 import type { StepDetail } from "../detail.ts";
-import { Html, html } from "./html.ts";
+import { type Html, html, raw } from "./html.ts";
 import { badge, count, STATUSES } from "./words.ts";
 
-/** The id of a step's section. */
-export function anchorOf({ key }: StepDetail): string {
-  return `step-${vertexId(key)}`;
-}
+/** Gives the address at which a step is told in full. */
+export type StepLink = (step: StepDetail) => string;
 
 function labelOf({ name, status, items }: StepDetail): string {
   const progress = items?.total ? `  ${count(items.succeeded)}/${count(items.total)}` : "";
@@ -24,8 +22,8 @@ function labelled(site: Site, steps: ReadonlyMap<string, StepDetail>): Site {
   return { ...site, children, ...(step && isNamed(site) && { name: labelOf(step) }) } as Site;
 }
 
-/** The pipeline, each step in the colour of its status and linked to its section. */
-export async function diagram(root: Site, shown: readonly StepDetail[]): Promise<Html> {
+/** The pipeline, each step in the colour of its status and linked to its details. */
+export async function diagram(root: Site, shown: readonly StepDetail[], linkTo: StepLink): Promise<Html> {
   const steps = new Map(shown.map((step) => [vertexId(step.key), step]));
   const document = await toSvg({ node: labelled(root, steps) }, { showTypes: false });
   const svg = document
@@ -35,11 +33,12 @@ export async function diagram(root: Site, shown: readonly StepDetail[]): Promise
       const step = steps.get(id);
       if (!step) return vertex;
       const { tone, word } = STATUSES[step.status];
-      return html`<a href="#${anchorOf(step)}" class="${tone}"><title>${step.name}: ${word}</title>${new Html(vertex)}</a>`
-        .markup;
+      return String(
+        html`<a href="${linkTo(step)}" class="${tone}"><title>${step.name}: ${word}</title>${raw(vertex)}</a>`,
+      );
     });
   // It may shrink by a quarter to fit, and scrolls beyond that.
   const narrowest = Number(/width="(\d+)pt"/.exec(svg)?.[1]) * 0.75;
   const legend = [...new Set(shown.map(({ status }) => status))].map((status) => html`${badge(status)} `);
-  return html`<figure tabindex="0" style="--narrowest:${narrowest}pt">${new Html(svg)}</figure><p>${legend}</p>`;
+  return html`<figure tabindex="0" style="--narrowest:${narrowest}pt">${raw(svg)}</figure><p>${legend}</p>`;
 }

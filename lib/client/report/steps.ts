@@ -1,5 +1,5 @@
+import { vertexId } from "../../pipeline/diagram/index.ts";
 import type { ItemCounts, StepDetail } from "../detail.ts";
-import { anchorOf } from "./diagram.ts";
 import { type Html, html } from "./html.ts";
 import { badge, count, duration, errorBlock, time, valueBlock } from "./words.ts";
 
@@ -12,6 +12,11 @@ const KINDS: Record<StepDetail["kind"], string | undefined> = {
   removed: "no longer in the code",
 };
 
+/** The id of a step's section. */
+export function anchorOf({ key }: StepDetail): string {
+  return `step-${vertexId(key)}`;
+}
+
 function describeItems(items: ItemCounts): string {
   const outcomes = ITEM_OUTCOMES.filter((outcome) => items[outcome] > 0);
   const counts = outcomes.map((outcome) => `${count(items[outcome])} ${outcome}`).join(", ");
@@ -19,27 +24,38 @@ function describeItems(items: ItemCounts): string {
   return count(items.total, "item") + (counts && `: ${counts}`) + cutShort;
 }
 
-function callsTable({ timeline, items }: StepDetail): Html | false {
+/** Each recorded call of a step. */
+export function callsTable({ timeline, items }: StepDetail): Html {
   const rows = timeline.map(({ execution, startedAt, ms, calls, failedCalls, error, open }) => {
     const outcome = items
       ? `${count(calls, "call")}, ${count(failedCalls)} failed`
       : (error ?? (open ? "none" : "returned"));
     return html`<tr><td>${execution}<td class="tight">${time(startedAt)}<td class="tight">${duration(ms)}<td>${outcome}`;
   });
-  return rows.length > 0 && html`<table><tr><th class="tight">Execution<th>Started<th>Took<th>Outcome${rows}</table>`;
+  if (rows.length === 0) return html`<p class="muted">No call is on record.</p>`;
+  return html`<table><tr><th class="tight">Execution<th>Started<th>Took<th>Outcome${rows}</table>`;
+}
+
+/** What there is to say of a step besides its name and status. */
+export function stepNotes({ key, kind, items }: StepDetail): string {
+  const use = key.slice(key.lastIndexOf("#") + 1);
+  const notes = [kind !== "inline" && use !== "1" && `use ${use}`, KINDS[kind], items && describeItems(items)];
+  return notes.filter(Boolean).join(" · ");
+}
+
+/** How often a step was called, and for how long. */
+export function effortOf({ attempts, durationMs }: StepDetail): string {
+  return attempts > 0 ? `${count(attempts, "call")} · ${duration(durationMs)}` : "";
 }
 
 /** One step, with its values and calls. It starts open if it failed. */
 export function stepSection(step: StepDetail): Html {
-  const { key, name, kind, status, attempts, durationMs, input, output, error, items } = step;
-  const use = key.slice(key.lastIndexOf("#") + 1);
-  const notes = [kind !== "inline" && use !== "1" && `use ${use}`, KINDS[kind], items && describeItems(items)];
+  const { name, status, input, output, error, items } = step;
   // The errors of items have a section of their own.
   const ownError = items?.failed ? undefined : error;
-  const effort = attempts > 0 && `${count(attempts, "call")} · ${duration(durationMs)}`;
   return html`<details class="step" ${ownError && status === "FAILED" && "open"}>
-<summary>${badge(status)}<span><b>${name}</b> <small>${notes.filter(Boolean).join(" · ")}</small></span><span class="tally">${effort}</span></summary>
+<summary>${badge(status)}<span><b>${name}</b> <small>${stepNotes(step)}</small></span><span class="tally">${effortOf(step)}</span></summary>
 <div id="${anchorOf(step)}">${ownError && errorBlock(ownError)}
 <div class="values">${valueBlock("Input", input)}${valueBlock(status === "VOIDED" ? "Voided output" : "Output", output)}</div>
-${callsTable(step) || html`<p class="muted">No call is on record.</p>`}</div></details>`;
+${callsTable(step)}</div></details>`;
 }

@@ -1,4 +1,4 @@
-/** The page's style sheet. A tone sets `--ink` and `--wash`, which badges, bars and the diagram's steps all use. */
+/** The styles that every page has. A tone sets `--ink` and `--wash`, which badges, bars and the diagram's steps all use. */
 export const STYLE = `
 :root { color-scheme: light dark; --page: #fff; --panel: #f6f8fa; --line: #d1d9e0; --text: #1f2328; --muted: #59636e;
   --good: #116329; --bad: #b3202c; --warn: #7d4e00; --live: #0550ae; }
@@ -12,8 +12,7 @@ export const STYLE = `
 .idle { --wash: var(--page) }
 
 * { box-sizing: border-box }
-body { max-width: 72rem; margin: 0 auto; padding: 1.5rem; background: var(--page); color: var(--text);
-  font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
+body { margin: 0; background: var(--page); color: var(--text); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
 h1 { margin: 0; font-size: 1.6rem } h1 .badge { vertical-align: middle; font-size: 1rem }
 h2 { margin: 2.2rem 0 .8rem; padding-bottom: .3rem; border-bottom: 1px solid var(--line); font-size: 1.2rem }
 h3 { margin: 1.1rem 0 .4rem; font-size: 1rem } h4 { margin: 0; font-size: .85rem }
@@ -50,6 +49,16 @@ svg .idle .node > * { stroke-width: 1; stroke-dasharray: 4 3 } svg .idle text { 
 .axis { display: flex; justify-content: space-between; border-top: 1px solid var(--line); white-space: nowrap }
 
 summary { cursor: pointer }
+table { width: 100%; border-collapse: collapse; font-size: .85rem }
+th, td { padding: .25rem 1rem .25rem 0; border-top: 1px solid var(--line); text-align: left; vertical-align: top }
+tr:first-child th { border: 0; color: var(--muted); font-weight: 400 }
+.tight { width: 1%; white-space: nowrap }
+.bill { max-width: 36rem; font-variant-numeric: tabular-nums } .bill tr > :not(:first-child) { text-align: right }
+`;
+
+/** The styles that only the report has. */
+export const REPORT_STYLE = `
+body { max-width: 72rem; margin: 0 auto; padding: 1.5rem }
 .step { border-bottom: 1px solid var(--line) } .step:last-child { border: 0 }
 .step > summary { display: grid; grid-template-columns: 1rem 7.5rem 1fr auto; gap: .5rem; padding: .45rem 0;
   align-items: baseline; justify-items: start }
@@ -57,12 +66,7 @@ summary { cursor: pointer }
 .step > div { padding: .2rem 0 1rem 1.5rem; scroll-margin-top: 3rem }
 .pages { display: flex; flex-wrap: wrap; gap: .2rem 0 }
 .page { width: 13rem; font-size: .85rem } .page[open] { width: 100% }
-table { width: 100%; border-collapse: collapse; font-size: .85rem }
-th, td { padding: .25rem 1rem .25rem 0; border-top: 1px solid var(--line); text-align: left; vertical-align: top }
-tr:first-child th { border: 0; color: var(--muted); font-weight: 400 }
-.tight { width: 1%; white-space: nowrap }
 .items { table-layout: fixed } .items th:nth-child(-n + 2) { width: 5rem }
-.bill { max-width: 36rem; font-variant-numeric: tabular-nums } .bill tr > :not(:first-child) { text-align: right }
 @media (max-width: 40rem) {
   body { padding: 1rem } .step > summary { grid-template-columns: 1rem 7.5rem 1fr } .step > summary .tally { grid-column: 3 }
   .step > div { padding-left: 0 } .tight { white-space: normal; width: auto } .items th:nth-child(-n + 2) { width: 3.5rem }

@@ -1,5 +1,5 @@
 import type { ExecutionDetail, RunDetail, Span, StepDetail } from "../detail.ts";
-import { anchorOf } from "./diagram.ts";
+import type { StepLink } from "./diagram.ts";
 import { type Html, html } from "./html.ts";
 import { count, duration, time } from "./words.ts";
 
@@ -28,7 +28,7 @@ function tally(spans: readonly Span[]): string {
   return `${parts.filter(Boolean).join(", ")} · ${duration(sum((span) => span.ms))}`;
 }
 
-function executionChart({ number, startedAt }: ExecutionDetail, steps: readonly StepDetail[]): Html {
+function executionChart({ number, startedAt }: ExecutionDetail, steps: readonly StepDetail[], linkTo: StepLink): Html {
   const rows = steps
     .map((step) => ({ step, spans: step.timeline.filter(({ execution }) => execution === number) }))
     .filter(({ spans }) => spans.length > 0);
@@ -39,14 +39,14 @@ function executionChart({ number, startedAt }: ExecutionDetail, steps: readonly 
   if (rows.length === 0) return html`${heading}<p class="muted">No call of this execution is on record.</p>`;
   const lines = rows.map(
     ({ step, spans }) =>
-      html`<a href="#${anchorOf(step)}">${step.name}</a><div class="track">${spans.map((span) => bar(span, scale))}</div><span class="tally">${tally(spans)}</span>`,
+      html`<a href="${linkTo(step)}">${step.name}</a><div class="track">${spans.map((span) => bar(span, scale))}</div><span class="tally">${tally(spans)}</span>`,
   );
   const ticks = [0, 0.5, 1].map((share) => html`<span>${duration(share * scale.ms)}</span>`);
   return html`${heading}<div class="chart">${lines}<span></span><div class="axis">${ticks}</div></div>`;
 }
 
 /** The calls of each execution. Each has a time scale of its own, since days may lie between two. */
-export function timeline({ executions, steps }: RunDetail): Html {
-  return html`${executions.map((execution) => executionChart(execution, steps))}
+export function timeline({ executions, steps }: RunDetail, linkTo: StepLink): Html {
+  return html`${executions.map((execution) => executionChart(execution, steps, linkTo))}
 <p class="muted">A solid bar returned, a striped one failed, and a hollow one has no outcome. In a list, one bar spans all of a step's calls.</p>`;
 }

@@ -5,7 +5,7 @@ import { causeLines, labelOf } from "../../pipeline/error-summary.ts";
 import type { RunStatus } from "../../store/runs.ts";
 import type { Preview, StepStatus } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
-import { type Html, html } from "./html.ts";
+import { type Content, type Html, html } from "./html.ts";
 
 /** Each status has a sign and a word, so that none is told by colour alone. The tone is a CSS class. */
 export const STATUSES: Readonly<Record<StepStatus | RunStatus, { sign: string; word: string; tone: string }>> = {
@@ -58,4 +58,17 @@ export function errorBlock(error: RunError): Html {
   const causes = causeLines(error).map((line) => `\n${line}`);
   const frames = error.stack?.match(/^\s+at .*/gm)?.join("\n");
   return html`<pre class="error" tabindex="0"><b>${labelOf(error)}</b>: ${error.message}${causes.join("")}${frames && html`<span class="frames">\n${frames}</span>`}</pre>`;
+}
+
+/** A part of a page, under a heading. */
+export function section(title: Content, content: Content): Html {
+  return html`<section><h2>${title}</h2>${content}</section>\n`;
+}
+
+/** A name and its value. One with no value is left out. */
+export type Fact = readonly [name: string, value: Content];
+
+/** Some facts, side by side. */
+export function facts(all: readonly Fact[]): Html {
+  return html`<dl>${all.map(([name, value]) => value && html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
 }
