@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type Context, createLog, type Log, type TimeWindow } from "./context.ts";
 import type { Semaphore } from "./semaphore.ts";
 import type { Site } from "./site.ts";
+import type { Stopwatch } from "./stopwatch.ts";
 
 /** Functions that stand in for `task` steps, by name. */
 // biome-ignore lint/suspicious/noExplicitAny: each function declares its own input.
@@ -35,6 +36,8 @@ export interface Frame {
   readonly calls: Map<string, number> | undefined;
   /** The semaphore of each list that has failed, keyed like `calls` and present when that is. */
   readonly semaphores: Map<string, Semaphore> | undefined;
+  /** That of the innermost `withRetry` or `poll`. */
+  readonly stopwatch?: Stopwatch;
 }
 
 const NEVER_ABORTED = new AbortController().signal;

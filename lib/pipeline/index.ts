@@ -22,6 +22,7 @@ export type { ErrorSummary } from "./error-summary.ts";
 export { type ErrorClass, type InnerError, StageError } from "./errors.ts";
 export type { RunOptions, TaskFunctions } from "./frame.ts";
 export { type Job, type JobOptions, job, type Schedule } from "./job.ts";
+export { type Limit, type LimitOptions, limit } from "./limit.ts";
 export type { ItemFailure, ListOutcome } from "./lists.ts";
 export type { Codec, Tolerance } from "./node.ts";
 export type { Pipeline } from "./pipeline.ts";

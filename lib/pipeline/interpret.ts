@@ -1,40 +1,46 @@
 import { andThen, drive, type Eventually, pool, type Steps } from "./eventually.ts";
 import { Contexts, countingFrame, type Frame, firstFrame, type RunOptions } from "./frame.ts";
 import { chain, link, pause, type Run, requireSettled } from "./leaves.ts";
-import type { Node } from "./node.ts";
+import { limitsIn } from "./limit.ts";
+import { type Node, walk } from "./node.ts";
 import { isPastDeadline, nextAttempt } from "./retry.ts";
 import { runList } from "./run-list.ts";
 import { branchInput, isRecoverable, join, route, timeoutOf } from "./semantics.ts";
 import { type ParentSite, place, type Site, type SiteOf } from "./site.ts";
+import { Stopwatch } from "./stopwatch.ts";
 
-function* retry(site: SiteOf<"retry">, attempt: () => Eventually, wait: (ms: number) => Eventually): Steps {
-  const since = Date.now();
+function* retry(
+  site: SiteOf<"retry">,
+  stopwatch: Stopwatch,
+  attempt: () => Eventually,
+  wait: (ms: number) => Eventually,
+): Steps {
   let failures: readonly number[] = [];
   for (;;) {
     try {
       return yield attempt();
     } catch (error) {
-      const next = isRecoverable(error) && nextAttempt(site, failures, error, Date.now() - since);
+      const next = isRecoverable(error) && nextAttempt(site, failures, error, stopwatch.elapsedMs);
       if (!next) throw error;
       failures = next.failures;
       yield wait(next.delayMs);
       // A timer can fire late.
-      if (isPastDeadline(site.policies[next.policy], Date.now() - since)) throw error;
+      if (isPastDeadline(site.policies[next.policy], stopwatch.elapsedMs)) throw error;
     }
   }
 }
 
 function* poll(
   site: SiteOf<"poll">,
+  stopwatch: Stopwatch,
   attempt: () => Eventually,
   isDone: (output: unknown) => Eventually,
   wait: (ms: number) => Eventually,
 ): Steps {
-  const since = Date.now();
   for (;;) {
     const output = yield attempt();
     if (yield isDone(output)) return output;
-    if (Date.now() - since + site.everyMs > site.timeoutMs) throw timeoutOf(site);
+    if (stopwatch.elapsedMs + site.everyMs > site.timeoutMs) throw timeoutOf(site);
     yield wait(site.everyMs);
   }
 }
@@ -46,6 +52,10 @@ function* recover(attempt: () => Eventually, handle: (error: never) => Eventuall
     if (!isRecoverable(error)) throw error;
     return yield handle(error as never);
   }
+}
+
+function timedFrame(outer: Frame): Frame & { readonly stopwatch: Stopwatch } {
+  return { ...countingFrame(outer), stopwatch: new Stopwatch(outer.stopwatch) };
 }
 
 function compileParent(site: ParentSite, sync: boolean): Run {
@@ -86,14 +96,14 @@ function compileParent(site: ParentSite, sync: boolean): Run {
       };
     case "retry":
       return (input, outer) => {
-        const frame = countingFrame(outer);
-        return drive(retry(site, () => first(input, frame), waitIn(frame)));
+        const frame = timedFrame(outer);
+        return drive(retry(site, frame.stopwatch, () => first(input, frame), waitIn(frame)));
       };
     case "poll":
       return (input, outer) => {
-        const frame = countingFrame(outer);
+        const frame = timedFrame(outer);
         const isDone = (output: unknown): Eventually => own(site.until(output, contexts.next(frame, false)));
-        return drive(poll(site, () => first(input, frame), isDone, waitIn(frame)));
+        return drive(poll(site, frame.stopwatch, () => first(input, frame), isDone, waitIn(frame)));
       };
   }
 }
@@ -108,6 +118,8 @@ function compile(site: Site, sync: boolean): Run {
 
 /** Folds a tree into a function that runs it in this process. Every failure is thrown as a `StageError`. */
 export function interpret(node: Node, sync: boolean): (input: unknown, options: RunOptions) => Eventually {
-  const run = compile(place(node, {}), sync);
+  const root = place(node, {});
+  limitsIn(walk(root));
+  const run = compile(root, sync);
   return (input, options) => run(input, firstFrame(options));
 }

@@ -8,6 +8,7 @@ import { andThen, type Eventually, isPending } from "./eventually.ts";
 import { Contexts, eitherSignal, type Frame } from "./frame.ts";
 import { has, isNamed } from "./kinds.ts";
 import type { UserFunction } from "./node.ts";
+import { limited } from "./run-limited.ts";
 import { blame, checkInput, checkOutput, timeoutOf, withSchemas } from "./semantics.ts";
 import type { ParentSite, Site, SiteOf } from "./site.ts";
 
@@ -73,7 +74,7 @@ export function link(site: Site, sync: boolean, compileParent: (site: ParentSite
   if (sync && (declaredAsync || has(site, "awaitsReply"))) throw notSynchronous(site);
   switch (site.kind) {
     case "stage":
-      return user(withSchemas(site, site.fn));
+      return ours(limited(site, sync, pause, user(withSchemas(site, site.fn)).run));
     case "map":
       return user(site.fn);
     case "tap":

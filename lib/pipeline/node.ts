@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Context } from "./context.ts";
 import type { StageError } from "./errors.ts";
+import type { Limit } from "./limit.ts";
 import type { RetryPolicy } from "./retry.ts";
 import type { CallSite } from "./source.ts";
 
@@ -56,6 +57,7 @@ export type NamedNode =
       readonly fn: UserFunction;
       readonly resources: Partial<Resources>;
       readonly files?: readonly string[];
+      readonly limits?: readonly Limit[];
     })
   | (Named & { readonly kind: "callback"; readonly fn: UserFunction; readonly timeoutMs: number })
   | (Named & { readonly kind: "task" });

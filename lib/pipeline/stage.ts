@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Context } from "./context.ts";
 import { requireNumber, requireOptions, UsageError } from "./errors.ts";
+import { checkedLimits, type Limit } from "./limit.ts";
 import type { Codec, NamedNode, StageRole } from "./node.ts";
 import { Pipeline } from "./pipeline.ts";
 import { checkedResources } from "./resources.ts";
@@ -22,6 +23,8 @@ export interface StageOptions<Raw, In, Out, Encoded = unknown> {
   readonly timeoutMs?: number;
   /** Globs, from the job's package, of files that the stage reads and that bundling cannot find. @default none */
   readonly files?: readonly string[];
+  /** Each call waits until all of these have room for it. @default none */
+  readonly limits?: readonly Limit[];
   /** The name or names that the step had before, so that a resume finds the work it has finished. */
   readonly renamedFrom?: string | readonly string[];
 }
@@ -89,9 +92,11 @@ function stageFactory(role: StageRole): StageFactory {
         "memoryMb",
         "timeoutMs",
         "files",
+        "limits",
       ]),
       resources: checkedResources(`stage "${name}"`, options),
       ...filesOf(name, options),
+      ...checkedLimits(name, options),
       fn: functionOf(`Stage "${name}"`, fn),
     });
 }

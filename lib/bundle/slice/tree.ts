@@ -38,6 +38,7 @@ const COMPOSES: Readonly<Record<keyof typeof Stepline, boolean>> = {
   stage: false,
   callback: false,
   task: false,
+  limit: false,
   constant: false,
   pass: false,
   sleep: false,

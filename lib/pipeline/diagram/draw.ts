@@ -1,7 +1,15 @@
 import { combinatorName } from "../kinds.ts";
 import { childOf, type NamedSite, type Outline, type SiteOf } from "../site.ts";
 import { type Edge, type Exit, type Graph, type Look, type Member, vertexId } from "./graph.ts";
-import { describeDuration, describeFunction, describeRetry, describeTypes, describeValue, shorten } from "./labels.ts";
+import {
+  describeDuration,
+  describeFunction,
+  describeLimit,
+  describeRetry,
+  describeTypes,
+  describeValue,
+  shorten,
+} from "./labels.ts";
 
 /** The drawing of one site: flow comes in at one vertex, and may leave from several. */
 interface Piece {
@@ -53,7 +61,8 @@ function branchOut(canvas: Canvas, head: Piece, branches: readonly Piece[], labe
 function drawNamed(canvas: Canvas, site: NamedSite, id: string): Piece {
   const types = canvas.showTypes && site.types ? describeTypes(site.types) : [];
   if (site.kind === "stage") {
-    return vertex(id, site.role, site.role === "stage" ? undefined : `«${site.role}»`, site.name, ...types);
+    const role = site.role === "stage" ? undefined : `«${site.role}»`;
+    return vertex(id, site.role, role, site.name, ...types, ...(site.limits ?? []).map(describeLimit));
   }
   if (site.kind === "task") return vertex(id, "task", "«task»", site.name, ...types);
   return vertex(id, "wait", site.name, `wait up to ${describeDuration(site.timeoutMs)} for a reply`, ...types);

@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import type { Limit } from "../limit.ts";
 import type { StepTypes } from "../node.ts";
 import type { RetryPolicy } from "../retry.ts";
 
@@ -42,6 +43,12 @@ export const UNITS = [
 export function describeDuration(ms: number): string {
   const [unit, size] = UNITS.find(([, length]) => ms >= length && ms % length === 0) ?? ["ms", 1];
   return `${ms / size} ${unit}`;
+}
+
+/** Such as "limit crm: 10 per 1 s, 5 at once". */
+export function describeLimit({ name, calls, perMs, atOnce }: Limit): string {
+  const bounds = [calls && `${calls} per ${describeDuration(perMs)}`, atOnce && `${atOnce} at once`];
+  return `limit ${shorten(name)}: ${bounds.filter(Boolean).join(", ")}`;
 }
 
 /** Such as "up to 5 attempts on Throttled within 1 min". */
