@@ -1,10 +1,12 @@
 // Who may do what. Every statement that stepline writes is here.
 import { ArnFormat, Stack } from "aws-cdk-lib";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
 import type { StateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
+import { notesPartition } from "../client/schedule/notes.ts";
 import { RUN_FINISHED } from "../store/events.ts";
-import { OWNER_ATTRIBUTE, RUNS_INDEX, TABLE_KEYS } from "../store/schema.ts";
+import { OWNER_ATTRIBUTE, RUNS_INDEX, TABLE_KEYS, WINDOW_ATTRIBUTES } from "../store/schema.ts";
 import type { Storage } from "./storage.ts";
 
 /** Some actions on some resources. */
@@ -14,7 +16,7 @@ export interface Access {
   readonly conditions?: Record<string, Record<string, unknown>>;
 }
 
-function ownItems({ job }: Storage, actions: string[], resource: string): Access {
+function ownItems({ job }: Pick<Storage, "job">, actions: string[], resource: string): Access {
   const conditions = { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [`${job}#*`] } };
   return { actions, resources: [resource], conditions };
 }
@@ -24,13 +26,11 @@ export function putValues({ job, bucket }: Storage): Access {
   return { actions: ["s3:PutObject"], resources: [bucket.arnForObjects(`${job}/*`)] };
 }
 
-/** Reading and writing the job's runs, checkpoints and large values. */
-export function useData(storage: Storage): Access[] {
+function onData(storage: Storage, itemActions: string[], valueActions: string[]): Access[] {
   const { job, table, bucket, ownBucket } = storage;
-  const itemActions = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:Query"];
   return [
     ownItems(storage, itemActions, table.tableArn),
-    { ...putValues(storage), actions: ["s3:GetObject", "s3:PutObject"] },
+    { ...putValues(storage), actions: valueActions },
     // Without this, S3 answers AccessDenied for a value that is gone. A shared bucket's other keys stay hidden.
     {
       actions: ["s3:ListBucket"],
@@ -40,21 +40,41 @@ export function useData(storage: Storage): Access[] {
   ];
 }
 
-/** Reading which execution owns a run, and nothing else about it. */
-export function readOwners(storage: Storage): Access {
-  const access = ownItems(storage, ["dynamodb:GetItem"], storage.table.tableArn);
+/** Reading and writing the job's runs, checkpoints and large values. */
+export function useData(storage: Storage): Access[] {
+  const itemActions = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:Query"];
+  return onData(storage, itemActions, ["s3:GetObject", "s3:PutObject"]);
+}
+
+/** Reading some attributes of the items in some partitions. */
+function readAttributes(table: ITable, partitions: string[], attributes: readonly string[]): Access {
   const conditions = {
-    ...access.conditions,
-    "ForAllValues:StringEquals": { "dynamodb:Attributes": [TABLE_KEYS.partition, TABLE_KEYS.sort, OWNER_ATTRIBUTE] },
+    "ForAllValues:StringLike": { "dynamodb:LeadingKeys": partitions },
+    "ForAllValues:StringEquals": { "dynamodb:Attributes": [TABLE_KEYS.partition, TABLE_KEYS.sort, ...attributes] },
     // A request that names no attribute would get them all.
     StringEqualsIfExists: { "dynamodb:Select": "SPECIFIC_ATTRIBUTES" },
     Null: { "dynamodb:Attributes": "false" },
   };
-  return { ...access, conditions };
+  return { actions: ["dynamodb:GetItem"], resources: [table.tableArn], conditions };
+}
+
+/** Reading which execution owns a run, and nothing else about it. */
+export function readOwners({ job, table }: Storage): Access {
+  return readAttributes(table, [`${job}#*`], [OWNER_ATTRIBUTE]);
+}
+
+/** Reading which windows another job's scheduled runs have covered, and none of their values. */
+export function readCoverage({ job, table }: Pick<Storage, "job" | "table">): Access[] {
+  const notes = { "ForAllValues:StringEquals": { "dynamodb:LeadingKeys": [notesPartition(job)] } };
+  return [
+    { actions: ["dynamodb:GetItem", "dynamodb:Query"], resources: [table.tableArn], conditions: notes },
+    readAttributes(table, [`${job}#????-??-??T??:??Z`], WINDOW_ATTRIBUTES),
+    listRuns({ job, table }),
+  ];
 }
 
 /** Listing the job's runs. */
-export function listRuns(storage: Storage): Access {
+export function listRuns(storage: Pick<Storage, "job" | "table">): Access {
   return ownItems(storage, ["dynamodb:Query"], `${storage.table.tableArn}/index/${RUNS_INDEX.name}`);
 }
 
@@ -117,17 +137,30 @@ export function findJob(stack: Stack): Access {
   return { actions: ["cloudformation:DescribeStacks"], resources: [stack.stackId] };
 }
 
+/** Listing runs, and following their executions. */
+function watch(machine: StateMachine, storage: Storage): Access[] {
+  const read = ["states:DescribeExecution", "states:GetExecutionHistory"];
+  return [
+    listRuns(storage),
+    onExecutions(machine, ...read),
+    onChildren(machine, ...read),
+    { actions: ["states:ListExecutions"], resources: [arnUnder(machine, "mapRun", "/list*")] },
+  ];
+}
+
+/** All that `stepline/client` and the command line do with a deployed job without changing it. */
+export function readOnly(machine: StateMachine, storage: Storage): Access[] {
+  return [...onData(storage, ["dynamodb:GetItem", "dynamodb:Query"], ["s3:GetObject"]), ...watch(machine, storage)];
+}
+
 /** All that `stepline/client` and the command line do with a deployed job. */
 export function operate(machine: StateMachine, storage: Storage): Access[] {
-  const read = ["states:DescribeExecution", "states:GetExecutionHistory"];
   const { stateMachineArn } = machine;
   return [
     ...useData(storage),
-    listRuns(storage),
+    ...watch(machine, storage),
     startMachine(machine),
-    onExecutions(machine, ...read, "states:StopExecution"),
-    onChildren(machine, ...read),
-    { actions: ["states:ListExecutions"], resources: [arnUnder(machine, "mapRun", "/list*")] },
+    onExecutions(machine, "states:StopExecution"),
     { actions: ["states:SendTaskSuccess"], resources: [stateMachineArn, `${stateMachineArn}/list*`] },
   ];
 }

@@ -1,4 +1,11 @@
 export { JobMachine } from "./job-machine.ts";
-export type { FunctionSettings, JobMachineOptions, JobMachineProps, OnEventOptions, TaskFill } from "./props.ts";
+export type {
+  FunctionSettings,
+  JobMachineOptions,
+  JobMachineProps,
+  OnEventOptions,
+  TaskFill,
+  UpstreamJob,
+} from "./props.ts";
 export type { BehindAlarmOptions } from "./schedule.ts";
 export { JobTable, type JobTableProps } from "./storage.ts";

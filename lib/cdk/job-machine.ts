@@ -17,17 +17,18 @@ import { isJob, type Job } from "../pipeline/job.ts";
 import { RUN_FINISHED } from "../store/events.ts";
 import type { RunStatus } from "../store/runs.ts";
 import { planJob } from "../synth/index.ts";
-import { findJob, grantAll, grantDataKeys, operate, putValues, readOwners, startMachine } from "./access.ts";
+import { findJob, grantAll, grantDataKeys, operate, putValues, readOnly, readOwners, startMachine } from "./access.ts";
 import { configForPlanning, configJsonFor } from "./config.ts";
 import { JobFunctions, memorySettings } from "./functions.ts";
 import { createLogGroup } from "./logs.ts";
 import { createMachine } from "./machine.ts";
 import { requireStep } from "./names.ts";
 import { checkNeighbours } from "./neighbours.ts";
-import type { JobMachineOptions, JobMachineProps, OnEventOptions } from "./props.ts";
+import type { JobMachineOptions, JobMachineProps, OnEventOptions, UpstreamJob } from "./props.ts";
 import { type BehindAlarmOptions, createBehindAlarm, scheduleRules } from "./schedule.ts";
 import { createStorage, type Storage } from "./storage.ts";
 import { Triggers } from "./triggers.ts";
+import { grantUpstream, upstreamOf, upstreamTables } from "./upstream.ts";
 
 function checkOptions(job: Job, { type = "standard", stages = {}, retention }: JobMachineOptions): void {
   if (!isJob(job)) throw new UsageError("A JobMachine's `job` must be the result of job(name, pipeline).");
@@ -49,6 +50,7 @@ function topStackOf(stack: Stack): Stack {
 
 /** Deploys a job: a state machine, a Lambda function per stage, and a table and bucket for its checkpoints. */
 export class JobMachine<Config = unknown> extends Construct {
+  readonly jobName: string;
   readonly stateMachine: StateMachine;
   /** Holds runs and checkpoints. */
   readonly table: ITable;
@@ -64,6 +66,7 @@ export class JobMachine<Config = unknown> extends Construct {
   readonly #storage: Storage;
   readonly #stages: ReadonlyMap<string, LambdaFunction>;
   readonly #triggers: Triggers;
+  readonly #upstream: readonly UpstreamJob[];
 
   constructor(scope: Construct, id: string, props: JobMachineProps<Config>) {
     super(scope, id);
@@ -73,6 +76,8 @@ export class JobMachine<Config = unknown> extends Construct {
     const plan = planJob(job, configForPlanning(config));
     const retentionSeconds = props.retention?.toSeconds();
     this.#job = job;
+    this.jobName = job.name;
+    this.#upstream = upstreamOf(this, job, props.upstream);
 
     this.#storage = createStorage(this, job.name, props);
     checkNeighbours(this, this.#storage);
@@ -92,11 +97,12 @@ export class JobMachine<Config = unknown> extends Construct {
       bucketName: this.bucket.bucketName,
       type: props.type,
       retentionSeconds,
+      upstream: upstreamTables(this.#upstream),
     };
     const { removalPolicy } = props;
     this.#triggers = new Triggers(this, "Triggers", { machine, deployment, functions, removalPolicy });
     this.deadLetterQueue = this.#triggers.deadLetterQueue;
-    if (job.schedule) this.#triggers.onTicks(scheduleRules(this.runFinished()), this.#storage);
+    if (job.schedule) this.#triggers.onTicks(scheduleRules(job, this.runFinished()), this.#storage, this.#upstream);
     this.#writeOutput({ ...deployment, memoryMb: memorySettings(props) });
   }
 
@@ -136,9 +142,17 @@ export class JobMachine<Config = unknown> extends Construct {
     ]);
   }
 
+  /** Allows listing, showing and awaiting runs, with their values, and dry runs. It allows no change. */
+  grantRead(grantee: IGrantable): Grant {
+    for (const { encryptionKey } of [this.table, this.bucket]) encryptionKey?.grant(grantee, "kms:Decrypt");
+    grantUpstream(grantee, this.#upstream);
+    return grantAll(grantee, [findJob(topStackOf(Stack.of(this))), ...readOnly(this.stateMachine, this.#storage)]);
+  }
+
   /** Allows all that the client and the command line do: start, await, list, show, resume, stop and reply. */
   grantOperate(grantee: IGrantable): Grant {
     grantDataKeys(this.#storage, grantee);
+    grantUpstream(grantee, this.#upstream);
     return grantAll(grantee, [findJob(topStackOf(Stack.of(this))), ...operate(this.stateMachine, this.#storage)]);
   }
 

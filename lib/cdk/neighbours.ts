@@ -1,10 +1,12 @@
 // Checks that need all the jobs of an app or a stack.
 import { CfnResource, Stack, Token } from "aws-cdk-lib";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import type { IConstruct } from "constructs";
 import { UsageError } from "../pipeline/errors.ts";
 import type { Storage } from "./storage.ts";
 
-interface Deployed extends Storage {
+/** A job of the app. */
+export interface Deployed extends Storage {
   readonly construct: IConstruct;
 }
 
@@ -14,7 +16,7 @@ const LIMIT_CONTEXT = "@aws-cdk/core:stackResourceLimit";
 
 const jobsByApp = new WeakMap<IConstruct, Deployed[]>();
 
-function sameTable({ table: a }: Storage, { table: b }: Storage): boolean {
+function sameTable(a: ITable, b: ITable): boolean {
   if (a === b) return true;
   const sameEnvironment = a.env.account === b.env.account && a.env.region === b.env.region;
   return sameEnvironment && !Token.isUnresolved(a.tableName) && a.tableName === b.tableName;
@@ -55,11 +57,16 @@ function sizeFaults(stack: Stack, jobs: readonly Deployed[]): string[] {
   ];
 }
 
+/** The job of a construct's app that has a name and keeps its runs in a table. */
+export function findDeployed({ node }: IConstruct, job: string, table: ITable): Deployed | undefined {
+  return jobsByApp.get(node.root)?.find((other) => other.job === job && sameTable(other.table, table));
+}
+
 /** Refuses a job that would share its runs with another, or whose stack grows too large. */
 export function checkNeighbours(construct: IConstruct, storage: Storage): void {
   const jobs = jobsByApp.get(construct.node.root) ?? [];
   jobsByApp.set(construct.node.root, jobs);
-  const twin = jobs.find((other) => other.job === storage.job && sameTable(other, storage));
+  const twin = findDeployed(construct, storage.job, storage.table);
   if (twin) {
     throw new UsageError(
       `${twin.construct.node.path} and ${construct.node.path} both keep job "${storage.job}" in one table, so they ` +

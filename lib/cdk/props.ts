@@ -32,6 +32,12 @@ export interface FunctionSettings
 /** What fills a `task`: an existing function, or any task of `aws-stepfunctions-tasks`. */
 export type TaskFill = IFunction | TaskStateBase;
 
+/** A job that a schedule comes `after`: its `JobMachine`, or for a job of another app, its name and its table. */
+export interface UpstreamJob {
+  readonly jobName: string;
+  readonly table: ITable;
+}
+
 /** Everything about a deployment but the job and its config. */
 export interface JobMachineOptions {
   /** The module that exports the job. @default the file that calls `job()` */
@@ -49,6 +55,8 @@ export interface JobMachineOptions {
   readonly control?: FunctionSettings;
   /** What fills each `task` of the job, by name. @default none */
   readonly tasks?: Readonly<Record<string, TaskFill>>;
+  /** The jobs that the schedule's `after` names. @default none */
+  readonly upstream?: readonly UpstreamJob[];
   /** How long a run is kept after its first start. @default for ever */
   readonly retention?: Duration;
   /** A table with the keys and index of a `JobTable`. Jobs with different names can share one. @default a new one */

@@ -3,6 +3,7 @@ import { type Alarm, ComparisonOperator, type CreateAlarmOptions, TreatMissingDa
 import { type EventPattern, type RuleProps, Schedule } from "aws-cdk-lib/aws-events";
 import { FilterPattern, type ILogGroup, MetricFilter } from "aws-cdk-lib/aws-logs";
 import type { Construct } from "constructs";
+import type { Job } from "../pipeline/job.ts";
 
 const BEHIND = "$.secondsBehind";
 
@@ -13,10 +14,13 @@ export interface BehindAlarmOptions extends Partial<CreateAlarmOptions> {
 }
 
 /** The rules that move a schedule on, by id. Neither holds the cron line, which EventBridge would read differently. */
-export function scheduleRules(succeeded: EventPattern): Record<string, RuleProps> {
+export function scheduleRules({ name, schedule }: Job, succeeded: EventPattern): Record<string, RuleProps> {
+  const { stateMachineArn, ...ofAnyJob } = succeeded.detail ?? {};
+  // By name, since an upstream job's machine may be in another app. A tick that a namesake sends changes nothing.
+  const whose = schedule?.after?.length ? { job: [name, ...schedule.after] } : { stateMachineArn };
   return {
     Tick: { schedule: Schedule.cron({ minute: "*" }) },
-    NextRun: { eventPattern: { ...succeeded, detail: { ...succeeded.detail, scheduled: [true] } } },
+    NextRun: { eventPattern: { ...succeeded, detail: { ...whose, ...ofAnyJob, scheduled: [true] } } },
   };
 }
 

@@ -9,9 +9,10 @@ import { UsageError } from "../pipeline/errors.ts";
 import { announceRuns, grantAll, listRuns, onExecutions, startMachine } from "./access.ts";
 import type { JobFunctions } from "./functions.ts";
 import type { Machine } from "./machine.ts";
-import type { OnEventOptions } from "./props.ts";
+import type { OnEventOptions, UpstreamJob } from "./props.ts";
 import { removalOf } from "./removal.ts";
 import type { Storage } from "./storage.ts";
+import { attachUpstream } from "./upstream.ts";
 
 const EVENTBRIDGE = "events.amazonaws.com";
 const PATH_SEGMENT = /\.([^.[\]*\s]+)|\[(\d+)\]|\["([^"\\]*)"\]|\['([^'\\]*)'\]/g;
@@ -83,8 +84,9 @@ export class Triggers extends Construct {
   }
 
   /** Adds rules whose events each move the job's schedule on. */
-  onTicks(rules: Record<string, RuleProps>, storage: Storage): void {
+  onTicks(rules: Record<string, RuleProps>, storage: Storage, upstream: readonly UpstreamJob[]): void {
     grantAll(this.#role, [listRuns(storage)]);
+    attachUpstream(this.#role, upstream);
     for (const [id, when] of Object.entries(rules)) this.#add(id, { kind: "tick" }, when);
   }
 

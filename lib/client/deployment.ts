@@ -14,6 +14,8 @@ export interface Deployment {
   readonly type?: MachineType;
   /** @default runs are kept for ever */
   readonly retentionSeconds?: number;
+  /** The table of each job that the schedule comes `after`, by the job's name. @default none */
+  readonly upstream?: Readonly<Record<string, string>>;
   /** The memory sizes that the construct sets, by which Lambda time is priced. @default none */
   readonly memoryMb?: {
     readonly control?: number;

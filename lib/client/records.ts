@@ -2,9 +2,10 @@
 
 import type { HistoryEvent } from "@aws-sdk/client-sfn";
 import { namedSteps } from "../pipeline/job.ts";
+import type { Json } from "../store/encoding.ts";
 import { machineArnOf } from "../store/events.ts";
 import { type Failure, reportedFailure } from "../store/failure.ts";
-import { callAws } from "../store/fault.ts";
+import { callAws, ServiceFault } from "../store/fault.ts";
 import { type ExecutionState, isExpress, ownerState } from "../store/owner.ts";
 import { RunStore } from "../store/run-store.ts";
 import { isExpired, type ResumeProblem, type RunRecord, runExpired, runNotFound, saveFailure } from "../store/runs.ts";
@@ -65,16 +66,21 @@ export async function recordEnding(target: Target, record: RunRecord, state: Exe
   const { runId, owner, expiresAt } = record;
   // An execution that succeeded has closed the run itself.
   if (state.status !== "SUCCEEDED") {
-    const stage = state.status === "STOPPED" ? NO_STAGE : await failedStage(target, owner.arn, state.Error);
+    const { status, endedAt = target.now() } = state;
+    const stage = status === "STOPPED" ? NO_STAGE : await failedStage(target, owner.arn, state.Error);
     const report = {
-      Error: state.Error ?? state.status,
-      Cause: state.Cause || (stage ? undefined : `The execution ended as ${state.status}.`),
+      Error: state.Error ?? status,
+      Cause: state.Cause || (stage ? undefined : `The execution ended as ${status}.`),
     };
-    const failure = await saveFailure(storeOf(target, record).blobs, reportedFailure(report, stage), expiresAt);
-    await target.runs.mark(runId, owner.arn, ["RUNNING"], state.status, {
-      endedAt: state.endedAt ?? target.now(),
-      failure,
-    });
+    const reported = reportedFailure(report, stage);
+    try {
+      const failure = await saveFailure(storeOf(target, record).blobs, reported, expiresAt);
+      await target.runs.mark(runId, owner.arn, ["RUNNING"], status, { endedAt, failure });
+    } catch (error) {
+      if (!(error instanceof ServiceFault && error.denied)) throw error;
+      // One who may only read gets the same answer, and leaves the record for another to correct.
+      return { ...record, status, ending: { endedAt, failure: { value: reported as unknown as Json } } };
+    }
   }
   return (await target.runs.get(runId)) as RunRecord;
 }

@@ -34,7 +34,7 @@ function explanationOf({ name, message, code }: AwsError, endpoint: string | und
   if (REJECTED_KEYS.test(name))
     return `AWS did not accept the credentials (${name}): sign in again, or check AWS_PROFILE.`;
   if (name.startsWith("AccessDenied")) {
-    return `AWS denied a request (${message}): give the caller the JobMachine's grantOperate.`;
+    return `AWS denied a request (${message}): give the caller the JobMachine's grantOperate, or grantRead if it only reads.`;
   }
   if (code === "ERR_INVALID_URL" && endpoint) {
     return `The endpoint "${endpoint}" is not a URL: write it like http://localhost:4566.`;

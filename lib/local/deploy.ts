@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import type { CreateTableCommandInput } from "@aws-sdk/client-dynamodb";
 import { bundleJob, type FunctionRequest, type JobEntry, withBundleVariables } from "../bundle/index.ts";
 import { type Connection, createClients, JobClient } from "../client/index.ts";
+import { declareSchedule } from "../client/schedule/upstream.ts";
 import { UsageError } from "../pipeline/errors.ts";
 import type { TaskFunctions } from "../pipeline/frame.ts";
 import { type Job, namedSteps } from "../pipeline/job.ts";
@@ -106,6 +107,7 @@ export function localConnection({ endpoint, credentials, usage }: CloudConnectio
     clients,
     usage,
     hostId: hostIdOf(credentials),
+    upstream: Object.fromEntries([job.schedule?.after ?? []].flat().map((name) => [name, STORAGE.tableName])),
     stateMachineArn: arnOf("states", `stateMachine:${job.name}`),
   };
 }
@@ -201,7 +203,7 @@ export async function deployLocally<In, Out>(
     type: type === "express" ? "EXPRESS" : "STANDARD",
   });
   if (options.pruneBundles) removeOldBundles(bundleDir, bundles);
-  return new JobClient(job, {
+  const client = new JobClient(job, {
     ...localConnection(cloud, job),
     stateMachineArn,
     type,
@@ -209,4 +211,6 @@ export async function deployLocally<In, Out>(
     now: () => cloud.clock.now(),
     whenEnded: (executionArn) => cloud.finished(executionArn),
   });
+  if (job.schedule) await declareSchedule(client.target);
+  return client;
 }

@@ -17,7 +17,12 @@ export interface Schedule {
   readonly since?: string;
   /** Whether to run every missed time, oldest first, or only the newest. @default "all" */
   readonly catchUp?: "all" | "latest";
+  /** The names of scheduled jobs. A time starts only once succeeded runs of each cover its window. @default none */
+  readonly after?: readonly string[];
 }
+
+/** What a job's name is made of. */
+export const JOB_NAME = /^[A-Za-z0-9][\w-]{0,63}$/;
 
 /** What a job has besides its pipeline. */
 export interface JobOptions<Raw, In> {
@@ -74,7 +79,7 @@ export function job<In, Out, Needs, Raw = In>(
   pipeline: Pipeline<In, Out, Needs>,
   options: JobOptions<Raw, NoInfer<In>> = {},
 ): Job<Raw, Out, Needs> {
-  if (typeof name !== "string" || !/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) {
+  if (typeof name !== "string" || !JOB_NAME.test(name)) {
     throw new UsageError(`A job's name is 1 to 64 letters, digits, "-" or "_", but it is ${JSON.stringify(name)}.`);
   }
   requireOptions(`Job "${name}"`, options, ["input", "schedule"]);

@@ -7,12 +7,15 @@ export class ServiceFault extends Error {
   readonly transient: boolean;
   /** Whether the service could be reached. */
   readonly answered: boolean;
+  /** Whether the caller lacks the permission. */
+  readonly denied: boolean;
 
   constructor(action: string, cause: unknown) {
     const { name, message, $metadata } = cause as Error & { $metadata?: { httpStatusCode?: number } };
     super(`Could not ${action}: ${name}: ${message}`, { cause });
     const status = $metadata?.httpStatusCode ?? 0;
     this.answered = status > 0;
+    this.denied = String(name).startsWith("AccessDenied");
     this.transient = status < 400 || status >= 500 || status === 429 || PASSING_CLIENT_ERROR.test(name);
   }
 }

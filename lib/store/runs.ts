@@ -112,8 +112,9 @@ export class Runs {
     this.#job = job;
   }
 
-  async get(runId: string): Promise<RunRecord | undefined> {
-    const item = await this.#table.get(this.#key(runId));
+  /** A record, or what `only` some of its attributes hold. */
+  async get(runId: string, only?: readonly string[]): Promise<RunRecord | undefined> {
+    const item = await this.#table.get(this.#key(runId), only);
     if (!item) return undefined;
     const [run, ending, refusal] = [item.run, item.ending, item.refusal].map(
       (text) => text && JSON.parse(text as string),
@@ -124,7 +125,7 @@ export class Runs {
 
   /** The execution that owns a run, if there is a run. It reads nothing else, so that one who may only start can ask. */
   async ownerOf(runId: string): Promise<string | undefined> {
-    return (await this.#table.get(this.#key(runId), OWNER_ATTRIBUTE))?.[OWNER_ATTRIBUTE] as string | undefined;
+    return (await this.#table.get(this.#key(runId), [OWNER_ATTRIBUTE]))?.[OWNER_ATTRIBUTE] as string | undefined;
   }
 
   /** Stores a record if there is none yet, or, for a later revision, if nothing has changed since the one before. */

@@ -7,6 +7,9 @@ export const TABLE_KEYS = { partition: "pk", sort: "sk", timeToLive: "ttl" } as 
 /** The attribute of a run's record that names the execution which owns the run. */
 export const OWNER_ATTRIBUTE = "owner";
 
+/** The attributes of a run's record that say which window it is for and how it stands. Its output is not among them. */
+export const WINDOW_ATTRIBUTES = ["status", "run", "v"] as const;
+
 /** The index that lists a job's runs by status and start time. It projects only its keys. */
 export const RUNS_INDEX = { name: "runs", partition: "listPk", sort: "listSk" } as const;
 

@@ -61,9 +61,10 @@ export class Table {
     this.#name = name;
   }
 
-  /** An item, or `only` one attribute of it. */
-  async get(key: Key, only?: string): Promise<Fields | undefined> {
-    const part = only && { ProjectionExpression: `#${only}`, ...placeholders([`#${only}`]) };
+  /** An item, or `only` some attributes of it. */
+  async get(key: Key, only?: readonly string[]): Promise<Fields | undefined> {
+    const names = only?.map((name) => `#${name}`).join(", ");
+    const part = names && { ProjectionExpression: names, ...placeholders([names]) };
     const command = new GetItemCommand({ TableName: this.#name, Key: marshall(key), ConsistentRead: true, ...part });
     const { Item } = await callAws(`read table ${this.#name}`, this.#client.send(command));
     return Item && unmarshall(Item);

@@ -1,16 +1,19 @@
 // No emulator enforces IAM. So every AWS call that the suite makes is checked against the synthesized policies.
 import { App, Stack } from "aws-cdk-lib";
 import { Template } from "aws-cdk-lib/assertions";
+import { Table } from "aws-cdk-lib/aws-dynamodb";
 import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { Bucket } from "aws-cdk-lib/aws-s3";
 import { JobMachine } from "stepline/cdk";
-import { testJob } from "stepline/testing";
+import { JobClient } from "stepline/client";
+import { faults, testJob } from "stepline/testing";
 import { expect, test } from "vitest";
 import { bundleJob } from "../../lib/bundle/index.ts";
 import { TRIGGER_VARIABLE } from "../../lib/client/trigger.ts";
 import { localFunctionName } from "../../lib/local/deploy.ts";
 import { daily } from "../client/schedule/jobs.ts";
+import { customers, orders, report } from "../client/schedule/upstream-jobs.ts";
 import { scratchFolder } from "../localstack/harness/scratch.ts";
 import { groups } from "./cases.ts";
 import { embedded } from "./observe.ts";
@@ -19,8 +22,10 @@ import { tasks } from "./stages.ts";
 
 const CASES = `${import.meta.dirname}/cases.ts`;
 const SCHEDULED = `${import.meta.dirname}/../client/schedule/jobs.ts`;
+const DOWNSTREAM = `${import.meta.dirname}/../client/schedule/upstream-jobs.ts`;
 const TRIGGER = "trigger";
 const STARTER = "starter";
+const READER = "reader";
 
 /** The statements of each caller's role, by the name of its local function; those of the client under "undefined". */
 function synthesizedRoles(job, entry: string) {
@@ -33,6 +38,10 @@ function synthesizedRoles(job, entry: string) {
     job,
     entry,
     bucket,
+    upstream: job.schedule?.after?.map((jobName) => ({
+      jobName,
+      table: Table.fromTableName(stack, jobName, "stepline"),
+    })),
     tasks: steps.has("external") ? { external } : {},
   });
   machine.onEvent("Event", { eventPattern: { source: ["test"] } });
@@ -40,9 +49,12 @@ function synthesizedRoles(job, entry: string) {
   machine.grantOperate(operator);
   const starter = new Role(stack, "Starter", { assumedBy: new AccountRootPrincipal() });
   machine.grantStart(starter);
+  const reader = new Role(stack, "Reader", { assumedBy: new AccountRootPrincipal() });
+  machine.grantRead(reader);
   const resources = Template.fromStack(stack).toJSON().Resources;
   const roles = new Map([
     [undefined, stack.resolve(operator.roleName).Ref],
+    [READER, stack.resolve(reader.roleName).Ref],
     [STARTER, stack.resolve(starter.roleName).Ref],
   ]);
   for (const { Type, Properties } of Object.values(resources)) {
@@ -56,13 +68,16 @@ function synthesizedRoles(job, entry: string) {
 /** Has the real trigger bundle handle some events, each with the settings of its rule. */
 async function trigger(deployed, entry: string, ...events): Promise<void> {
   const scratch = scratchFolder("iam");
-  const { job, stateMachineArn, tableName, bucketName } = deployed.target;
+  const { job, stateMachineArn, tableName, bucketName, upstream } = deployed.target;
   const [{ directory }] = bundleJob({ job, entry, functions: [{ kind: TRIGGER }], outDir: scratch.path });
   for (const [settings, event] of events) {
     const environment = {
       // A client that the embedded cloud did not hand over stays on loopback too.
       AWS_ENDPOINT_URL: deployed.cloud.endpoint,
-      [TRIGGER_VARIABLE]: JSON.stringify({ trigger: settings, deployment: { stateMachineArn, tableName, bucketName } }),
+      [TRIGGER_VARIABLE]: JSON.stringify({
+        trigger: settings,
+        deployment: { stateMachineArn, tableName, bucketName, upstream },
+      }),
     };
     const arn = deployed.cloud.deployFunction({ name: TRIGGER, directory, environment, timeoutMs: 60_000 });
     await deployed.cloud.invoke(arn, event);
@@ -127,6 +142,87 @@ test("every call of a tick and a backfill is granted to its caller", async () =>
     expect.objectContaining({ caller: TRIGGER, resource: expect.stringMatching(/index/) }),
   );
   expect(await denied(synthesizedRoles(daily, SCHEDULED), calls())).toEqual([]);
+});
+
+test("a job may read what its upstream jobs have covered, and nothing else of theirs or of another job's", async () => {
+  await using deployed = await testJob(report, { now: new Date("2026-03-02T07:00Z") });
+  const upstream = [await deployed.addJob(orders), await deployed.addJob(customers)];
+  await upstream[0].catchUp();
+  const calls = audit(deployed);
+  await trigger(deployed, DOWNSTREAM, [{ kind: "tick" }, {}]);
+  await deployed.catchUp();
+  await deployed.backfill({ start: "2026-03-02", end: "2026-03-02" });
+  const roles = synthesizedRoles(report, DOWNSTREAM);
+  const theirs = calls().filter(({ keys }) => !keys["dynamodb:LeadingKeys"][0].startsWith("report#"));
+  expect(theirs.filter(({ caller }) => caller === TRIGGER).map(({ keys }) => keys["dynamodb:LeadingKeys"][0])).toEqual(
+    expect.arrayContaining(["orders#2026-03-02T06:30Z", "orders#\tschedule", "customers#SUCCEEDED"]),
+  );
+  expect(await denied(roles, [...calls(), ...theirs.map((call) => ({ ...call, caller: READER }))])).toEqual([]);
+
+  const run = "orders#2026-03-02T06:30Z";
+  const call = (caller, action, partition, ...attributes) => ({
+    caller,
+    action: `dynamodb:${action}`,
+    resource: "arn:aws:dynamodb:us-east-1:000000000000:table/stepline",
+    keys: { "dynamodb:LeadingKeys": [partition], ...(attributes.length > 0 && { "dynamodb:Attributes": attributes }) },
+  });
+  const forbidden = [
+    call(TRIGGER, "GetItem", run),
+    call(TRIGGER, "GetItem", run, "pk", "sk", "ending"),
+    call(TRIGGER, "GetItem", run, "pk", "sk", "entry"),
+    call(TRIGGER, "Query", run),
+    call(TRIGGER, "GetItem", "orders#by-hand", "pk", "sk", "run"),
+    call(TRIGGER, "PutItem", "orders#\tschedule"),
+    call(TRIGGER, "GetItem", "other#\tschedule"),
+    call(localFunctionName(report, "note"), "GetItem", "orders#\tschedule"),
+  ];
+  expect(await denied(roles, forbidden)).toEqual(forbidden);
+});
+
+test("grantRead allows every way of reading a run, also one whose record is out of date, and no change", async () => {
+  await using deployed = await testJob(daily, { now: new Date("2026-03-01T07:00Z") });
+  const large = "x".repeat(100_000);
+  const started = await deployed.replace("extract", () => large).start(undefined, { runId: "whole" });
+  await deployed.wait(started);
+  // Nobody records the end of a run whose Lambda died.
+  const dying = await deployed.inject("load", "crash", { times: Infinity }).start(undefined, { runId: "dead" });
+  await deployed.cloud.finished(dying.executionArn);
+  expect((await deployed.target.runs.get("dead")).status).toBe("RUNNING");
+
+  const statements = synthesizedRoles(daily, SCHEDULED).get(READER);
+  const [allowed, refused] = [new Set(), new Set()];
+  deployed.intercept.request = async (request, proceed) => {
+    for (const need of needsOf(request, daily.name)) {
+      const verdicts = (await isAllowed(statements, need)) ? allowed : refused;
+      verdicts.add(need.action);
+      if (verdicts === refused) throw faults.aws("AccessDeniedException", 400);
+    }
+    return proceed();
+  };
+  // Without the embedded cloud's own counts, as on AWS.
+  const reader = new JobClient(daily, { ...deployed.target, usage: undefined, whenEnded: undefined });
+  const read = async () => ({
+    runs: await reader.runs(),
+    shown: [await reader.show("whole"), await reader.show("dead")],
+    output: await reader.output("whole"),
+    outcome: await reader.wait(started),
+    usage: await reader.usage(started.executionArn),
+    preview: await reader.resume("dead", { dryRun: true }),
+    plan: await reader.backfill({ start: "2026-02-28", end: "2026-03-01", dryRun: true, rerun: true }),
+  });
+  const answers = await read();
+  expect(answers.shown[1]).toMatchObject({ status: "FAILED", error: { name: "Runtime.ExitError", stage: "load" } });
+  expect([...refused]).toEqual(["dynamodb:UpdateItem"]);
+  // Only a Distributed Map has executions to list.
+  expect([...allowed, "cloudformation:DescribeStacks", "states:ListExecutions"].sort()).toEqual(
+    [...new Set(statements.flatMap(({ Action }) => Action))].sort(),
+  );
+  for (const change of [() => reader.start(), () => reader.resume("dead"), () => reader.catchUp()]) {
+    await expect(change()).rejects.toThrow("AccessDenied");
+  }
+
+  deployed.intercept.request = undefined;
+  expect(await read()).toEqual(answers);
 });
 
 test("grantStart allows the wait for a new run, and no other read of it", async () => {

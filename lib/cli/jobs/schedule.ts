@@ -2,6 +2,7 @@
 import { type BackfillOptions, type BackfillSummary, backfillSlots } from "../../client/schedule/backfill.ts";
 import { calendarOf } from "../../client/schedule/calendar.ts";
 import type { Slot, SlotResult } from "../../client/schedule/slot.ts";
+import { describeUpstreamWait } from "../../client/schedule/upstream.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { RunStatus } from "../../store/runs.ts";
 import type { JobOptions } from "../arguments/options.ts";
@@ -38,14 +39,21 @@ function listed(runIds: readonly string[]): string {
 }
 
 function noteResult(result: SlotResult, place = ""): void {
-  const { status, coveredBy, problems } = result;
+  const { status, coveredBy, problems, waitingFor } = result;
   const word = problems ? "refused" : status.toLowerCase().replace("_", " ");
   const others = coveredBy ? `${status === "SKIPPED" ? ", done by" : ""} ${listed(coveredBy)}` : "";
+  const awaited = waitingFor ? ` for ${waitingFor.map(describeUpstreamWait).join(" and ")}` : "";
   const color = status === "SUCCEEDED" ? paint.green : status === "SKIPPED" ? paint.dim : paint.red;
-  note(color(`${named(result)}  ${word}${others}${place}`));
+  note(color(`${named(result)}  ${word}${others}${awaited}${place}`));
 }
 
-function whyNotRun({ runId, date, coveredBy }: SlotResult): string[] {
+function whyNotRun({ runId, date, coveredBy, waitingFor }: SlotResult): string[] {
+  if (waitingFor) {
+    return [
+      ...waitingFor.map((wait) => `${runId} waits for ${describeUpstreamWait(wait)}.`),
+      "Catch that job up, or backfill it for times that its schedule does not owe. Then give this command again.",
+    ];
+  }
   if (!coveredBy) return [`Run ${runId} has expired, and its id cannot run again.`];
   return [
     `${runId} did not run, because parts of its window succeeded under an earlier schedule: ${listed(coveredBy)}.`,
@@ -123,6 +131,13 @@ export async function runBackfill(project: Project, options: BackfillCommandOpti
     return withRuns(project, async (client) => printPlan(await client.backfill(wanted), json));
   }
   if (dryRun) {
+    const [upstream] = project.job.schedule?.after ?? [];
+    if (upstream) {
+      throw new UsageError(
+        `Job "${project.job.name}" comes after "${upstream}", but ${project.stateDir} holds no runs. ` +
+          "First catch that job up, or give its --state-dir.",
+      );
+    }
     const planned = [...slots()].map((slot) => ({ ...slot, status: "PLANNED" }) as const);
     return printPlan({ succeeded: 0, skipped: 0, failed: [], planned }, json);
   }

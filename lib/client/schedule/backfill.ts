@@ -6,6 +6,8 @@ import { calendarOf, requireDate } from "./calendar.ts";
 import { Coverage, type Owed, ownRun } from "./coverage.ts";
 import { openRerun, type Rerun } from "./rerun.ts";
 import { endedResult, finish, type ProgressOptions, recordOf, type Slot, type SlotResult, slotAt } from "./slot.ts";
+import { spanOf } from "./spans.ts";
+import { Upstream } from "./upstream.ts";
 
 // Each run is watched with DescribeExecution, of which an account gets few a second.
 const MOST_AT_ONCE = 100;
@@ -31,7 +33,7 @@ export interface BackfillSummary {
   readonly skipped: number;
   /** Those among the skipped that succeeded under an earlier cron line or zone, if any, oldest first. */
   readonly covered?: readonly SlotResult[];
-  /** The times that failed, timed out, were stopped, have expired or overlap, oldest first. */
+  /** The times that failed, timed out, were stopped, have expired, overlap or wait for upstream jobs, oldest first. */
   readonly failed: readonly SlotResult[];
   /** In a dry run, what would run, oldest first. */
   readonly planned: readonly SlotResult[];
@@ -79,6 +81,8 @@ async function fill(
   }
   if (record?.status === "SUCCEEDED" && !rerun) return { ...slot, status: "SKIPPED" };
   if (record?.status === "STOPPED") return endedResult(target, slot, record);
+  const waitingFor = await new Upstream(target).waitsFor(spanOf(slot.window));
+  if (waitingFor.length > 0) return { ...slot, status: "WAITING", waitingFor };
   return dryRun ? { ...slot, status: "PLANNED" } : finish(target, slot, record, { signal, rerun });
 }
 
@@ -86,6 +90,7 @@ async function fill(
 export async function backfill(target: Target, options: BackfillOptions): Promise<BackfillSummary> {
   const { start, end, concurrency = 1, dryRun = false, onProgress, signal } = options;
   const slots = backfillSlots(target.job, options, target.now());
+  await new Upstream(target).check();
   const rerun = options.rerun ? await openRerun(target, start, end, dryRun) : undefined;
   const summary = { succeeded: 0, skipped: 0, failed: [] as SlotResult[], planned: [] as SlotResult[] };
   const covered: SlotResult[] = [];
@@ -111,7 +116,8 @@ export async function backfill(target: Target, options: BackfillOptions): Promis
   for (const worker of await Promise.allSettled(Array.from({ length: concurrency }, work))) {
     if (worker.status === "rejected") throw worker.reason;
   }
-  await rerun?.close();
+  // A time that waited has not been rerun, and looks no different from one that has.
+  if (!summary.failed.some(({ status }) => status === "WAITING")) await rerun?.close();
   for (const results of [summary.failed, summary.planned, covered])
     results.sort((a, b) => a.runId.localeCompare(b.runId));
   return {

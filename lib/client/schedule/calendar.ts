@@ -1,6 +1,7 @@
 import { Cron, CronPattern } from "croner";
 import { requireOptions, UsageError } from "../../pipeline/errors.ts";
 import type { Job, Schedule } from "../../pipeline/job.ts";
+import { requireAfter } from "./after.ts";
 
 const FIELDS = "minute, hour, day of month, month and day of week";
 // No zone is further ahead of UTC than 14 hours.
@@ -68,8 +69,8 @@ export class Calendar {
   /** Refuses a schedule that is wrong, saying what is. */
   constructor(job: string, schedule: Schedule) {
     const of = `of job "${job}"`;
-    requireOptions(`The schedule ${of}`, schedule, ["cron", "timeZone", "since", "catchUp"]);
-    const { cron, timeZone = "UTC", since, catchUp = "all" } = schedule;
+    requireOptions(`The schedule ${of}`, schedule, ["cron", "timeZone", "since", "catchUp", "after"]);
+    const { cron, timeZone = "UTC", since, catchUp = "all", after = [] } = schedule;
     this.#clock = clockFormat(`The timeZone ${of}`, timeZone);
     this.#times = parseCron(`The cron line ${of}`, cron, timeZone);
     this.#midnights = new Cron("0 0 * * *", { timezone: timeZone });
@@ -77,6 +78,7 @@ export class Calendar {
     if (catchUp !== "all" && catchUp !== "latest") {
       throw new UsageError(`The catchUp ${of} must be "all" or "latest", but it is ${JSON.stringify(catchUp)}.`);
     }
+    requireAfter(job, after);
     const pattern = this.#times.getPattern() as string;
     const { isFixedTime } = new CronPattern(pattern, undefined, CLOCK_CHANGES);
     this.#wallTimes = isFixedTime ? new Cron(pattern, { utcOffset: 0 }) : undefined;

@@ -5,6 +5,7 @@ import { advance } from "./advance.ts";
 import { calendarOf } from "./calendar.ts";
 import { Coverage } from "./coverage.ts";
 import { endedResult, finish, type ProgressOptions, type Slot, type SlotResult } from "./slot.ts";
+import { Upstream } from "./upstream.ts";
 
 /** How to catch up. */
 export interface CatchUpOptions extends ProgressOptions {
@@ -20,7 +21,7 @@ export interface CatchUpSummary {
   readonly expired: readonly SlotResult[];
   /** The times that it passed over because they succeeded under an earlier cron line or zone, if any. */
   readonly covered?: readonly SlotResult[];
-  /** The time that failed, was stopped or overlaps, and holds later times back. */
+  /** The time that failed, was stopped, overlaps or waits for upstream jobs, and holds later times back. */
   readonly heldBy?: SlotResult;
   /** The next time, unless the schedule is held. */
   readonly next?: Slot;
@@ -32,6 +33,7 @@ export async function catchUp(target: Target, options: CatchUpOptions): Promise<
   const calendar = calendarOf(target.job);
   const now = options.now === undefined ? target.now() : Number(options.now);
   if (!(now >= 0)) throw new UsageError(`A catch-up's \`now\` must be a Date from 1970 on, but it is ${options.now}.`);
+  await new Upstream(target).check();
   const expired: SlotResult[] = [];
   const skipped: SlotResult[] = [];
   const coverage = new Coverage(target, calendar);
@@ -41,7 +43,7 @@ export async function catchUp(target: Target, options: CatchUpOptions): Promise<
   });
   for (let succeeded = 0; ; ) {
     signal?.throwIfAborted();
-    const { state, slot, record, covered, ...more } = await advance(target, calendar, coverage, {
+    const { state, slot, record, covered, waitingFor, ...more } = await advance(target, calendar, coverage, {
       now,
       backsOff: false,
     });
@@ -58,6 +60,7 @@ export async function catchUp(target: Target, options: CatchUpOptions): Promise<
     if (state === "passing") continue;
     const result =
       covered ??
+      (waitingFor && ({ ...slot, status: "WAITING", waitingFor } as const)) ??
       (await (state === "stopped"
         ? endedResult(target, slot, record as RunRecord)
         : finish(target, slot, record, { signal })));

@@ -4,6 +4,7 @@ import { isExpired, type RunRecord } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
 import type { Calendar } from "./calendar.ts";
 import { recordOf, type Slot, type SlotResult } from "./slot.ts";
+import { gapsIn, overlap, type Span, spanOf, windowOf } from "./spans.ts";
 import { type IndexedWindow, WindowIndex } from "./windows.ts";
 
 const HOUR_MS = 3600_000;
@@ -12,11 +13,6 @@ const DAY_MS = { shortest: 22 * HOUR_MS, longest: 26 * HOUR_MS };
 // Two times of one date, in any two zones, are closer than this.
 const SAME_DATE_MS = 50 * HOUR_MS;
 const READS_AT_ONCE = 16;
-
-interface Span {
-  readonly start: number;
-  readonly end: number;
-}
 
 interface PastRun extends IndexedWindow {
   readonly succeeded: boolean;
@@ -31,21 +27,8 @@ export interface Owed {
   readonly covered?: SlotResult;
 }
 
-const overlap = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end;
-
-/** The parts of a window that none of the others holds. */
-function gapsIn({ start, end }: Span, others: readonly Span[]): Span[] {
-  const gaps: Span[] = [];
-  let reached = start;
-  for (const other of [...others.toSorted((a, b) => a.start - b.start), { start: end, end }]) {
-    if (reached < Math.min(other.start, end)) gaps.push({ start: reached, end: Math.min(other.start, end) });
-    reached = Math.max(reached, other.end);
-  }
-  return gaps;
-}
-
-function withWindow(slot: Slot, { start, end }: Span): Slot {
-  return { ...slot, window: { start: new Date(start), end: new Date(end) } };
+function withWindow(slot: Slot, span: Span): Slot {
+  return { ...slot, window: windowOf(span) };
 }
 
 function coveredBy(slot: Slot, status: "SKIPPED" | "OVERLAPS", runs: readonly PastRun[]): Owed {
@@ -75,7 +58,7 @@ export class Coverage {
   async owed(slot: Slot): Promise<Owed> {
     const own = await ownRun(this.#target, slot);
     if (own.record) return own;
-    const whole = { start: slot.window.start.getTime(), end: slot.window.end.getTime() };
+    const whole = spanOf(slot.window);
     const runs = await this.#runsNear(whole);
     const succeeded = runs.filter((run) => run.succeeded);
     // A daily job that moves to another hour has one run for each date, though the windows differ.

@@ -1,5 +1,9 @@
 // Where a schedule stands, and how that moves. Pure: times in, times out.
 import type { Calendar } from "./calendar.ts";
+import type { Span } from "./spans.ts";
+
+/** The key of the note that holds the cursor. */
+export const CURSOR = "cursor";
 
 const MINUTE_MS = 60_000;
 
@@ -19,6 +23,8 @@ export interface Cursor extends CalendarPoint {
   readonly origin: number;
   /** How often the schedule has started `next`, and when it last did. */
   readonly tries?: { readonly count: number; readonly at: number };
+  /** A part of the window of `next` that an upstream job had not covered at the last look. */
+  readonly awaits?: Span & { readonly job: string };
   /** With `catchUp: "latest"`, the oldest time that was left out since the last success. */
   readonly behindSince?: number;
   /** While the times before a former origin are run, that origin and the place to go back to. */

@@ -2,8 +2,8 @@ import { runPartition } from "../../store/run-store.ts";
 import { Table } from "../../store/table.ts";
 import type { Target } from "../deployment.ts";
 
-// A run id has no control characters, so no run has this partition.
-const NOT_A_RUN = "\tschedule";
+/** The partition of a job's notes. A run id has no control characters, so no run has it. */
+export const notesPartition = (job: string): string => runPartition(job, "\tschedule");
 
 // Notes have not changed since, and an older trigger function can read them during a deploy.
 const NOTES_FORMAT = 1;
@@ -21,7 +21,7 @@ export class Notes {
 
   constructor({ clients, tableName, job }: Target) {
     this.#table = new Table(clients.dynamodb, tableName, NOTES_FORMAT);
-    this.#pk = runPartition(job.name, NOT_A_RUN);
+    this.#pk = notesPartition(job.name);
   }
 
   async read<Value>(sk: string): Promise<Note<Value>> {

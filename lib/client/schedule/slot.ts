@@ -8,6 +8,8 @@ import { failureOf, NO_STAGE, reconcile } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import { startExecution, startRequest } from "../start.ts";
 import { type Calendar, calendarOf } from "./calendar.ts";
+import { runIdAt } from "./spans.ts";
+import type { UpstreamWait } from "./upstream.ts";
 import { WindowIndex } from "./windows.ts";
 
 /** A scheduled time. */
@@ -24,9 +26,12 @@ export interface Slot {
 export interface SlotResult extends Slot {
   /**
    * SKIPPED had already succeeded. EXPIRED can never run again. PLANNED is what a dry run would run. OVERLAPS was not
-   * run, because parts of its window succeeded under an earlier cron line and one run cannot leave them out.
+   * run, because parts of its window succeeded under an earlier cron line and one run cannot leave them out. WAITING
+   * was not run, because upstream jobs have not covered its window.
    */
-  readonly status: Exclude<RunStatus, "RUNNING"> | "SKIPPED" | "EXPIRED" | "PLANNED" | "OVERLAPS";
+  readonly status: Exclude<RunStatus, "RUNNING"> | "SKIPPED" | "EXPIRED" | "PLANNED" | "OVERLAPS" | "WAITING";
+  /** What it is WAITING for. */
+  readonly waitingFor?: readonly UpstreamWait[];
   /** The runs of an earlier cron line or zone that did its work, or if it OVERLAPS, part of it. */
   readonly coveredBy?: readonly string[];
   /** Why its run failed, timed out or was stopped. */
@@ -46,7 +51,7 @@ export interface ProgressOptions {
 /** The slot of a scheduled time. */
 export function slotAt(calendar: Calendar, time: number, previous = calendar.before(time)): Slot {
   return {
-    runId: new Date(time).toISOString().replace(":00.000Z", "Z"),
+    runId: runIdAt(time),
     date: calendar.dateOf(time),
     window: { start: new Date(previous), end: new Date(time) },
   };

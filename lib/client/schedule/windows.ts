@@ -3,7 +3,8 @@ import { RUN_STATUSES } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
 import { Notes } from "./notes.ts";
 
-const EXTENT = "windows";
+/** The key of the note that says how far the index reaches. */
+export const EXTENT = "windows";
 const SCHEDULED_ID = /^\d{4}-\d\d-\d\dT\d\d:\d\dZ$/;
 const KEYS_PER_PAGE = 500;
 
