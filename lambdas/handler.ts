@@ -1,4 +1,5 @@
 // The handler of every stage's Lambda and of the job's control function. They differ in the code that they bundle.
+
 import { FatalError } from "../lib/pipeline/errors.ts";
 import type { Job } from "../lib/pipeline/job.ts";
 import { join } from "../lib/pipeline/semantics.ts";
@@ -27,6 +28,7 @@ import {
 import { runErrand } from "./lists/errand.ts";
 import { runLane } from "./lists/lane.ts";
 import { describeDuplicate, openRun } from "./runs/open.ts";
+import { retakePlace, standBy, takePlace } from "./runs/queue.ts";
 import { loadCached } from "./shared/cache.ts";
 import { guardConsole } from "./shared/console.ts";
 import { restorePosition } from "./shared/position.ts";
@@ -46,9 +48,10 @@ function crash(error: Error): never {
   process.exit(1);
 }
 
-async function firstState(host: Host, start: Start): Promise<StateData> {
+async function firstState(host: Host, start: Start, redrives: number): Promise<StateData> {
   const record = await openRun(host, start);
   if (!record) throw routed(DUPLICATE, { message: "The run has succeeded, or another execution owns it." });
+  await takePlace(host, record, redrives);
   const run: RunHeader = {
     id: record.runId,
     owner: record.owner.arn,
@@ -76,6 +79,7 @@ async function joinRun(host: Host, header: RunHeader, redrives: number): Promise
     // Only the last state can be redriven in a run that has succeeded.
     if (record?.owner.arn !== header.owner) throw disowned(header.id);
   }
+  if (redrives > header.redrives) await retakePlace(host, header, redrives);
   const store = new RunStore(host.storage, header.id, header.expiresAt);
   const run = { ...header, redrives: Math.max(redrives, header.redrives) };
   const amendments = run.amendments ? await loadCached<Amendments>(store, run.amendments) : NO_AMENDMENTS;
@@ -92,7 +96,8 @@ async function receive(session: Session, passed: Passed): Promise<LazyValue> {
 async function invoke(host: Host, task: TaskState, event: Invocation): Promise<unknown> {
   const op = task.ops[0] as Op;
   if ("start" in event && op.kind === "duplicate") return describeDuplicate(host, event.start);
-  const data = "start" in event ? await firstState(host, event.start) : event.state;
+  if ("start" in event && event.token) return standBy(host, event.start, event.redrives, event.token);
+  const data = "start" in event ? await firstState(host, event.start, event.redrives) : event.state;
   const session = await joinRun(host, data.position.run, event.redrives);
   const isRepeated = event.retries > 0 || event.redrives > 0 || data.crash !== undefined;
   if (op.kind === "lane") return runLane(session, op.site, data as LaneData, isRepeated);

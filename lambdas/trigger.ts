@@ -1,11 +1,14 @@
 // The handler of the functions that a job's EventBridge rules invoke.
+
 import { type Target, targetOf } from "../lib/client/deployment.ts";
+import type { StatusEvent } from "../lib/client/status-event.ts";
 import { TRIGGER_VARIABLE, type Trigger, type TriggerSettings } from "../lib/client/trigger.ts";
 import type { Job } from "../lib/pipeline/job.ts";
 import { lambdaClients } from "../lib/store/aws.ts";
 import type { HandlerOptions } from "../lib/store/embedding.ts";
-import { announceEnding, type StatusEvent } from "./triggers/ending.ts";
+import { announceEnding } from "./triggers/ending.ts";
 import { startForEvent } from "./triggers/event.ts";
+import { onPlaceFreed, onSweep } from "./triggers/queue.ts";
 import { onTick } from "./triggers/tick.ts";
 
 function handle(target: Target, trigger: Trigger, event: unknown): Promise<void> {
@@ -13,7 +16,11 @@ function handle(target: Target, trigger: Trigger, event: unknown): Promise<void>
     case "event":
       return startForEvent(target, trigger, event);
     case "ending":
-      return announceEnding(target, event as StatusEvent);
+      return announceEnding(target, (event as StatusEvent).detail);
+    case "place":
+      return onPlaceFreed(target, (event as StatusEvent).detail);
+    case "sweep":
+      return onSweep(target);
     case "tick":
       return onTick(target, event as { time?: string });
   }

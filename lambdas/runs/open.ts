@@ -27,6 +27,7 @@ import type { Start } from "../../lib/synth/protocol.ts";
 import { logEvent } from "../shared/log.ts";
 import type { Host } from "../shared/session.ts";
 import { machineOutput } from "./close.ts";
+import { queueFields } from "./queue.ts";
 
 const OWNERS_REMEMBERED = 50;
 
@@ -38,13 +39,9 @@ function codeOf({ sites }: Plan, { code, config }: Start): string | undefined {
   return code && hashText(JSON.stringify([code, config, layoutOf(sites)]));
 }
 
-async function newRecord(
-  { plan, storage }: Host,
-  start: Start,
-  request: StartRequest,
-  now: number,
-): Promise<RunRecord | undefined> {
+async function newRecord(host: Host, start: Start, request: StartRequest, now: number): Promise<RunRecord | undefined> {
   if (!request.input) return undefined;
+  const { plan, storage } = host;
   const expiresAt = start.retentionSeconds && now + start.retentionSeconds * 1000;
   const store = new RunStore(storage, request.runId, expiresAt);
   const given = LazyValue.ofRef(store, request.input);
@@ -52,6 +49,7 @@ async function newRecord(
   const checked = plan.job.input
     ? LazyValue.ofValue(store, await validate(plan.job.input, await given.value(), subject))
     : given;
+  const input = await checked.ref(recordInlineBytes(expiresAt));
   return {
     runId: request.runId,
     status: "RUNNING",
@@ -63,7 +61,8 @@ async function newRecord(
     processingDate: request.processingDate ?? now,
     windowStart: request.windowStart,
     expiresAt,
-    input: await checked.ref(recordInlineBytes(expiresAt)),
+    input,
+    ...(await queueFields(host, { runId: request.runId, input, expiresAt })),
     inputDigest: await given.digest(),
     code: codeOf(plan, start),
     generation: 0,
@@ -143,6 +142,7 @@ async function takeOver(
     changes && {
       ...record,
       ...changes,
+      ...(await queueFields(host, record)),
       code,
       status: "RUNNING",
       revision: record.revision + 1,

@@ -1,4 +1,5 @@
 // Who may do what. Every statement that stepline writes is here.
+
 import { ArnFormat, Stack } from "aws-cdk-lib";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
@@ -6,6 +7,7 @@ import type { StateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
 import { notesPartition } from "../client/schedule/notes.ts";
 import { RUN_FINISHED } from "../store/events.ts";
+import { waitingPartition } from "../store/queue.ts";
 import { OWNER_ATTRIBUTE, RUNS_INDEX, TABLE_KEYS, WINDOW_ATTRIBUTES } from "../store/schema.ts";
 import type { Storage } from "./storage.ts";
 
@@ -73,6 +75,12 @@ export function readCoverage({ job, table }: Pick<Storage, "job" | "table">): Ac
   ];
 }
 
+/** Deleting the tickets of queued runs, and no run or checkpoint. */
+export function dropWaiting({ job, table }: Storage): Access {
+  const conditions = { "ForAllValues:StringEquals": { "dynamodb:LeadingKeys": [waitingPartition(job)] } };
+  return { actions: ["dynamodb:DeleteItem"], resources: [table.tableArn], conditions };
+}
+
 /** Listing the job's runs. */
 export function listRuns(storage: Pick<Storage, "job" | "table">): Access {
   return ownItems(storage, ["dynamodb:Query"], `${storage.table.tableArn}/index/${RUNS_INDEX.name}`);
@@ -132,6 +140,11 @@ export function runLists(machine: StateMachine): Access[] {
   ];
 }
 
+/** Ending the waits of the machine's executions, and of their children. */
+export function wakeRuns({ stateMachineArn }: StateMachine): Access {
+  return { actions: ["states:SendTaskSuccess"], resources: [stateMachineArn, `${stateMachineArn}/list*`] };
+}
+
 /** Reading the stack's outputs, where `connect` finds the job. */
 export function findJob(stack: Stack): Access {
   return { actions: ["cloudformation:DescribeStacks"], resources: [stack.stackId] };
@@ -155,13 +168,12 @@ export function readOnly(machine: StateMachine, storage: Storage): Access[] {
 
 /** All that `stepline/client` and the command line do with a deployed job. */
 export function operate(machine: StateMachine, storage: Storage): Access[] {
-  const { stateMachineArn } = machine;
   return [
     ...useData(storage),
     ...watch(machine, storage),
     startMachine(machine),
     onExecutions(machine, "states:StopExecution"),
-    { actions: ["states:SendTaskSuccess"], resources: [stateMachineArn, `${stateMachineArn}/list*`] },
+    wakeRuns(machine),
   ];
 }
 

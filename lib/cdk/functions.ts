@@ -10,7 +10,7 @@ import { namedSteps } from "../pipeline/job.ts";
 import type { Resources } from "../pipeline/node.ts";
 import { CONTROL_RESOURCES, declaredResources, STAGE_RESOURCES } from "../pipeline/resources.ts";
 import { functionTimeout, type Plan } from "../synth/index.ts";
-import { type Access, announceRuns, grantDataKeys, useData } from "./access.ts";
+import { type Access, announceRuns, dropWaiting, grantDataKeys, useData } from "./access.ts";
 import { checkAtSynthesis } from "./load-check.ts";
 import type { FunctionSettings, JobMachineOptions } from "./props.ts";
 import type { Storage } from "./storage.ts";
@@ -125,7 +125,8 @@ export class JobFunctions {
       bundle: bundles[index] as FunctionBundle,
     }));
     this.#trigger = trigger as Blueprint;
-    this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, [announceRuns(scope)]);
+    const controls = [announceRuns(scope), ...(plan.job.concurrency ? [dropWaiting(storage)] : [])];
+    this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, controls);
     this.stages = new Map(
       plan.functions.map((name, index) => {
         // The id depends on the name alone. The prefix keeps it apart from the ids that the CDK treats specially.

@@ -103,6 +103,7 @@ export class JobMachine<Config = unknown> extends Construct {
     this.#triggers = new Triggers(this, "Triggers", { machine, deployment, functions, removalPolicy });
     this.deadLetterQueue = this.#triggers.deadLetterQueue;
     if (job.schedule) this.#triggers.onTicks(scheduleRules(job, this.runFinished()), this.#storage, this.#upstream);
+    this.#triggers.wakeRunsOf(job, this.#storage);
     this.#writeOutput({ ...deployment, memoryMb: memorySettings(props) });
   }
 

@@ -1,12 +1,14 @@
 import { Duration, type RemovalPolicy, Stack } from "aws-cdk-lib";
-import { Rule, type RuleProps } from "aws-cdk-lib/aws-events";
+import { type EventPattern, Rule, type RuleProps, Schedule } from "aws-cdk-lib/aws-events";
 import { PolicyStatement, type Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Deployment } from "../client/deployment.ts";
+import { needsSweeps } from "../client/sharing/sweep.ts";
 import { type EventPath, TRIGGER_VARIABLE, type Trigger, type TriggerSettings } from "../client/trigger.ts";
 import { UsageError } from "../pipeline/errors.ts";
-import { announceRuns, grantAll, listRuns, onExecutions, startMachine } from "./access.ts";
+import type { Job } from "../pipeline/job.ts";
+import { announceRuns, dropWaiting, grantAll, listRuns, onExecutions, startMachine, wakeRuns } from "./access.ts";
 import type { JobFunctions } from "./functions.ts";
 import type { Machine } from "./machine.ts";
 import type { OnEventOptions, UpstreamJob } from "./props.ts";
@@ -68,7 +70,8 @@ export class Triggers extends Construct {
       announceRuns(this),
     ]);
     // Express executions publish no status events.
-    if (props.deployment.type !== "express") this.#announceEndings();
+    if (props.deployment.type !== "express")
+      this.#add("Endings", { kind: "ending" }, { eventPattern: this.#endings() });
   }
 
   /** Adds a rule whose events each start a run. */
@@ -90,13 +93,24 @@ export class Triggers extends Construct {
     for (const [id, when] of Object.entries(rules)) this.#add(id, { kind: "tick" }, when);
   }
 
-  #announceEndings(): void {
-    const eventPattern = {
+  /** Adds the rules that wake a job's runs, if it has any that wait. */
+  wakeRunsOf(job: Job, storage: Storage): void {
+    if (!needsSweeps(job)) return;
+    grantAll(this.#role, [dropWaiting(storage), wakeRuns(this.#props.machine.stateMachine)]);
+    this.#add("Sweep", { kind: "sweep" }, { schedule: Schedule.cron({ minute: "*" }) });
+    if (job.concurrency) this.#add("Places", { kind: "place" }, { eventPattern: this.#endings("SUCCEEDED") });
+  }
+
+  /** The executions that have failed, timed out or been stopped, and those with one of `more` statuses. */
+  #endings(...more: string[]): EventPattern {
+    return {
       source: ["aws.states"],
       detailType: ["Step Functions Execution Status Change"],
-      detail: { stateMachineArn: [this.#props.deployment.stateMachineArn], status: ["FAILED", "TIMED_OUT", "ABORTED"] },
+      detail: {
+        stateMachineArn: [this.#props.deployment.stateMachineArn],
+        status: ["FAILED", "TIMED_OUT", "ABORTED", ...more],
+      },
     };
-    this.#add("Endings", { kind: "ending" }, { eventPattern });
   }
 
   /** Adds a rule, by pattern or schedule, and the function that handles its events as `trigger` says. */
@@ -112,7 +126,8 @@ export class Triggers extends Construct {
       retryAttempts,
     });
     // The next tick makes up for a lost one, such as the one that a new rule sends before it may invoke its function.
-    const deadLetterConfig = trigger.kind === "tick" ? undefined : { arn: this.deadLetterQueue.queueArn };
+    const deadLetterConfig =
+      trigger.kind === "tick" || trigger.kind === "sweep" ? undefined : { arn: this.deadLetterQueue.queueArn };
     const target = { arn: handler.functionArn, deadLetterConfig };
     const rule = new Rule(scope, "Rule", { ...when, targets: [{ bind: () => target }] });
     rule.node.addDependency(this.deadLetterQueue, ...machine.policies);

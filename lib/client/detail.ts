@@ -2,11 +2,25 @@
 import type { Acceptance, ResumeProblem, RunStatus } from "../store/runs.ts";
 import type { RunError } from "./outcome.ts";
 
+/** A run's status. `QUEUED` means that it waits for one of the places that its job's `concurrency` allows. */
+export type ShownStatus = RunStatus | "QUEUED";
+
+/** Something that a run is waiting for. */
+export type Wait =
+  | { readonly kind: "limit"; readonly name: string; readonly step?: string }
+  /** `ahead` is the run just ahead in the queue, or for the first in line, those that hold the places. */
+  | { readonly kind: "run"; readonly ahead: readonly string[]; readonly key?: string }
+  | { readonly kind: "signal"; readonly name: string; readonly key: string; readonly item?: readonly number[] }
+  /** `times` are the job's scheduled times that have yet to succeed. */
+  | { readonly kind: "upstream"; readonly job: string; readonly times: readonly Date[] };
+
 /** A run in a few words. */
 export interface RunSummary {
   readonly runId: string;
-  /** RUNNING only while its execution is. */
-  readonly status: RunStatus;
+  /** QUEUED or RUNNING only while its execution is running. */
+  readonly status: ShownStatus;
+  /** Absent unless it is waiting for something. */
+  readonly waitingFor?: readonly Wait[];
   /** Whether its retention has passed. An expired run keeps its status and dates, and nothing else. */
   readonly expired: boolean;
   readonly startedAt: Date;

@@ -17,3 +17,4 @@ export type { ShowOptions } from "./show/index.ts";
 export { type ConnectOptions, connect } from "./stack.ts";
 export type { Started, StartOptions } from "./start.ts";
 export type { ExecutionUsage } from "./usage.ts";
+export { describeWait, isUnderWay, SHOWN_STATUSES } from "./waiting.ts";

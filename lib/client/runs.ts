@@ -1,17 +1,18 @@
 import { pool } from "../pipeline/eventually.ts";
 import { mergeDescending } from "../store/merge.ts";
-import { isExpired, RUN_STATUSES, type RunListing, type RunRecord, type RunStatus } from "../store/runs.ts";
+import { isExpired, RUN_STATUSES, type RunListing, type RunRecord } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
-import type { RunSummary } from "./detail.ts";
+import type { RunSummary, ShownStatus } from "./detail.ts";
 import { runErrorOf } from "./outcome.ts";
 import { quota } from "./quota.ts";
 import { failureOf, problemsOf, reconcile } from "./records.ts";
 import { Refusal } from "./refusal.ts";
+import { SHOWN_STATUSES, waitsOf } from "./waiting.ts";
 
 /** Which runs to list. */
 export interface RunsOptions {
   /** @default every status */
-  readonly status?: RunStatus;
+  readonly status?: ShownStatus;
   /** The most runs on the page, from 1 to 1,000. @default 50 */
   readonly limit?: number;
   /** The `next` of the page before. @default the newest run comes first */
@@ -35,9 +36,11 @@ export async function summaryOf(target: Target, record: RunRecord): Promise<RunS
   const expired = isExpired(record, target.now());
   const failure = expired ? undefined : await failureOf(target, record);
   const problems = expired ? undefined : await problemsOf(target, record);
+  const waitingFor = await waitsOf(target, record);
   return {
     runId: record.runId,
-    status: record.status,
+    status: waitingFor.some(({ kind }) => kind === "run") ? "QUEUED" : record.status,
+    ...(waitingFor.length > 0 && { waitingFor }),
     expired,
     startedAt: new Date(record.startedAt),
     // The two times may be from different clocks, or the end a guess after a kill.
@@ -76,16 +79,18 @@ async function take(listings: AsyncGenerator<RunListing>, count: number): Promis
 }
 
 /** The run as it is now, if it has the status. The index lags, so the record decides. */
-async function lookUp(target: Target, runId: string, status: RunStatus | undefined): Promise<RunSummary | undefined> {
+async function lookUp(target: Target, runId: string, status: ShownStatus | undefined): Promise<RunSummary | undefined> {
   let record = await target.runs.get(runId);
   // An execution that succeeds says so itself.
   if (record && status !== "SUCCEEDED") record = await reconcile(target, record, awaitTurnToDescribe);
-  return record && record.status === (status ?? record.status) ? summaryOf(target, record) : undefined;
+  const stored = status === "QUEUED" ? "RUNNING" : status;
+  const run = record && record.status === (stored ?? record.status) ? await summaryOf(target, record) : undefined;
+  return run?.status === (status ?? run?.status) ? run : undefined;
 }
 
-function problemWith(status: RunStatus | undefined, limit: number, cursor: string | undefined): string | undefined {
-  if (status !== undefined && !RUN_STATUSES.includes(status))
-    return `A run's status is one of ${RUN_STATUSES.join(", ")}, but it is ${JSON.stringify(status)}.`;
+function problemWith(status: ShownStatus | undefined, limit: number, cursor: string | undefined): string | undefined {
+  if (status !== undefined && !SHOWN_STATUSES.includes(status))
+    return `A run's status is one of ${SHOWN_STATUSES.join(", ")}, but it is ${JSON.stringify(status)}.`;
   if (!Number.isInteger(limit) || limit < 1 || limit > LARGEST_PAGE)
     return `A page holds 1 to ${LARGEST_PAGE} runs, but the limit is ${limit}.`;
   if (cursor !== undefined && !/^\d{4}-[\d:.T-]+Z ./s.test(cursor))

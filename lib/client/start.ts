@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { concurrencyKeyOf } from "../pipeline/concurrency.ts";
 import type { TimeWindow } from "../pipeline/context.ts";
 import { validate } from "../pipeline/validate.ts";
 import { ENVELOPE_INLINE_BYTES, runIdProblem, type StartRequest, wrap } from "../store/envelope.ts";
@@ -37,7 +38,7 @@ export async function startRequest(target: Target, input: unknown, options: Star
   const problem = Number.isNaN(processingDate?.getTime()) ? "The processing date is not a date." : runIdProblem(runId);
   if (problem) throw new Refusal("InvalidInput", problem);
   try {
-    await validate(job.input, input, `The input of job "${job.name}"`);
+    concurrencyKeyOf(job, await validate(job.input, input, `The input of job "${job.name}"`));
     const store = new RunStore(storage, runId, retentionSeconds && target.now() + retentionSeconds * 1000);
     const ref = await LazyValue.ofValue(store, input).ref(ENVELOPE_INLINE_BYTES);
     return { runId, input: ref, processingDate: processingDate?.getTime(), windowStart: window?.start.getTime() };

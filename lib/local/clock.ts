@@ -21,6 +21,7 @@ export interface ClockOptions {
 interface Timer {
   readonly due: number;
   readonly skippable: boolean;
+  readonly inBackground: boolean;
   readonly fire: () => void;
 }
 
@@ -74,16 +75,19 @@ export class CloudClock implements Clock {
     this.#fireDue();
   }
 
-  /** Calls `fire` after `ms`, unless the returned function is called first. */
-  after(ms: number, fire: () => void, { awaitsAnswer = false } = {}): () => void {
-    const timer = { due: this.now() + ms, skippable: !awaitsAnswer || this.#options.skipTokenTimeouts === true, fire };
+  /** Calls `fire` after `ms`, unless the returned function is called first. Virtual time never jumps for a timer `inBackground`, nor stops at it. */
+  after(ms: number, fire: () => void, { awaitsAnswer = false, inBackground = false } = {}): () => void {
+    const skippable = !awaitsAnswer || this.#options.skipTokenTimeouts === true;
+    const timer = { due: this.now() + ms, skippable, inBackground, fire };
     const position = this.#timers.findLastIndex((other) => other.due <= timer.due) + 1;
     this.#timers.splice(position, 0, timer);
     if (position === 0) this.#arm();
+    else this.#considerJump();
     return () => {
       const index = this.#timers.indexOf(timer);
       if (index >= 0) this.#timers.splice(index, 1);
       if (index === 0) this.#arm();
+      else this.#considerJump();
     };
   }
 
@@ -116,7 +120,7 @@ export class CloudClock implements Clock {
     // One turn of the event loop lets whatever has just been woken start its next piece of work.
     this.#jump = setImmediate(() => {
       this.#jump = undefined;
-      const next = this.#timers[0];
+      const next = this.#timers.find(({ inBackground }) => !inBackground);
       if (next?.skippable && this.#workInFlight === 0) this.advance(Math.max(0, next.due - this.now()));
     });
   }

@@ -32,6 +32,7 @@ import { hostIdOf } from "./cloud/endpoint.ts";
 import type { CloudConnection, EmbeddedCloud, FunctionSpec } from "./cloud/index.ts";
 import { layerOf } from "./layer.ts";
 import { removeOldBundles } from "./old-bundles.ts";
+import { startSweeps } from "./sweeps.ts";
 
 /** How to deploy a job on the embedded cloud. */
 export interface LocalOptions {
@@ -212,5 +213,6 @@ export async function deployLocally<In, Out>(
     whenEnded: (executionArn) => cloud.finished(executionArn),
   });
   if (job.schedule) await declareSchedule(client.target);
+  await startSweeps(cloud, client.target);
   return client;
 }

@@ -13,6 +13,7 @@ export {
   sequence,
   sleep,
 } from "./combinators.ts";
+export type { Concurrency } from "./concurrency.ts";
 export type { Context, Log, MetricUnit, TimeWindow } from "./context.ts";
 export type { DiagramOptions, StageInfo } from "./diagram/index.ts";
 export { each, eachPar, type ListOptions, type TolerantListOptions } from "./each.ts";
@@ -27,5 +28,6 @@ export type { ItemFailure, ListOutcome } from "./lists.ts";
 export type { Codec, Tolerance } from "./node.ts";
 export type { Pipeline } from "./pipeline.ts";
 export type { RetryOptions } from "./retry.ts";
+export type { JobRunOptions } from "./run-job.ts";
 export { type CallbackContext, type CallbackOptions, callback, type StageOptions, stage, task } from "./stage.ts";
 export type { InputOf, NeedsOf, OutputOf, Step } from "./step.ts";

@@ -1,8 +1,10 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { type Concurrency, requireConcurrency } from "./concurrency.ts";
 import { requireOptions, UsageError } from "./errors.ts";
 import { isNamed } from "./kinds.ts";
 import { type NamedNode, type Node, walk } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
+import { type JobRunOptions, runnerOf } from "./run-job.ts";
 import { type CallSite, callSite, describeSource } from "./source.ts";
 import { nodesOf } from "./step.ts";
 import { requireSchema } from "./validate.ts";
@@ -30,6 +32,8 @@ export interface JobOptions<Raw, In> {
   readonly input?: StandardSchemaV1<Raw, In>;
   /** @default the job runs only when it is started */
   readonly schedule?: Schedule;
+  /** How many runs may go on at once. @default any number */
+  readonly concurrency?: Concurrency<In>;
 }
 
 /** The unit that is deployed, and whose runs are recorded. */
@@ -40,7 +44,10 @@ export interface Job<In = never, Out = unknown, Needs = never> {
   readonly pipeline: Pipeline<never, Out, Needs>;
   readonly input: StandardSchemaV1 | undefined;
   readonly schedule: Schedule | undefined;
+  readonly concurrency: Concurrency | undefined;
   readonly source: CallSite;
+  /** Runs the job in this process, with no checkpoints. Its input is checked, and its `concurrency` holds. */
+  readonly run: (input: In, options?: JobRunOptions<Needs>) => Promise<Out>;
   /** Carries the types; it does not exist at run time. */
   readonly "~types"?: (input: In, config: Needs) => Out;
 }
@@ -82,11 +89,13 @@ export function job<In, Out, Needs, Raw = In>(
   if (typeof name !== "string" || !JOB_NAME.test(name)) {
     throw new UsageError(`A job's name is 1 to 64 letters, digits, "-" or "_", but it is ${JSON.stringify(name)}.`);
   }
-  requireOptions(`Job "${name}"`, options, ["input", "schedule"]);
-  const { input, schedule } = options;
+  requireOptions(`Job "${name}"`, options, ["input", "schedule", "concurrency"]);
+  const { input, schedule, concurrency } = options;
   requireSchema(`The input of job "${name}"`, input);
+  requireConcurrency(name, concurrency);
   namedSteps(nodesOf(`Job "${name}"`, [pipeline])[0] as Node);
-  return Object.freeze({ kind: "stepline.job", name, pipeline, input, schedule, source: callSite() });
+  const parts = { name, pipeline, input, schedule, concurrency, source: callSite() };
+  return Object.freeze({ kind: "stepline.job", ...parts, run: runnerOf(parts) as Job<Raw, Out, Needs>["run"] });
 }
 
 /** Whether a value is a job, also if another copy of this library made it. */

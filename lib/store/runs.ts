@@ -77,6 +77,9 @@ export interface RunRecord {
   /** The input as the job's schema returned it, and the digest of the input as it was given. */
   readonly input: Ref;
   readonly inputDigest: string;
+  /** The job's `concurrency`, as the owner found it. There is a key only if the job has a function for it. */
+  readonly concurrencyLimit?: number;
+  readonly concurrencyKey?: string;
   /** Identifies the code and config that last ran, and the execution since which they and the amendments have held. */
   readonly code?: string;
   readonly unchangedSince?: number;

@@ -1,5 +1,6 @@
 import {
   type AttributeValue,
+  DeleteItemCommand,
   type DynamoDBClient,
   GetItemCommand,
   PutItemCommand,
@@ -18,6 +19,12 @@ export type Key = { readonly pk: string; readonly sk: string };
 
 /** A DynamoDB expression in which `#name` is the attribute `name`, with the values of its `:placeholders`. */
 export type Expression = readonly [text: string, values?: Fields];
+
+/** How a range is read. A reader that stops early pays only for the pages that it began. */
+export interface Paging {
+  readonly pageSize?: number;
+  readonly order?: "ascending" | "descending";
+}
 
 type Item = Record<string, AttributeValue>;
 
@@ -50,13 +57,13 @@ function placeholders(...expressions: Expression[]): object {
 
 /** The few DynamoDB operations that we use. Reads are consistent. */
 export class Table {
+  readonly format: number;
   readonly #client: DynamoDBClient;
   readonly #name: string;
-  readonly #format: number;
 
   /** `format` is the version that the items which it writes are marked with. */
   constructor(client: DynamoDBClient, name: string, format = FORMAT_VERSION) {
-    this.#format = format;
+    this.format = format;
     this.#client = client;
     this.#name = name;
   }
@@ -74,7 +81,7 @@ export class Table {
   async put(item: Key & Fields, condition: Expression): Promise<boolean> {
     const command = new PutItemCommand({
       TableName: this.#name,
-      Item: marshall({ ...item, v: this.#format }),
+      Item: marshall({ ...item, v: this.format }),
       ConditionExpression: condition[0],
       ...placeholders(condition),
     });
@@ -95,6 +102,17 @@ export class Table {
     return response && unmarshall(response.Attributes ?? {});
   }
 
+  /** Deletes an item, if it is there and meets the condition. */
+  async delete(key: Key, condition: Expression = ["attribute_exists(#pk)"]): Promise<void> {
+    const command = new DeleteItemCommand({
+      TableName: this.#name,
+      Key: marshall(key),
+      ConditionExpression: condition[0],
+      ...placeholders(condition),
+    });
+    await callAws(`write to table ${this.#name}`, this.#client.send(command), CONDITION_FAILED);
+  }
+
   /** The items of a partition whose sort key starts so. */
   query(pk: string, prefix: string, order: "ascending" | "descending" = "ascending"): AsyncGenerator<Fields> {
     const condition: Expression = prefix
@@ -104,9 +122,10 @@ export class Table {
   }
 
   /** The items of a partition from one sort key to another. */
-  between(pk: string, first: string, last: string): AsyncGenerator<Fields> {
+  between(pk: string, first: string, last: string, { pageSize, order }: Paging = {}): AsyncGenerator<Fields> {
     const values = { ":pk": pk, ":first": first, ":last": last };
-    return this.#pages(["#pk = :pk AND #sk BETWEEN :first AND :last", values], { ConsistentRead: true });
+    const options = { ConsistentRead: true, Limit: pageSize, ScanIndexForward: order !== "descending" };
+    return this.#pages(["#pk = :pk AND #sk BETWEEN :first AND :last", values], options);
   }
 
   /** The entries of the runs index that meet a key condition, newest first. They may lag behind the table. */

@@ -1,4 +1,5 @@
 // Renders a plan as JSONata-mode ASL. States pass what protocol.ts declares; no expression looks inside the user's data.
+
 import {
   type Asl,
   type Bindings,
@@ -13,6 +14,7 @@ import {
   type Renderer,
   type Template,
 } from "./asl-parts.ts";
+import { withQueue } from "./asl-queue.ts";
 import { catches, renderSupplied, renderTask, variableOf } from "./asl-tasks.ts";
 import { type ChoiceState, type MapState, type ParallelState, reachable, type State } from "./flow.ts";
 import { checkDefinitionSize, checkPlan, INLINE_MAP_WIDTH } from "./limits.ts";
@@ -144,10 +146,11 @@ function renderGraph(renderer: Renderer, start: State, isBranch: boolean): Asl {
 /** The state machine of a plan. Pure: data in, data out. */
 export function synthesize(plan: Plan, bindings: Bindings): Asl {
   checkPlan(plan, bindings.type ?? "standard", bindings.configJson);
+  const renderer = { ...bindings, plan, names: nameStates(plan.states) };
   const definition = {
     Comment: `stepline job ${plan.job.name}`,
     QueryLanguage: "JSONata",
-    ...renderGraph({ ...bindings, plan, names: nameStates(plan.states) }, plan.start, false),
+    ...withQueue(renderer, renderGraph(renderer, plan.start, false)),
   };
   checkDefinitionSize(plan, definition);
   return definition;

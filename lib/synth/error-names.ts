@@ -12,6 +12,12 @@ export const STILL_RUNNING = "Stepline.StillRunning";
 /** The run has succeeded, or another execution owns it. */
 export const DUPLICATE = "Stepline.Duplicate";
 
+/** The run has no place yet. */
+export const QUEUED = "Stepline.Queued";
+
+/** What a state was about to wait for is there already. */
+export const READY = "Stepline.Ready";
+
 /** The account or the function has no concurrency to spare. */
 export const THROTTLED = "Lambda.TooManyRequestsException";
 

@@ -75,6 +75,11 @@ export function checkPlan(plan: Plan, type: MachineType, configJson: string): vo
     const obstacle = type === "express" && expressObstacle(site);
     if (obstacle) throw notOnExpress(site, obstacle);
   }
+  if (type === "express" && plan.job.concurrency) {
+    throw new UsageError(
+      `Job "${plan.job.name}" has a concurrency, and an Express machine cannot queue its runs. Use type: "standard".`,
+    );
+  }
   if (type === "standard") checkHistory(plan.root);
   if (Buffer.byteLength(JSON.stringify(configJson)) > MOST_CONFIG_BYTES) {
     throw new UsageError(

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { refuse } from "../../client/refusal.ts";
+import { concurrencyKeyOf } from "../../pipeline/concurrency.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { validate } from "../../pipeline/validate.ts";
 import { runIdProblem } from "../../store/envelope.ts";
@@ -32,7 +33,7 @@ export async function startRun(project: Project, options: RunOptions, signal?: A
   const input = await readJsonArgument("--input", options.input);
   const subject = `The input of job "${job.name}"${input === undefined ? " (give it as --input)" : ""}`;
   try {
-    await validate(job.input, input, subject);
+    concurrencyKeyOf(job, await validate(job.input, input, subject));
   } catch (error) {
     refuse(error);
   }

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { existingFile, projectRoot, shownPath } from "../../bundle/paths.ts";
+import type { ShownStatus } from "../../client/detail.ts";
 import type { RunError } from "../../client/index.ts";
 import { errorLines } from "../../pipeline/error-summary.ts";
 import { namedSteps } from "../../pipeline/job.ts";
 import { framesIn, locate, type SourceLocation } from "../../pipeline/source.ts";
-import type { RunStatus } from "../../store/runs.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "./command-line.ts";
 import { oneLine, printable } from "./terminal.ts";
@@ -16,7 +16,7 @@ const LONGEST_SOURCE_LINE = 200;
 // A scheduled start that was refused is reported as a failure, but left no run to resume.
 const NEVER_STARTED = ["InvalidInput", "StartFailed"];
 
-const ENDINGS: Partial<Record<RunStatus, string>> = { STOPPED: "was stopped", TIMED_OUT: "timed out" };
+const ENDINGS: Partial<Record<ShownStatus, string>> = { STOPPED: "was stopped", TIMED_OUT: "timed out" };
 
 const shown = ({ file, line, column }: SourceLocation): string => oneLine(`${shownPath(file)}:${line}:${column}`);
 
@@ -40,7 +40,7 @@ function whereabouts({ file, job, sources }: Project, { stack, stage }: RunError
 /** A run that did not succeed. */
 export interface Ended {
   readonly runId: string;
-  readonly status: RunStatus;
+  readonly status: ShownStatus;
   readonly error: RunError;
   /** Whether a plain resume has been refused, and so is not worth suggesting. */
   readonly isRefused?: boolean;

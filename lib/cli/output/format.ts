@@ -1,4 +1,4 @@
-import type { RunStatus, StepStatus } from "../../client/index.ts";
+import type { ShownStatus, StepStatus } from "../../client/index.ts";
 import { summarize } from "../../pipeline/error-summary.ts";
 import { oneLine, paintResult } from "./terminal.ts";
 
@@ -41,6 +41,7 @@ export function stepLabel(stage: string, item: readonly number[] = []): string {
 const STATUS_COLORS = {
   SUCCEEDED: "green",
   RUNNING: "cyan",
+  QUEUED: "cyan",
   WAITING: "cyan",
   FAILED: "red",
   TIMED_OUT: "red",
@@ -52,7 +53,7 @@ const STATUS_COLORS = {
 } as const;
 
 /** The status of a run or a step in its colour, for stdout. */
-export function paintStatus(status: RunStatus | StepStatus): string {
+export function paintStatus(status: ShownStatus | StepStatus): string {
   return paintResult[STATUS_COLORS[status]](status);
 }
 

@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { describeAcceptance } from "../../client/acceptance.ts";
 import { type JobClient, type Preview, type RunDetail, renderReport, type StepDetail } from "../../client/index.ts";
+import { describeWait } from "../../client/waiting.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { decode } from "../../store/encoding.ts";
@@ -32,6 +33,7 @@ export interface ShowOptions extends JobOptions {
 }
 
 const MOST_FAILED_ITEMS = 10;
+const NAME_WIDTH = 11;
 
 function previewed(preview: Preview | undefined): string | undefined {
   if (!preview) return undefined;
@@ -83,13 +85,14 @@ function printRun(project: Project, run: RunDetail): void {
     Date: formatTime(run.processingDate),
     Executions: run.executionCount > 1 ? String(run.executionCount) : undefined,
     Sleeping: run.sleepingUntil && `until ${formatTime(run.sleepingUntil)}`,
+    Waiting: run.waitingFor?.map((wait) => `for ${oneLine(describeWait(wait))}`).join(`\n${" ".repeat(NAME_WIDTH)}`),
     Expired: run.expired && run.expiresAt ? formatTime(run.expiresAt) : undefined,
     Input: previewed(run.input),
     Output: previewed(run.output),
   };
   printResult(`${paintResult.bold(`Run ${oneLine(runId)} of job ${run.job}`)}: ${paintStatus(status)}`);
   for (const [name, value] of Object.entries(facts))
-    if (value) printResult(`${paintResult.dim(name.padEnd(11))}${value}`);
+    if (value) printResult(`${paintResult.dim(name.padEnd(NAME_WIDTH))}${value}`);
   if (run.expired) return;
   printResult("");
   printTable(["STAGE", "STATUS", "ATTEMPTS", "TOOK", "RESULT"], run.steps.map(rowOf));

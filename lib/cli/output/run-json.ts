@@ -1,13 +1,13 @@
-import type { JobClient, RunDetail, RunError, RunStatus } from "../../client/index.ts";
+import type { JobClient, RunDetail, RunError, ShownStatus } from "../../client/index.ts";
 import { USUAL_CAVEATS } from "../../client/usage.ts";
 import { summaryIn } from "../../pipeline/error-summary.ts";
 import { encode } from "../../store/encoding.ts";
 import { note, oneLine, printData } from "./terminal.ts";
 
 /** What `--json` tells of a run. */
-export interface RunResult extends Pick<RunDetail, "refusal" | "accepted"> {
+export interface RunResult extends Pick<RunDetail, "refusal" | "accepted" | "waitingFor"> {
   readonly runId: string;
-  readonly status: RunStatus;
+  readonly status: ShownStatus;
   readonly output?: unknown;
   readonly error?: RunError;
 }
@@ -34,6 +34,7 @@ export async function printRunJson(client: JobClient, run: RunResult, executionA
       status: run.status,
       output: run.status === "SUCCEEDED" ? encode(run.output, client.target.storage.codecs) : null,
       error: errorJson(run.error),
+      waitingFor: run.waitingFor,
       refusal: run.refusal,
       accepted: run.accepted,
       usage: {

@@ -1,6 +1,6 @@
-import type { JobClient, RunSummary } from "../../client/index.ts";
+import type { JobClient, RunSummary, ShownStatus } from "../../client/index.ts";
+import { describeWait, SHOWN_STATUSES } from "../../client/waiting.ts";
 import { UsageError } from "../../pipeline/errors.ts";
-import { RUN_STATUSES, type RunStatus } from "../../store/runs.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { mayHaveRuns, type Project } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
@@ -11,7 +11,7 @@ import { note, oneLine, printData } from "./terminal.ts";
 
 /** The options of `stepline runs`. */
 export interface RunsOptions extends JobOptions {
-  readonly status?: RunStatus;
+  readonly status?: ShownStatus;
   readonly limit: number;
   readonly json?: boolean;
 }
@@ -29,7 +29,13 @@ async function collect(client: JobClient, { status, limit }: RunsOptions, found:
   return after !== undefined;
 }
 
-function rowOf({ runId, status, expired, startedAt, endedAt, processingDate, error, refusal }: RunSummary): string[] {
+function waitNote({ waitingFor: [first, ...others] = [] }: RunSummary): string | undefined {
+  const more = others.length > 0 ? `, and ${others.length} more` : "";
+  return first && `waiting for ${oneLine(describeWait(first))}${more}`;
+}
+
+function rowOf(run: RunSummary): string[] {
+  const { runId, status, expired, startedAt, endedAt, processingDate, error, refusal } = run;
   const failure = error?.stage
     ? `${stepLabel(error.stage, error.item)}: ${brief(error.message)}`
     : brief(error?.name ?? "");
@@ -39,15 +45,15 @@ function rowOf({ runId, status, expired, startedAt, endedAt, processingDate, err
     formatTime(startedAt),
     endedAt ? formatDuration(endedAt.getTime() - startedAt.getTime()) : "",
     formatTime(processingDate),
-    expired ? "expired" : [refusal && "resume refused", failure].filter(Boolean).join("; "),
+    expired ? "expired" : [waitNote(run), refusal && "resume refused", failure].filter(Boolean).join("; "),
   ];
 }
 
 /** Prints a job's runs, newest first. */
 export async function printRuns(project: Project, options: RunsOptions): Promise<void> {
   const { status, json } = options;
-  if (status !== undefined && !RUN_STATUSES.includes(status)) {
-    throw new UsageError(`--status is one of ${RUN_STATUSES.join(", ")}, but it is "${status}".`);
+  if (status !== undefined && !SHOWN_STATUSES.includes(status)) {
+    throw new UsageError(`--status is one of ${SHOWN_STATUSES.join(", ")}, but it is "${status}".`);
   }
   const found: RunSummary[] = [];
   const hasMore = mayHaveRuns(project) && (await withRuns(project, (client) => collect(client, options, found)));

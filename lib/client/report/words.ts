@@ -2,13 +2,12 @@
 
 import { UNITS } from "../../pipeline/diagram/labels.ts";
 import { causeLines, labelOf } from "../../pipeline/error-summary.ts";
-import type { RunStatus } from "../../store/runs.ts";
-import type { Preview, StepStatus } from "../detail.ts";
+import type { Preview, ShownStatus, StepStatus } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
 import { type Content, type Html, html } from "./html.ts";
 
 /** Each status has a sign and a word, so that none is told by colour alone. The tone is a CSS class. */
-export const STATUSES: Readonly<Record<StepStatus | RunStatus, { sign: string; word: string; tone: string }>> = {
+export const STATUSES: Readonly<Record<StepStatus | ShownStatus, { sign: string; word: string; tone: string }>> = {
   SUCCEEDED: { sign: "✓", word: "succeeded", tone: "good" },
   FAILED: { sign: "✕", word: "failed", tone: "bad" },
   TIMED_OUT: { sign: "✕", word: "timed out", tone: "bad" },
@@ -16,6 +15,7 @@ export const STATUSES: Readonly<Record<StepStatus | RunStatus, { sign: string; w
   UNFINISHED: { sign: "◐", word: "unfinished", tone: "warn" },
   STOPPED: { sign: "■", word: "stopped", tone: "warn" },
   RUNNING: { sign: "►", word: "running", tone: "live" },
+  QUEUED: { sign: "≡", word: "queued", tone: "live" },
   WAITING: { sign: "…", word: "waiting", tone: "live" },
   VOIDED: { sign: "⊘", word: "voided", tone: "idle" },
   NOT_REACHED: { sign: "○", word: "not reached", tone: "idle" },
@@ -24,7 +24,7 @@ export const STATUSES: Readonly<Record<StepStatus | RunStatus, { sign: string; w
 const COUNT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
 
 /** A status as a label. */
-export function badge(status: StepStatus | RunStatus): Html {
+export function badge(status: StepStatus | ShownStatus): Html {
   const { sign, word, tone } = STATUSES[status];
   return html`<span class="badge ${tone}"><span aria-hidden="true">${sign}</span> ${word}</span>`;
 }

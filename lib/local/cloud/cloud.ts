@@ -12,6 +12,7 @@ import { Fleet } from "./fleet.ts";
 import { FunctionFolders } from "./function-folders.ts";
 import { Functions } from "./functions.ts";
 import { Reaper } from "./reaper.ts";
+import { Rules } from "./rules.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { StateFolder } from "./state-folder.ts";
 import { StepFunctions } from "./step-functions.ts";
@@ -44,6 +45,8 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
   const fleet = new Fleet({ ...address, clock, reaper, codeCacheDir, onLog, onReport, askTable });
   const functions = new Functions(fleet, clock, options, folders);
   const executions = new Executions(folder.executions, functions, clock, options);
+  const rules = new Rules(clock);
+  executions.onEnded = (execution) => rules.ended(execution);
   const stepFunctions = new StepFunctions(executions, clock);
   const usage = async (executionArn: string): Promise<Usage> => priceUsage(executions.get(executionArn).counts);
 
@@ -93,6 +96,7 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
   async function close(): Promise<void> {
     try {
       await folder.unpublish();
+      await rules.close();
       await executions.interrupt();
       await fleet.close();
       // Shipped packages take long to remove. A test's cloud must leave nothing, but a command need not wait.
@@ -117,6 +121,7 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
     deployFunction: (spec) => functions.deployBundle(spec),
     deployHandler: (name, handler) => functions.deployInProcess(name, handler),
     deployMachine: (spec) => stepFunctions.deploy(spec),
+    deployRules: (arn, given) => rules.set(arn, given),
     prewarm: (arns) => functions.prewarm(arns),
     invoke: (arn, payload) => functions.invoke(arn, payload, zeroCounts()),
     finished: (arn) => executions.finished(arn),

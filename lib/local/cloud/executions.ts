@@ -44,6 +44,7 @@ export function withoutData(key: string, value: unknown): unknown {
 /** The top-level executions: running and recent ones in memory, and a record of each on disk. */
 export class Executions {
   readonly tokens = new TaskTokens();
+  onEnded: ((execution: ExecutionDescription) => unknown) | undefined;
   readonly #disk: Level;
   readonly #functions: Functions;
   readonly #clock: CloudClock;
@@ -175,6 +176,7 @@ export class Executions {
       .then(async (outcome) => {
         live.description = { ...live.description, ...outcome, stopDate: this.#clock.now() };
         this.#finished.add(live);
+        this.onEnded?.(live.description);
         await this.#save(live);
         await this.#forgetOldest();
       });

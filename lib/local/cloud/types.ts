@@ -91,6 +91,15 @@ export interface MachineSpec {
   readonly type?: "STANDARD" | "EXPRESS";
 }
 
+/** What a machine's rules do. */
+export interface MachineRules {
+  /** Called after each of `waitsMs` when an execution has ended, until it gives true. */
+  onEnded(execution: ExecutionDescription): Promise<boolean>;
+  readonly waitsMs: readonly number[];
+  /** Called once a minute, and once for any longer jump of virtual time. */
+  readonly onMinute: () => Promise<void>;
+}
+
 /** An execution as DescribeExecution gives it, with dates in epoch milliseconds. */
 export interface ExecutionDescription {
   readonly executionArn: string;
@@ -131,6 +140,8 @@ export interface EmbeddedCloud extends CloudConnection {
   deployHandler(name: string, handler: (payload: unknown) => unknown): string;
   /** Creates or updates a machine and returns its ARN. Throws `DefinitionError` for what the runner cannot run. */
   deployMachine(spec: MachineSpec): string;
+  /** Sets or replaces the rules of a machine. */
+  deployRules(stateMachineArn: string, rules: MachineRules): void;
   /** Says in which order functions are likely to be invoked, so that each can be started ahead of its turn. */
   prewarm(functionArns: readonly string[]): void;
   /** Invokes a function. Rejects with a `StatesError` that has the Error and Cause a Task would see. */

@@ -1,0 +1,62 @@
+// A run's own part in a job's `concurrency`: it takes a place, or waits for one.
+import { concurrencyKeyOf } from "../../lib/pipeline/concurrency.ts";
+import type { Ref } from "../../lib/store/blobs.ts";
+import { dismiss } from "../../lib/store/dismiss.ts";
+import { startRequestOf } from "../../lib/store/envelope.ts";
+import { rankFrom, sortable, termFrom } from "../../lib/store/epochs.ts";
+import { machineArnOf } from "../../lib/store/events.ts";
+import { LazyValue } from "../../lib/store/lazy-value.ts";
+import { isQueued, Queue, type QueuedRecord, queueIdOf } from "../../lib/store/queue.ts";
+import { RunStore } from "../../lib/store/run-store.ts";
+import { type RunRecord, Runs } from "../../lib/store/runs.ts";
+import { QUEUED, READY, STILL_RUNNING } from "../../lib/synth/error-names.ts";
+import type { RunHeader, Start } from "../../lib/synth/protocol.ts";
+import { writeLog } from "../shared/log.ts";
+import type { Host } from "../shared/session.ts";
+import { routed } from "../shared/thrown.ts";
+
+/** What a record says of its run's queue. Each execution works it out anew, since the code may have changed. */
+export async function queueFields(
+  { plan: { job }, storage }: Host,
+  { runId, input, expiresAt }: { readonly runId: string; readonly input: Ref; readonly expiresAt?: number },
+): Promise<Pick<RunRecord, "concurrencyKey" | "concurrencyLimit">> {
+  const value = job.concurrency?.key && (await LazyValue.ofRef(new RunStore(storage, runId, expiresAt), input).value());
+  return { concurrencyKey: concurrencyKeyOf(job, value), concurrencyLimit: job.concurrency?.limit };
+}
+
+function rankNow({ executions }: QueuedRecord, redrives: number): string {
+  return rankFrom(termFrom(executions, redrives), sortable(Date.now(), 9));
+}
+
+/** Takes the run's place, if its job has places. Without one it joins the line, and throws `otherwise`. */
+export async function takePlace(host: Host, record: RunRecord, redrives: number, otherwise = QUEUED): Promise<void> {
+  if (!isQueued(record)) return;
+  const rank = rankNow(record, redrives);
+  const queue = new Queue(host.storage, queueIdOf(record));
+  if (await queue.enter(record, host.hostId)) return;
+  await queue.wait(record, { rank });
+  throw routed(otherwise, { message: `Run "${record.runId}" is queued behind other runs.` });
+}
+
+/** A redrive goes on in the middle of the machine, so its state is retried until the run has a place again. */
+export async function retakePlace(host: Host, { id }: RunHeader, redrives: number): Promise<void> {
+  const record = host.plan.job.concurrency && (await new Runs(host.storage).get(id));
+  if (record) await takePlace(host, record, redrives, STILL_RUNNING);
+}
+
+/** Leaves the token that wakes a queued run. If its turn has come meanwhile, it sends the run back to take its place. */
+export async function standBy(host: Host, start: Start, redrives: number, token: string): Promise<void> {
+  const { storage, hostId } = host;
+  const record = await new Runs(storage).get(startRequestOf(start.input, start.name).runId);
+  const ready = routed(READY, { message: "The run need not wait." });
+  if (!isQueued(record) || record.owner.arn !== start.execution) throw ready;
+  const queue = new Queue(storage, queueIdOf(record));
+  await queue.wait(record, { rank: rankNow(record, redrives), token });
+  const { mayGo, waitingAhead, holders } = await queue.standing(record);
+  if (mayGo) throw ready;
+  // Only queues in which a run waits are swept, so the first to come may find a holder that ended long ago.
+  const observer = { storage, hostId, now: Date.now, stateMachineArn: machineArnOf(start.execution) };
+  const [holder] = waitingAhead === 0 ? holders : [];
+  if (holder && (await dismiss(observer, queue, { holder }))) throw ready;
+  writeLog({ job: storage.job, run: record.runId }, "INFO", "Queued behind other runs.");
+}

@@ -1,0 +1,14 @@
+import type { Target } from "../client/deployment.ts";
+import { passOnPlace } from "../client/sharing/queues.ts";
+import { needsSweeps, sweep } from "../client/sharing/sweep.ts";
+import { LAG_WAITS_MS } from "../client/status-event.ts";
+import type { EmbeddedCloud } from "./cloud/index.ts";
+
+/** Gives a job on the embedded cloud the rules that wake its runs. The first sweep clears what an earlier process left. */
+export async function startSweeps(cloud: EmbeddedCloud, target: Target): Promise<void> {
+  if (!needsSweeps(target.job)) return;
+  const onMinute = (): Promise<void> => sweep(target, () => {});
+  const waitsMs = target.job.concurrency ? LAG_WAITS_MS : [];
+  cloud.deployRules(target.stateMachineArn, { waitsMs, onEnded: (ended) => passOnPlace(target, ended), onMinute });
+  await onMinute();
+}

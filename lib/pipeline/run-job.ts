@@ -1,0 +1,60 @@
+// A job in this process: its input is checked, and its runs take turns as its `concurrency` says.
+import { concurrencyKeyOf } from "./concurrency.ts";
+import type { RunOptions } from "./frame.ts";
+import type { Pipeline } from "./pipeline.ts";
+import { validate } from "./validate.ts";
+
+/** What an in-process run of a job takes besides its input. */
+export interface JobRunOptions<Config = unknown> extends RunOptions {
+  /** What the pipeline needs. @default {} */
+  readonly config?: Config;
+}
+
+type Runnable = Parameters<typeof concurrencyKeyOf>[0] & {
+  readonly pipeline: Pipeline<never, unknown, never>;
+  readonly input: Parameters<typeof validate>[0];
+};
+
+/** The runs with one key, oldest first. The first `limit` of them hold the places. */
+type Line = Set<() => void>;
+
+function admit(line: Line, limit: number): void {
+  let left = limit;
+  for (const go of line) {
+    if (left-- === 0) return;
+    go();
+  }
+}
+
+/** Makes the `run` of a job. */
+export function runnerOf(job: Runnable): (input: unknown, options?: JobRunOptions) => Promise<unknown> {
+  const lines = new Map<string | undefined, Line>();
+
+  return async (given, { config, ...options } = {}) => {
+    const input = await validate(job.input, given, `The input of job "${job.name}"`);
+    const provided = config === undefined ? job.pipeline : job.pipeline.provide(config as never);
+    const run = (): Promise<unknown> => (provided as Pipeline<unknown, unknown>).run(input, options);
+    if (!job.concurrency) return run();
+
+    const { signal } = options;
+    signal?.throwIfAborted();
+    const key = concurrencyKeyOf(job, input);
+    const line = lines.get(key) ?? new Set();
+    lines.set(key, line);
+    let go = (): void => {};
+    const turn = new Promise<void>((resolve) => {
+      go = resolve;
+    });
+    // An aborted run leaves the line without its turn, and `run` then only throws the reason.
+    signal?.addEventListener("abort", go);
+    admit(line.add(go), job.concurrency.limit);
+    try {
+      return await turn.then(run);
+    } finally {
+      signal?.removeEventListener("abort", go);
+      line.delete(go);
+      if (line.size === 0) lines.delete(key);
+      admit(line, job.concurrency.limit);
+    }
+  };
+}

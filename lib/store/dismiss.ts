@@ -1,0 +1,80 @@
+// No run frees its own place, since one that dies could not. Whoever finds that a run is over does it.
+import { MOST_RESOURCES } from "../pipeline/resources.ts";
+import { callMayBeRunning, type Hindsight, laneMayBeRunning } from "./leases.ts";
+import { type ExecutionState, ownerState } from "./owner.ts";
+import { type Holder, isQueued, type Queue, queueIdOf, type Ticket } from "./queue.ts";
+import { type JobStorage, RunStore } from "./run-store.ts";
+import { type RunRecord, Runs } from "./runs.ts";
+import { type StoredItem, StoredRun } from "./stored-run.ts";
+
+/** One who looks at the runs in a queue. */
+export interface Observer {
+  readonly storage: JobStorage;
+  readonly stateMachineArn: string;
+  readonly now: () => number;
+  readonly hostId?: string;
+  /** An execution that is known to have succeeded, which saves asking. */
+  readonly succeeded?: string;
+}
+
+/** What a run has in a queue, as it was read before the run was looked at. */
+export interface Presence {
+  readonly holder?: Holder;
+  readonly ticket?: Ticket;
+}
+
+// A Lambda that was invoked as its execution ended has no lease until it has started, which can take this long.
+const STARTUP_MS = 10_000;
+
+async function hasOpenCalls(storage: JobStorage, record: RunRecord, hindsight: Hindsight): Promise<boolean> {
+  const store = new RunStore(storage, record.runId, record.expiresAt);
+  const run = new StoredRun(store, record.layout, await store.amendments(record.amendments));
+  let isOpen = false;
+  run.onOpenLane = (page) => {
+    isOpen ||= laneMayBeRunning(page, hindsight);
+  };
+  async function readUnfinishedLists(item: StoredItem): Promise<void> {
+    for (const [step, entry] of Object.entries(item.entries)) {
+      if (isOpen || entry.kind !== "list" || entry.endedIn === entry.term) continue;
+      for await (const inner of item.items(step)) await readUnfinishedLists(inner);
+    }
+  }
+  const root = await run.root();
+  isOpen = Object.values(root.entries).some((entry) => callMayBeRunning(entry, hindsight));
+  await readUnfinishedLists(root);
+  return isOpen;
+}
+
+/** Whether a Lambda of a run whose execution has ended may still be at work. */
+async function mayBeWorking(
+  { storage, now, hostId }: Observer,
+  record: RunRecord,
+  holder: Holder,
+  { status, endedAt = record.owner.startedAt }: ExecutionState,
+): Promise<boolean> {
+  const sinceMs = now() - endedAt;
+  if (holder.hostId !== hostId || sinceMs > MOST_RESOURCES.timeoutMs + STARTUP_MS) return false;
+  const wasCutOff = status === "STOPPED" || status === "TIMED_OUT";
+  const hasSiblings = record.layout.some(({ kind, branch }) => kind === "each" || branch !== undefined);
+  if (sinceMs < STARTUP_MS && (wasCutOff || (status === "FAILED" && hasSiblings))) return true;
+  const interrupted = wasCutOff ? record.executions : record.interrupted;
+  return hasOpenCalls(storage, record, { now: now(), hostId, interrupted });
+}
+
+/** Takes a run out of a queue, if its execution has ended and its calls are over. False if it stays. */
+export async function dismiss(observer: Observer, queue: Queue, { holder, ticket }: Presence): Promise<boolean> {
+  const { storage, stateMachineArn, succeeded } = observer;
+  const runId = (holder ?? ticket)?.runId;
+  const record = runId === undefined ? undefined : await new Runs(storage).get(runId);
+  // A resume on other code may have moved the run to another queue, or to none.
+  if (isQueued(record) && queueIdOf(record) === queue.id) {
+    const state: ExecutionState =
+      record.owner.arn === succeeded
+        ? { status: "SUCCEEDED", endedAt: record.ending?.endedAt }
+        : await ownerState(storage.clients, stateMachineArn, record, observer.now());
+    if (state.status === "RUNNING" || (holder && (await mayBeWorking(observer, record, holder, state)))) return false;
+  }
+  if (ticket) await queue.drop(ticket);
+  if (holder) await queue.free(holder);
+  return true;
+}

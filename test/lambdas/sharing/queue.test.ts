@@ -1,0 +1,141 @@
+import { RedriveExecutionCommand } from "@aws-sdk/client-sfn";
+import { faults, testJob } from "stepline/testing";
+import { afterAll, beforeEach, expect, test } from "vitest";
+import { sweep } from "../../../lib/client/sharing/sweep.ts";
+import { asleep, gates, historyOf } from "./harness.ts";
+import { lines, sync, two } from "./queue-jobs.ts";
+
+const client = await testJob(sync);
+afterAll(() => client.close());
+beforeEach(() => {
+  client.intercept.request = undefined;
+  client.restore("enter").restore("leave");
+});
+
+const start = (runId: string, customer: string) => client.start({ customer }, { runId });
+const queue = async (runId: string, customer: string) => asleep(client, await start(runId, customer));
+
+test("runs with one key take turns, oldest first, and say who is ahead", async () => {
+  const { entered, open, order } = gates(client, "enter");
+  await start("a1", "ann");
+  await entered("a1");
+  // The key is made from the input as the schema returns it.
+  const [, stopped, last] = [await queue("a2", "ANN"), await queue("a3", "ann"), await queue("a4", "ann")];
+  open("b1");
+  expect((await client.run({ customer: "bob" }, { runId: "b1" })).status).toBe("SUCCEEDED");
+
+  const behind = (runId: string) => [{ kind: "run", ahead: [runId], key: "ann" }];
+  expect(await client.show("a2")).toMatchObject({ status: "QUEUED", waitingFor: behind("a1") });
+  expect((await client.runs({ status: "QUEUED" })).runs).toMatchObject([
+    { runId: "a4", waitingFor: behind("a3") },
+    { runId: "a3", waitingFor: behind("a2") },
+    { runId: "a2" },
+  ]);
+  expect((await client.runs({ status: "RUNNING" })).runs).toMatchObject([{ runId: "a1" }]);
+  expect(await client.target.runs.get("a2")).toMatchObject({ concurrencyKey: "ann" });
+
+  await client.stop("a3");
+  expect((await client.wait(stopped)).status).toBe("STOPPED");
+  open("a1", "a2", "a4");
+  await client.wait(last);
+  expect(order).toEqual(["a1", "b1", "a2", "a4"]);
+});
+
+test("a failed run frees its place, and its resume waits ahead of younger runs", async () => {
+  expect((await client.inject("leave", "crash").run({ customer: "cy" }, { runId: "c1" })).status).toBe("FAILED");
+  const { entered, open, order } = gates(client, "leave");
+  await start("c2", "cy");
+  await entered("c2");
+  const last = await queue("c3", "cy");
+  await queue("c1", "cy");
+  open("c1", "c2", "c3");
+  await client.wait(last);
+  expect(order).toEqual(["c2", "c1", "c3"]);
+});
+
+test("a redriven run waits for a place too", async () => {
+  const { executionArn } = await client.inject("leave", new Error("down")).run({ customer: "di" }, { runId: "d1" });
+  const { entered, open } = gates(client, "enter");
+  await start("d2", "di");
+  await entered("d2");
+  await (await client.target.clients.sfn()).send(new RedriveExecutionCommand({ executionArn }));
+  await expect.poll(async () => (await client.show("d1")).status).toBe("QUEUED");
+  open("d2");
+  await expect.poll(async () => (await client.show("d1")).status, { timeout: 10_000 }).toBe("SUCCEEDED");
+  expect(client.calls("leave").slice(-2)).toMatchObject([{ runId: "d2" }, { runId: "d1" }]);
+});
+
+test.for([
+  ["a stage", sync, "enter"],
+  ["a list", lines, "line"],
+])("a stopped run keeps its place while the call of %s goes on", async ([, job, step]) => {
+  const own = job === sync ? client : await client.addJob(job);
+  const { entered, open, order } = gates(own, step);
+  const input = { customer: "eve", items: [1] };
+  await own.start(input, { runId: "e1" });
+  await entered("e1");
+  const next = await asleep(own, await own.start(input, { runId: "e2" }));
+  await own.stop("e1");
+  own.clock.advance(30_000);
+  await sweep(own.target, (error) => expect.unreachable(error.message));
+  expect(await own.show("e2")).toMatchObject({ status: "QUEUED" });
+  open("e1", "e2");
+  await own.cloud.drain();
+  own.clock.advance(60_000);
+  expect((await own.wait(next)).status).toBe("SUCCEEDED");
+  expect(order).toEqual(["e1", "e2"]);
+});
+
+test("a lost wake-up delays a run by a minute at most", async () => {
+  const { entered, open } = gates(client, "enter");
+  const first = await start("f1", "fay");
+  await entered("f1");
+  const next = await queue("f2", "fay");
+  let lost = 0;
+  // The sender hears that it was delivered.
+  client.intercept.request = async ({ operation }, proceed) =>
+    operation === "SendTaskSuccess" && ++lost === 1 ? { status: 200, headers: {}, body: "{}" } : proceed();
+  open("f1", "f2");
+  await client.wait(first);
+  await expect.poll(() => lost).toBe(1);
+  client.clock.advance(60_000);
+  await expect.poll(async () => (await client.show("f2")).status, { timeout: 5000 }).toBe("SUCCEEDED");
+  await client.wait(next);
+});
+
+test("a place whose release was lost is freed by the next run to come", async () => {
+  let refused = 0;
+  client.intercept.request = async ({ operation, functionName }, proceed) => {
+    if (functionName || operation !== "UpdateItem") return proceed();
+    refused++;
+    throw faults.aws("AccessDeniedException", 400);
+  };
+  await client.run({ customer: "gus" });
+  await expect.poll(() => refused).toBeGreaterThan(0);
+  expect((await client.run({ customer: "gus" })).status).toBe("SUCCEEDED");
+});
+
+test("a run holds its place through its waits, and days in the queue add nothing to a history", async () => {
+  const own = await client.addJob(two);
+  const { open, order, entered } = gates(own, "enter");
+  const started = [];
+  for (const runId of ["1", "2", "3", "4", "5"]) {
+    started.push(await own.start({ customer: "", items: [] }, { runId }));
+    await (started.length > 2 ? asleep(own, started.at(-1)) : entered(runId));
+  }
+  expect((await own.show("3")).waitingFor).toEqual([{ kind: "run", ahead: ["1", "2"] }]);
+  const since = own.clock.now();
+  open("1", "2", "3", "4", "5");
+  await own.wait(started[4]);
+  expect(order.at(-1)).toBe("5");
+  expect(Math.round((own.clock.now() - since) / (24 * 3_600_000))).toBe(9);
+  const [first, last] = await Promise.all([historyOf(own, started[0]), historyOf(own, started[4])]);
+  expect(last.length - first.length).toBe(11);
+});
+
+test("a key that is too long is refused before anything starts", async () => {
+  await expect(client.start({ customer: "x".repeat(201) })).rejects.toMatchObject({
+    code: "InvalidInput",
+    message: 'The concurrency key of job "sync" has 201 characters, and the most is 200. Use an id or a hash.',
+  });
+});
