@@ -1,6 +1,6 @@
 // The start of a list: its items get their ids, and are stored in chunks for its lanes.
 import type { SiteOf } from "../../lib/pipeline/site.ts";
-import { identify, knownItems } from "../../lib/resume/identify.ts";
+import { identify, identifyIn } from "../../lib/resume/identify.ts";
 import { counts } from "../../lib/store/amendments.ts";
 import type { ListEntry } from "../../lib/store/entries.ts";
 import { RANKS } from "../../lib/store/epochs.ts";
@@ -31,8 +31,9 @@ async function begin(
 ): Promise<void> {
   const { store } = session;
   const holder = stored && storedList(session, site, position, stored);
-  const known = holder ? await knownItems(holder, site, (step) => idOf(session, step)) : [];
-  const identified = await identify(store, site, position.value, known);
+  const identified = await (holder
+    ? identifyIn(holder, site, position.value, (step) => idOf(session, step))
+    : identify(store, site, position.value, []));
   const { items, dropped } = identified;
   const manifest = await saveManifest(store, items, dropped);
   const { chunks } = manifest;

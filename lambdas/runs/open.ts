@@ -104,10 +104,11 @@ async function fitToCode(
   start: Start,
   request: StartRequest,
   record: RunRecord,
+  isUnedited: boolean,
 ): Promise<Partial<RunRecord> | undefined> {
   const { plan, storage, hostId } = host;
   const hindsight = { now: Date.now(), hostId, interrupted: record.interrupted };
-  const verdict = await checkResume({ ...request, plan, storage, record, hindsight });
+  const verdict = await checkResume({ ...request, plan, storage, record, hindsight, isUnedited });
   if (verdict.running.length > 0 && verdict.problems.length === 0) throw new StillRunning(verdict.running);
   const store = new RunStore(storage, record.runId, record.expiresAt);
   if (verdict.problems.length > 0) {
@@ -136,8 +137,9 @@ async function takeOver(
 ): Promise<RunRecord | undefined> {
   const code = codeOf(host.plan, start);
   const record = ended === "STOPPED" || ended === "TIMED_OUT" ? { ...before, interrupted: before.executions } : before;
-  const isUnchanged = code !== undefined && code === record.code && !runsWorkAgain(request) && !request.accept?.length;
-  const changes = isUnchanged ? {} : await fitToCode(host, start, request, record);
+  const isUnedited = code !== undefined && code === record.code;
+  const isUnchanged = isUnedited && !runsWorkAgain(request) && !request.accept?.length;
+  const changes = isUnchanged ? {} : await fitToCode(host, start, request, record, isUnedited);
   return (
     changes && {
       ...record,

@@ -22,6 +22,12 @@ export async function hasFinished(session: Session, site: Site, position: Positi
   return entry !== undefined && isFinished(entry, requiredFor(session, site, position));
 }
 
+/** Whether a resume has decided that a step counts as finished. */
+function isSettled(session: Session, site: Site, position: Position): boolean {
+  const { settled } = amendmentOf(session.amendments, idOf(session, site), position.path);
+  return settled > 0 && epochFrom(settled) >= requiredFor(session, site, position);
+}
+
 /** Stores that a tap has finished, or that an `orElse` has settled on its alternative. */
 export async function mark(session: Session, site: Site, position: Position): Promise<void> {
   await putEntry(session, site, position, { kind: "mark", ...finishedIn(epochFor(session, site, position)) });
@@ -47,7 +53,7 @@ export async function map(session: Session, site: SiteOf<"map">, position: Posit
 
 /** Calls a tap, unless it has finished. */
 export async function tap(session: Session, site: SiteOf<"tap">, position: Position): Promise<void> {
-  if (await hasFinished(session, site, position)) return;
+  if (isSettled(session, site, position) || (await hasFinished(session, site, position))) return;
   const value = await position.value.value();
   try {
     await site.fn(value, contextFor(session, site, position));
@@ -108,8 +114,7 @@ export async function hasFallenBack(
   if (await hasFinished(session, site, position)) return true;
   if (!has(site, "alternative")) return false;
   // Half an alternative is as binding as a whole one: a refunded order must not be shipped.
+  if (isSettled(session, site, position)) return true;
   const required = requiredFor(session, site, position);
-  const { settled } = amendmentOf(session.amendments, idOf(session, site), position.path);
-  if (settled > 0 && epochFrom(settled) >= required) return true;
   return (await finishedStepIn(session, childOf(site, 1), position, required)) !== undefined;
 }

@@ -24,6 +24,7 @@ import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
 import { Successions } from "./successions.ts";
+import { UnknownConfigs } from "./unknown-configs.ts";
 
 /** A resume that is being considered. */
 export interface Resume extends Pick<StartRequest, "from" | "accept" | "repair" | "rerun"> {
@@ -31,6 +32,8 @@ export interface Resume extends Pick<StartRequest, "from" | "accept" | "repair" 
   readonly storage: JobStorage;
   readonly record: RunRecord;
   readonly hindsight: Hindsight;
+  /** Whether the control function's code and the config are known to be as the run last saw them. */
+  readonly isUnedited?: boolean;
 }
 
 /** What a resume would do. */
@@ -168,7 +171,10 @@ async function makePass(
     matched,
     successions: new Successions(hasRemoved ? plan.sites.filter(isHeir) : []),
     madeAlternatives: madeAlternatives(record.layout, matched),
-    doubles: matching.doubles,
+    unknownConfigs: new UnknownConfigs(),
+    isUnedited: resume.isUnedited === true,
+    twins: matching.twins,
+    movedTaps: matching.movedTaps,
     survivors: matching.survivors,
     rivalsOf: (site) => rivals.get(site) ?? [],
     unchosen: unchosenIn(plan),
@@ -187,6 +193,7 @@ async function makePass(
   const visit = visitTo(await run.root());
   await rehearse(pass, plan.root, { value: LazyValue.ofRef(store, record.input) }, visit);
   await checkLeftovers(pass, undefined, visit);
+  pass.unknownConfigs.check(pass);
   for (const found of pass.successions) findings.object(PROBLEMS.removed(found), found.finished, found.heir);
   return pass;
 }

@@ -9,6 +9,7 @@ import type { LazyValue } from "../store/lazy-value.ts";
 import { type KnownItem, loadItems, type Manifest } from "../store/manifest.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
+import { recoverItems } from "./format1-items.ts";
 
 type ListSite = SiteOf<"each">;
 
@@ -19,6 +20,8 @@ export interface Identified {
   readonly dropped: readonly KnownItem[];
   /** The ids of those that a new item might be, with other content. Empty unless there are new items. */
   readonly maybeChanged: ReadonlySet<string>;
+  /** Whether the list has changed around items of which only the index is known, so that they may have moved. */
+  readonly mayHaveMoved: boolean;
 }
 
 /** The step that gets each item as it is, if one does. */
@@ -121,5 +124,24 @@ export async function identify(
     return [ids[index] ?? newId(keys?.[index] ?? digestAt(index)), content];
   });
   const maybeChanged = new Set(hasNew ? [...unpaired.keys()].filter((id) => !keyed.has(id)) : []);
-  return { items, dropped: [...unpaired.values()], maybeChanged };
+  const hasChanged = !isInPlace || known.length !== ids.length;
+  const mayHaveMoved = hasChanged && known.some(([, , digest]) => digest === "");
+  return { items, dropped: [...unpaired.values()], maybeChanged, mayHaveMoved };
+}
+
+/** Identifies the items of a list that the run may have met. `holder` has the list's entry. */
+export async function identifyIn(
+  holder: StoredItem,
+  site: ListSite,
+  list: LazyValue,
+  idOf: (site: Site) => string,
+): Promise<Identified> {
+  const { store } = holder.run;
+  const known = await knownItems(holder, site, idOf);
+  const identified = await identify(store, site, list, known);
+  if (!identified.mayHaveMoved) return identified;
+  // The first resume to reach the list has dealt with that.
+  if ((holder.entries[idOf(site)] as ListEntry).manifest) return { ...identified, mayHaveMoved: false };
+  const recovered = await recoverItems(holder, known);
+  return recovered ? identify(store, site, list, recovered) : identified;
 }

@@ -69,13 +69,11 @@ function keepFloor({ findings }: RehearsalPass, scope: StoredStep, item: StoredI
 
 /** Checks an item once it has been rehearsed. `list` is the id of the list that it is in. */
 export async function checkLeftovers(pass: RehearsalPass, list: string | undefined, visit: ItemVisit): Promise<void> {
-  const { findings, matched, doubles, survivors, idOf } = pass;
+  const { findings, matched, movedTaps, survivors, idOf } = pass;
   const { item } = visit;
   for (const step of item.run.membersOf(list)) {
-    const double = doubles.get(step.id);
-    if (double && item.finished(step.id)) {
-      findings.object((matched.has(step.id) ? PROBLEMS.tap : PROBLEMS.moved)(double), { item, id: step.id }, double);
-    }
+    const moved = movedTaps.get(step.id);
+    if (moved && item.finished(step.id)) findings.object(PROBLEMS.moved(moved), { item, id: step.id }, moved);
     const survivor = survivors.get(step.id);
     if (survivor && !item.finished(step.id) !== !item.finished(idOf(survivor))) {
       findings.object(PROBLEMS.removedTap(survivor), { item, id: step.id }, survivor);

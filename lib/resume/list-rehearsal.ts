@@ -10,7 +10,7 @@ import { LazyValue } from "../store/lazy-value.ts";
 import { ListResults } from "../store/list-results.ts";
 import { TRANSFERS } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
-import { type Identified, identify, knownItems } from "./identify.ts";
+import { type Identified, identify, identifyIn, knownItems } from "./identify.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
@@ -68,6 +68,8 @@ class ListRehearsal {
   async knownItems(identified: Identified): Promise<Flow> {
     const { items } = identified;
     const { item: holder, indices } = this.#visit;
+    if (identified.mayHaveMoved && (await this.#hasUnfinishedItems()))
+      this.#pass.findings.object(PROBLEMS.unknownItems(this.#site), { item: holder, id: this.#id, site: this.#site });
     const left = new Map(items.map(([id], index) => [id, index]));
     await forEach(holder.items(this.#id), async (item) => {
       const index = left.get(item.path.at(-1) as string);
@@ -85,6 +87,14 @@ class ListRehearsal {
     return this.#results.count < items.length || this.#found?.error
       ? { obstacle }
       : { value: this.#results.value(), obstacle };
+  }
+
+  /** Whether the list had an item for which no stage has finished, and whose idempotency keys still hold. */
+  async #hasUnfinishedItems(): Promise<boolean> {
+    const { item: holder } = this.#visit;
+    let left = holder.counting<ListEntry>(this.#id)?.length ?? 0;
+    for await (const item of holder.items(this.#id)) if (await item.findFinished(() => true, this.#id)) left--;
+    return left > 0;
   }
 
   async #dropped(item: StoredItem, identified: Identified): Promise<void> {
@@ -153,7 +163,7 @@ export async function rehearseList(pass: RehearsalPass, site: ListSite, flow: Fl
   const { obstacle } = await attempt(site, flow, visit, async (value) => {
     await gatherVotes(pass, site, value, visit);
     await voteByItems(pass, site, value, visit);
-    identified = await identify(pass.store, site, value, await knownItems(visit.item, site, pass.idOf));
+    identified = await identifyIn(visit.item, site, value, pass.idOf);
     return flow;
   });
   const list = new ListRehearsal(pass, site, visit, obstacle);

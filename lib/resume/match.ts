@@ -16,8 +16,10 @@ export interface Hints {
 export interface Matching {
   /** The stored id of each step that the run has met, by key. */
   readonly ids: ReadonlyMap<string, string>;
-  /** By stored id, a new tap that looks just as much like it as the one that was given its id, or is in another list. */
-  readonly doubles: ReadonlyMap<string, Site>;
+  /** For a tap, all that look just as much like one stored tap, itself included, if there are several. */
+  readonly twins: ReadonlyMap<Site, readonly Site[]>;
+  /** By the stored id of a removed tap, a new one in another list that looks like it. */
+  readonly movedTaps: ReadonlyMap<string, Site>;
   /** By the stored id of a tap that has just been removed, a remaining one that might as well be it. */
   readonly survivors: ReadonlyMap<string, Site>;
 }
@@ -126,7 +128,7 @@ class Matcher {
     this.#assign(named, (step, old) => (this.#inSameList(step, old) ? this.#asUse(step, old, old.list) : 0));
     const others = this.#steps.filter((step) => !has(step, "named") && step.kind !== "each");
     this.#assign(others, (step, old) => this.#asScope(step, old));
-    return { ids: this.ids, doubles: this.#doubles(), survivors: this.#survivors() };
+    return { ids: this.ids, twins: this.#twins(), movedTaps: this.#movedTaps(), survivors: this.#survivors() };
   }
 
   /** Makes the best matches first. A score of 0 is no match, and position decides only between equals. */
@@ -225,24 +227,29 @@ class Matcher {
     return survivors;
   }
 
-  #doubles(): Map<string, Site> {
-    const doubles = new Map<string, Site>();
+  #twins(): Map<Site, Site[]> {
+    const twins = new Map<Site, Site[]>();
     const taps = this.#steps.filter(({ kind }) => kind === "tap");
     for (const step of taps) {
       const old = this.#old.find(({ id }) => id === this.ids.get(step.id));
-      const isDouble = (other: Step): boolean =>
-        !this.ids.has(other.id) && old !== undefined && this.#asScope(other, old) === this.#asScope(step, old);
-      const double = taps.find(isDouble);
-      if (old && double) doubles.set(old.id, this.#sites.get(double.id) as Site);
+      const alike = old ? taps.filter((other) => this.#asScope(other, old) === this.#asScope(step, old)) : [];
+      const sites = alike.map(({ id }) => this.#sites.get(id) as Site);
+      if (sites.length > 1) for (const site of sites) twins.set(site, sites);
     }
+    return twins;
+  }
+
+  #movedTaps(): Map<string, Site> {
+    const movedTaps = new Map<string, Site>();
+    const taps = this.#steps.filter(({ kind }) => kind === "tap");
     const taken = new Set(this.ids.values());
     for (const old of this.#old.filter(({ id, kind }) => kind === "tap" && !taken.has(id))) {
       const moved = taps.find(
         (step) => !this.ids.has(step.id) && !this.#inSameList(step, old) && likeness(step, old) === 1,
       );
-      if (moved) doubles.set(old.id, this.#sites.get(moved.id) as Site);
+      if (moved) movedTaps.set(old.id, this.#sites.get(moved.id) as Site);
     }
-    return doubles;
+    return movedTaps;
   }
 }
 

@@ -9,6 +9,7 @@ import type { RunStore } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import type { Findings } from "./findings.ts";
 import type { Successions } from "./successions.ts";
+import type { UnknownConfigs } from "./unknown-configs.ts";
 
 /** Why nothing from here on should have finished. */
 export interface Obstacle {
@@ -50,6 +51,7 @@ export interface RehearsalPass {
   readonly sites: readonly Site[];
   readonly findings: Findings;
   readonly successions: Successions;
+  readonly unknownConfigs: UnknownConfigs;
   /** The execution that would resume the run. */
   readonly execution: number;
   /** Whether items whose failure was tolerated or handled are to be tried again. */
@@ -58,8 +60,12 @@ export interface RehearsalPass {
   readonly idOf: (site: Site) => string;
   /** The steps of the code that the run has met, by stored id. */
   readonly matched: ReadonlyMap<string, Site>;
-  /** By stored id, a new tap that cannot be told from that one, beside it or in another list. */
-  readonly doubles: ReadonlyMap<string, Site>;
+  /** Whether maps, tests and taps are known to be as the run last saw them. */
+  readonly isUnedited: boolean;
+  /** For a tap, those that cannot be told from it, itself included. */
+  readonly twins: ReadonlyMap<Site, readonly Site[]>;
+  /** By the stored id of a removed tap, a new one in another list that looks like it. */
+  readonly movedTaps: ReadonlyMap<string, Site>;
   /** By the stored id of a removed tap, a remaining one that might as well be it. */
   readonly survivors: ReadonlyMap<string, Site>;
   /** The steps that have moved into the alternative of an `orElse`, where their work would keep its primary from running. */

@@ -96,12 +96,28 @@ export const PROBLEMS = {
     from: finished,
     message: `"${primary.label}" would run, but "${finished}" has already finished as its alternative.`,
   }),
-  tap: (site: Site): ResumeProblem => ({
+  twinTap: (site: Site, twins: readonly Site[], finished: number): ResumeProblem => ({
     reason: "tap",
     step: site.key,
     message:
-      `A "${site.label}" has finished, and there are now more that look like it. Give their functions different ` +
-      "names or text. If this is accepted, the first of them counts as finished.",
+      `Of ${twins.length} taps that look like "${site.label}", ${finished} finished, and the edit may have moved them. ` +
+      `Accept "${site.key}" only if the one that is now number ${twins.indexOf(site) + 1} has finished: ` +
+      "those that are accepted are skipped, and the others run.",
+  }),
+  unknownConfig: (site: Site): ResumeProblem => ({
+    reason: "config",
+    step: handleOf(site),
+    from: nameIn(site),
+    message:
+      `"${site.label}" finished under stepline 0.1.0, which did not store which of its uses had which config. Accept ` +
+      "this only if none has been moved, added or removed since: they then keep their results by their order.",
+  }),
+  unknownItems: (list: Site): ResumeProblem => ({
+    reason: "items",
+    step: handleOf(list),
+    message:
+      `The items of "${list.label}" have changed, and stepline 0.1.0 did not store those that had not finished. If ` +
+      "this is accepted, one that was killed in a call may be called again with another idempotency key.",
   }),
   removedTap: (site: Site): ResumeProblem => ({
     reason: "tap",

@@ -19,6 +19,7 @@ import type { StoredItem } from "../store/stored-run.ts";
 import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, withUnfinished } from "./pass.ts";
 import { handleOf, PROBLEMS } from "./problems.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
+import { checkTwins } from "./twin-taps.ts";
 
 /** Reports finished work that lies behind an obstacle. */
 export function objectTo(
@@ -116,6 +117,7 @@ async function call(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVis
     else if (entry.input !== digest) findings.object(PROBLEMS.input(site), { item, id, site });
     if (pass.madeAlternatives.has(site)) findings.object(PROBLEMS.madeAlternative(site), { item, id, site });
     if (obstacle?.reason !== "bypassed") tally.reused++;
+    pass.unknownConfigs.reused(site, id, item);
     return { value: LazyValue.ofRef(store, entry.value as Ref), obstacle };
   }
   if (visit.handled && !obstacle && entry?.failure && entry.input === digest) {
@@ -172,7 +174,9 @@ async function fanOut(pass: RehearsalPass, site: SiteOf<"fanout">, flow: Flow, v
   if (!results.every(({ value }) => value)) return { obstacle };
   return attempt(site, { ...results[0], obstacle }, visit, async () => {
     const values = await Promise.all(results.map(({ value }) => value?.value()));
-    return { value: LazyValue.ofValue(pass.store, join(site, values)), obstacle };
+    const joined = LazyValue.ofValue(pass.store, join(site, values));
+    await pass.unknownConfigs.joined(site, results, joined, visit.item);
+    return { value: joined, obstacle };
   });
 }
 
@@ -253,6 +257,7 @@ export async function rehearse(pass: RehearsalPass, site: Site, flow: Flow, visi
     case "map":
       return compute(pass, site, flow, visit, site.fn);
     case "tap":
+      checkTwins(pass, site, flow, visit);
       return tap(pass, site, flow, visit);
     case "sleep":
       return flow;

@@ -10,7 +10,7 @@ export interface Amendment {
   readonly floor?: Epoch;
   /** `--accept` kept the work that it had finished, whatever now comes before it. */
   readonly kept?: number;
-  /** An `orElse` stays in its alternative, though the stage that finished there has left the code. */
+  /** An `orElse` stays in its alternative, though the stage that finished there has left the code; or a tap counts as finished. */
   readonly settled?: number;
 }
 

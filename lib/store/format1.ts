@@ -42,6 +42,11 @@ export function entryOfFormat1(key: string, old: OldEntry): Entry {
   return { kind: "list", rank: old.rank, epoch, term: "", length, partitions: 0, ranges } as Entry;
 }
 
+/** The result in an entry, if format 1 stored it. */
+export function resultOfFormat1(entry: Entry): Ref | undefined {
+  return entry.kind === "call" && "stamp" in entry ? entry.value : undefined;
+}
+
 /** The rank that the old code gives to the outcome of a callback that is waiting. */
 export function endedRankOfFormat1({ rank }: Entry): Rank {
   return rank.replace(/ at \w+$/, " outcome") as Rank;

@@ -51,6 +51,8 @@ function entryIn({ sk, v, entry }: Fields): Entry {
 
 /** The entries and large values of one run. It keeps each entry in a table item of its own. */
 export class RunStore implements EntryStore, ValueStore {
+  readonly storage: JobStorage;
+  readonly runId: string;
   readonly table: Table;
   readonly blobs: Blobs;
   readonly codecs: Codecs;
@@ -60,6 +62,8 @@ export class RunStore implements EntryStore, ValueStore {
   /** `format` is the version that entries are marked with. */
   constructor(storage: JobStorage, runId: string, expiresAt?: number, format?: number) {
     const { clients, job, tableName, bucketName, codecs } = storage;
+    this.storage = storage;
+    this.runId = runId;
     this.table = new Table(clients.dynamodb, tableName, format);
     this.blobs = new Blobs(clients.s3, bucketName, job, runId, expiresAt !== undefined);
     this.codecs = codecs;

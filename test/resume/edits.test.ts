@@ -23,7 +23,7 @@ test("a new tap that looks like the finished one beside it is refused, until tha
 
   const { client, calls } = host.deploy(tapsThenLoad(1, 2));
   const { problems } = await client.resume("taps").catch((refusal) => refusal);
-  expect(problems).toMatchObject([{ reason: "tap" }]);
+  expect(problems).toMatchObject([{ reason: "tap" }, { reason: "tap" }]);
   expect(calls).toEqual([]);
   await client.resume("taps", { accept: problems[0].step });
   expect(calls.map(({ address }) => address)).toEqual([`2@${INPUT}`, "9@"]);

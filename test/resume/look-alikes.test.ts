@@ -27,3 +27,26 @@ test("a tap that failed is not taken for the finished one that was removed besid
   await client.run(0, { runId });
   await expect((await edit(client, "chatOnly")).resume(runId)).rejects.toMatchObject({ problems: [{ reason: "tap" }] });
 });
+
+const WHICH_TAP = { problems: ["#tap1", "#tap2"].map((step) => ({ reason: "tap", step })) };
+
+test("twin taps of which one has finished go on unedited, and after a swap the caller says which it was", async () => {
+  const client = await deploy("mailAndChat");
+  await client.run(0, { runId });
+  expect((await client.resume(runId)).error?.message).toBe("unreachable");
+  const edited = await edit(client, "smsAndMail");
+  await expect(edited.resume(runId)).rejects.toMatchObject(WHICH_TAP);
+  expect((await edited.resume(runId, { accept: "#tap2" })).status).toBe("SUCCEEDED");
+  expect(announced(client)).toEqual(["mail", "sms"]);
+});
+
+test("a tap that is inserted before its finished twin does not repeat it", async () => {
+  const client = await deploy("mailOnly");
+  for (const runId of ["one", "both"]) await client.inject("b", broken).run(0, { runId });
+  const edited = await edit(client, "smsAndMail");
+  await expect(edited.resume("one")).rejects.toMatchObject(WHICH_TAP);
+  expect((await edited.resume("both", { accept: ["#tap1", "#tap2"] })).status).toBe("SUCCEEDED");
+  expect(announced(client)).toEqual(["mail", "mail"]);
+  expect((await edited.resume("one", { accept: "#tap2" })).status).toBe("SUCCEEDED");
+  expect(announced(client)).toEqual(["mail", "mail", "sms"]);
+});

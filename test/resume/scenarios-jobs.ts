@@ -101,3 +101,6 @@ export const chatOnly = named(a.tap(unreachable("chat")));
 
 export const otherInput = named(constant(2).pipe(sequence(load, check)));
 export const loadRenamed = named(constant(1).pipe(sequence(step("fill"), check)));
+
+export const smsAndMail = named(a.tap(unreachable("sms")).tap(unreachable("mail")).pipe(b));
+export const mailOnly = named(a.tap(unreachable("mail")).pipe(b));

@@ -48,7 +48,7 @@ describe.for(VERSIONS)("version %i", (version) => {
     const { client, fixture } = await stored(`${name}Filtered`, `v${version}-${name}-list`);
     approveAll(client);
     // Version 1 knows an item only as the input of its first stage, so it cannot always tell a new one from a changed one.
-    if (version === 1 && name !== "staged") {
+    if (version === 1 && (name === "mapped" || name === "nested")) {
       await expect(client.resume(runId)).rejects.toThrow("new ones have come");
       expect(seenBy(client)).toEqual([]);
       return;
