@@ -57,8 +57,8 @@ export interface SavedItem {
   readonly replay: boolean;
 }
 
-/** How an item ended: its result, or its input and the failure that the list tolerated. */
-export type Outcome = readonly [index: number, value: Ref, failure?: Failure];
+/** How an item ended: its result and how many failures that absorbed, or its input and the failure that the list tolerated. */
+export type Outcome = readonly [index: number, value: Ref, failure?: Failure | null, absorbed?: number];
 
 /** Everything that a lane knows. */
 export interface Carry {

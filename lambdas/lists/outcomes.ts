@@ -1,11 +1,13 @@
 // How the items of one turn end.
 import type { StageError } from "../../lib/pipeline/errors.ts";
+import { childOf } from "../../lib/pipeline/site.ts";
 import { counts } from "../../lib/store/amendments.ts";
 import { requireWithinLimit } from "../../lib/store/blobs.ts";
 import type { ToleratedEntry } from "../../lib/store/entries.ts";
 import { RANKS } from "../../lib/store/epochs.ts";
 import { type Failure, toFailure } from "../../lib/store/failure.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
+import { absorbedIn, mayAbsorb } from "../shared/absorbed.ts";
 import { scopeOf } from "../shared/context.ts";
 import { logEvent } from "../shared/log.ts";
 import type { Position } from "../shared/position.ts";
@@ -32,12 +34,17 @@ export class Outcomes {
 
   /** Takes an item out of the hand with its result, or with its input and the failure that the list tolerates. */
   async finish(item: Item, value: LazyValue, failure?: Failure): Promise<void> {
-    const { session, hand, carry } = this.#setting;
+    const { session, body, list, hand, carry } = this.#setting;
+    const inner = childOf(body.site);
+    const absorbed =
+      !failure && mayAbsorb(inner) && (await absorbedIn(item.session, inner, item.positionWith(value, list)));
     const ref = await value.ref(session.plan.inlineBytes);
     this.#bytes += "blob" in ref ? 0 : (await value.text()).length;
     requireWithinLimit(this.#bytes);
     hand.items.delete(item);
-    this.all.push(failure ? [item.index, ref, failure] : [item.index, ref]);
+    this.all.push(
+      failure ? [item.index, ref, failure] : absorbed ? [item.index, ref, null, absorbed] : [item.index, ref],
+    );
     carry.finished++;
     if (!failure) return;
     carry.lastFailure = { name: failure.name, message: failure.message.slice(0, LONGEST_MESSAGE) };

@@ -66,8 +66,8 @@ async function gather(
 ): Promise<ListResults> {
   const results = new ListResults(store, site);
   const fetched: Outcome[] = [];
-  const add = ([index, , failure]: Outcome, text: string): void =>
-    failure ? results.fail(index, JSON.parse(text), fromFailure(failure)) : results.succeed(index, text);
+  const add = ([index, , failure, absorbed]: Outcome, text: string): void =>
+    failure ? results.fail(index, JSON.parse(text), fromFailure(failure)) : results.succeed(index, text, absorbed);
   const take = (outcomes: readonly Outcome[]): void => {
     for (const outcome of outcomes) {
       const [, ref] = outcome;
@@ -126,6 +126,7 @@ async function finish(
   position.directions = { route: LIST_ROUTE.skip, wait: 0 };
   await updateEntry(session, site, position, progress, {
     endedIn: termOf(session),
+    absorbed: results.absorbed || undefined,
     value: await position.value.ref(plan.inlineBytes),
   });
 }

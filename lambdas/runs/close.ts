@@ -1,15 +1,22 @@
 import type { StageError } from "../../lib/pipeline/errors.ts";
+import { isFinished } from "../../lib/store/amendments.ts";
 import { isPlain, type Json } from "../../lib/store/encoding.ts";
+import { finishedIn } from "../../lib/store/entries.ts";
 import { ENVELOPE_INLINE_BYTES, wrap } from "../../lib/store/envelope.ts";
-import { announce, machineArnOf } from "../../lib/store/events.ts";
+import { epochFrom } from "../../lib/store/epochs.ts";
+import { ABSORBED_FAILURES, announce, machineArnOf } from "../../lib/store/events.ts";
 import { toFailure } from "../../lib/store/failure.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import { Runs, recordInlineBytes, saveFailure } from "../../lib/store/runs.ts";
+import { absorbedIn } from "../shared/absorbed.ts";
+import { writeMetric } from "../shared/log.ts";
+import type { Position } from "../shared/position.ts";
 import { disowned, type Session } from "../shared/session.ts";
 
 // Under 256 KiB, with room for the response that Step Functions puts around it.
 const PLAIN_OUTPUT_BYTES = 250 * 1024;
 const EVENT_OUTPUT_BYTES = 32 * 1024;
+const MEASURED = "!absorbed";
 
 async function plainJson(output: LazyValue, bytes: number): Promise<Json | undefined> {
   const text = await output.text();
@@ -22,8 +29,20 @@ export async function machineOutput(output: LazyValue): Promise<Json> {
   return plain === undefined ? wrap(await output.ref(ENVELOPE_INLINE_BYTES)) : plain;
 }
 
+/** Writes the metric once for each execution that ends the run. A crash may repeat it, but cannot lose it. */
+async function measureAbsorbed({ storage, store, run }: Session, count: number): Promise<void> {
+  const epoch = epochFrom(run.execution);
+  if (count === 0 || isFinished(await store.get(MEASURED, []), epoch)) return;
+  const scope = { job: storage.job, run: run.id, stateMachineArn: machineArnOf(run.owner) };
+  writeMetric(scope, ABSORBED_FAILURES, count, "Count", ["job", "stateMachineArn"]);
+  await store.put(MEASURED, [], { kind: "mark", ...finishedIn(epoch) });
+}
+
 /** Records that the run has succeeded, says so on EventBridge, and gives the machine's output. */
-export async function closeRun({ storage, run }: Session, output: LazyValue): Promise<Json> {
+export async function closeRun(session: Session, position: Position): Promise<Json> {
+  const { storage, run, plan } = session;
+  const output = position.value;
+  const absorbedFailures = await absorbedIn(session, plan.root, { ...position, rounds: {} });
   const ending = { endedAt: Date.now(), output: await output.ref(recordInlineBytes(run.expiresAt)) };
   // FAILED is there if a Lambda that had outlived its branch said so; SUCCEEDED, if this state is being retried.
   const closed = await new Runs(storage).mark(
@@ -34,6 +53,7 @@ export async function closeRun({ storage, run }: Session, output: LazyValue): Pr
     ending,
   );
   if (!closed) throw disowned(run.id);
+  await measureAbsorbed(session, absorbedFailures);
   await announce(storage.clients, {
     job: storage.job,
     stateMachineArn: machineArnOf(run.owner),
@@ -42,6 +62,7 @@ export async function closeRun({ storage, run }: Session, output: LazyValue): Pr
     processingDate: new Date(run.processingDate).toISOString(),
     scheduled: run.windowStart !== undefined,
     output: await plainJson(output, EVENT_OUTPUT_BYTES),
+    absorbedFailures,
   });
   return machineOutput(output);
 }

@@ -8,6 +8,7 @@ export interface LogScope {
   readonly stage?: string;
   readonly item?: readonly number[];
   readonly attempt?: number;
+  readonly stateMachineArn?: string;
 }
 
 function write(line: object): void {
@@ -32,9 +33,15 @@ export function logEvent(
 }
 
 /** Writes a metric in CloudWatch's embedded format, which needs no permission and no request. */
-export function writeMetric(scope: LogScope, name: string, value: number, unit: string): void {
+export function writeMetric(
+  scope: LogScope,
+  name: string,
+  value: number,
+  unit: string,
+  dimensions: readonly (keyof LogScope)[] = ["job", "stage"],
+): void {
   // The value's field is named after the metric, so it must not take the place of a dimension.
   const field = name in scope || name === "_aws" ? `${name}_` : name;
-  const metrics = { Namespace: "stepline", Dimensions: [["job", "stage"]], Metrics: [{ Name: field, Unit: unit }] };
+  const metrics = { Namespace: "stepline", Dimensions: [dimensions], Metrics: [{ Name: field, Unit: unit }] };
   write({ _aws: { Timestamp: Date.now(), CloudWatchMetrics: [metrics] }, ...scope, [field]: Number(value) });
 }

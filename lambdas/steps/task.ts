@@ -97,7 +97,7 @@ async function runOps(invocation: TaskInvocation): Promise<unknown> {
   let op = task.ops[0] as Op;
   try {
     for (op of task.ops) {
-      if (op.kind === "close") return await closeRun(session, position.value);
+      if (op.kind === "close") return await closeRun(session, position);
       const fallenBack = await perform(invocation, op);
       if (fallenBack) return await fallBack(invocation, fallenBack);
       if (op.kind === "stage" && isRescue(task)) return afterRescuedStage(invocation, op.site);

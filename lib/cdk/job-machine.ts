@@ -14,7 +14,7 @@ import { calendarOf } from "../client/schedule/calendar.ts";
 import type { DeploymentOutput } from "../client/stack.ts";
 import { requireNumber, UsageError } from "../pipeline/errors.ts";
 import { isJob, type Job } from "../pipeline/job.ts";
-import { RUN_FINISHED } from "../store/events.ts";
+import { ABSORBED_FAILURES, RUN_FINISHED } from "../store/events.ts";
 import type { RunStatus } from "../store/runs.ts";
 import { planJob } from "../synth/index.ts";
 import { findJob, grantAll, grantDataKeys, operate, putValues, readOnly, readOwners, startMachine } from "./access.ts";
@@ -29,6 +29,8 @@ import { type BehindAlarmOptions, createBehindAlarm, scheduleRules } from "./sch
 import { createStorage, type Storage } from "./storage.ts";
 import { Triggers } from "./triggers.ts";
 import { grantUpstream, upstreamOf, upstreamTables } from "./upstream.ts";
+
+const ON_FIRST = { threshold: 1, evaluationPeriods: 1, treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING };
 
 function checkOptions(job: Job, { type = "standard", stages = {}, retention }: JobMachineOptions): void {
   if (!isJob(job)) throw new UsageError("A JobMachine's `job` must be the result of job(name, pipeline).");
@@ -182,9 +184,28 @@ export class JobMachine<Config = unknown> extends Construct {
   addFailureAlarm(options?: Partial<cloudwatch.CreateAlarmOptions>): cloudwatch.Alarm {
     return this.metricFailures().createAlarm(this, "FailureAlarm", {
       alarmDescription: `A run of job ${this.#job.name} failed, or an event is in its dead-letter queue.`,
-      threshold: 1,
-      evaluationPeriods: 1,
-      treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING,
+      ...ON_FIRST,
+      ...options,
+    });
+  }
+
+  /** The failures that a succeeded run absorbed. The statistic is the most in any one run, unless given. */
+  metricAbsorbedFailures(options?: cloudwatch.MetricOptions): cloudwatch.Metric {
+    const dimensionsMap = { job: this.#job.name, stateMachineArn: this.stateMachine.stateMachineArn };
+    return new cloudwatch.Metric({
+      namespace: "stepline",
+      metricName: ABSORBED_FAILURES,
+      dimensionsMap,
+      statistic: "Maximum",
+      ...options,
+    });
+  }
+
+  /** Adds an alarm that fires when a run succeeds with `threshold` absorbed failures or more, by default one. */
+  addAbsorbedFailuresAlarm(options?: Partial<cloudwatch.CreateAlarmOptions>): cloudwatch.Alarm {
+    return this.metricAbsorbedFailures().createAlarm(this, "AbsorbedFailuresAlarm", {
+      alarmDescription: `A run of job ${this.#job.name} succeeded, but went on without work that failed.`,
+      ...ON_FIRST,
       ...options,
     });
   }

@@ -106,6 +106,8 @@ export interface ListEntry extends Common {
   readonly partitions: number;
   /** The output, once it has finished in this term. */
   readonly value?: Ref;
+  /** How many failures were absorbed on the way to that output, if any. */
+  readonly absorbed?: number;
   /** How format 1 cut the list, if it ran it. */
   readonly ranges?: { readonly size: number; readonly length: number };
 }

@@ -18,8 +18,13 @@ export interface RunFinished {
   readonly scheduled: boolean;
   /** Present if the output is plain JSON of at most 32 KiB. */
   readonly output?: Json;
+  /** In a run that succeeded, how many failures an `orElse`, an `onFailure` or `tolerate` absorbed. */
+  readonly absorbedFailures?: number;
   readonly error?: { readonly name: string; readonly stage: string };
 }
+
+/** The metric that has the `absorbedFailures` of each run with any. Its dimensions are `job` and `stateMachineArn`. */
+export const ABSORBED_FAILURES = "AbsorbedFailures";
 
 /** The ARN of the machine that an execution belongs to. */
 export function machineArnOf(executionArn: string): string {

@@ -11,6 +11,7 @@ export class ListResults {
   readonly #tolerates: boolean;
   readonly #succeeded = new Map<number, string>();
   readonly #failed = new Map<number, string>();
+  readonly #absorbed = new Map<number, number>();
   #bytes = 0;
   lastError: StageError | undefined;
 
@@ -27,13 +28,19 @@ export class ListResults {
     return this.#failed.size;
   }
 
+  /** The failed items, and the failures that were absorbed inside the others. */
+  get absorbed(): number {
+    return [...this.#absorbed.values()].reduce((sum, count) => sum + count, this.failures);
+  }
+
   has(index: number): boolean {
     return this.#succeeded.has(index) || this.#failed.has(index);
   }
 
   /** Takes an item's result as JSON text. */
-  succeed(index: number, text: string): void {
+  succeed(index: number, text: string, absorbed?: number): void {
     this.#add(this.#succeeded, index, text);
+    if (absorbed) this.#absorbed.set(index, absorbed);
   }
 
   fail(index: number, input: Json, error: StageError): void {
