@@ -34,6 +34,8 @@ function withholdFields(thrown: unknown): void {
 
 /** Lambda's runtime logs all the fields of an error that nobody caught. This leaves it only the summary to log. */
 export function guardStrayErrors(): void {
+  // A process may make many handlers.
+  process.off("uncaughtExceptionMonitor", withholdFields).off("unhandledRejection", withholdFields);
   process.on("uncaughtExceptionMonitor", withholdFields);
   // Where nothing else listens, a rejection becomes an uncaught exception, and a listener would swallow it.
   if (process.listenerCount("unhandledRejection") > 0) process.prependListener("unhandledRejection", withholdFields);

@@ -9,7 +9,11 @@ import { HttpError, orders } from "./test/local/testing/jobs.ts";
 for (const event of ["unhandledRejection", "uncaughtException"]) {
   process.on(event, (reason) => console.log(event, JSON.stringify({ reason }), inspect(reason, { depth: null })));
 }
+const listeners = () => ["uncaughtExceptionMonitor", "unhandledRejection"].map((event) => process.listenerCount(event));
 createHandler(orders);
+const once = listeners();
+createHandler(orders);
+console.log("added", listeners().map((count, index) => count - once[index]).join());
 console.warn("printed", { results: [new Error("outer", { cause: new HttpError() })] });
 console.warn("inspected", inspect(new HttpError()).includes("secret"));
 Promise.reject(new HttpError());
@@ -29,4 +33,8 @@ test("the console prints an error with its cause and none of its other fields, a
 test("Lambda's own log of an error that nobody caught has none of its other fields", () => {
   expect(stdout).toMatch(/unhandledRejection.*Status 401.*uncaughtException.*wrapped.*Status 401/s);
   expect(stdout).not.toContain("secret");
+});
+
+test("a second handler in the process adds no listeners", () => {
+  expect(stdout).toContain("added 0,0");
 });
