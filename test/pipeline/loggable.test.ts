@@ -22,6 +22,9 @@ test.each([
   ["the fields", "Failed", error],
   ["the message", error, undefined],
   ["part of the message", { error }, undefined],
+  ["spread into the fields", "Failed", { ...error }],
+  ["spread into a field", "Failed", { failure: { ...error } }],
+  ["turned into JSON", "Failed", { failure: error.toJSON() }],
   ["an item of a list", "Failed", { errors: [error] }],
   ["in a Map", "Failed", { errors: new Map([[1, error]]) }],
   ["what a toJSON gives", "Failed", { result: { toJSON: () => error } }],
@@ -32,4 +35,8 @@ test.each([
   const line = await logged(message, fields);
   expect(line).not.toContain("secret");
   expect(line).toMatch(/HttpError.*Status 401/s);
+});
+
+test("fields beside those of a spread error are logged, and so is a config that is no error's", async () => {
+  expect(await logged("Failed", { ...error, order: "A-17", job: { config: { region: "EU" } } })).toMatch(/A-17.*EU/s);
 });
