@@ -11,6 +11,7 @@ import { epochFrom, RANKS } from "../../lib/store/epochs.ts";
 import { toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { contextFor } from "../shared/context.ts";
+import { withFilesHint } from "../shared/missing-file.ts";
 import type { Position } from "../shared/position.ts";
 import { entryOf, epochFor, idOf, putEntry, requiredFor, type Session, termOf } from "../shared/session.ts";
 import { finishedStepIn } from "../shared/stored-work.ts";
@@ -42,7 +43,13 @@ export function stageCall(
   signal?: AbortSignal,
 ): (input: unknown) => unknown {
   const call = withSchemas(site, (input, context) => session.callStep(site, position.items, input, context));
-  return (input) => call(input, contextFor(session, site, position, attempt, signal));
+  return async (input) => {
+    try {
+      return await call(input, contextFor(session, site, position, attempt, signal));
+    } catch (error) {
+      throw withFilesHint(error);
+    }
+  };
 }
 
 /** Applies a map. */

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { all, callback, eachPar, job, stage } from "stepline";
 
 class TimeoutError extends Error {}
@@ -16,3 +17,8 @@ const listed = eachPar(2, stage("listed", fail)).withRetry(policy).onFailure(cau
 const input = stage("input", (kind: string) => kind);
 
 export const lookalikes = job("lookalikes", input.pipe(all(alone, sent, input.map((kind) => [kind]).pipe(listed))));
+
+export const reading = job(
+  "reading",
+  stage("read", (path: string) => readFileSync(path, "utf8")),
+);

@@ -1,6 +1,6 @@
 import { testJob } from "stepline/testing";
 import { expect, test } from "vitest";
-import { lookalikes } from "./error-jobs.ts";
+import { lookalikes, reading } from "./error-jobs.ts";
 
 test("once an error has left its Lambda, it keeps its cause, and `on` tells its class from a namesake", async () => {
   await using job = await testJob(lookalikes);
@@ -12,4 +12,10 @@ test("once an error has left its Lambda, it keeps its cause, and `on` tells its 
   }
   expect(job.logs.find(({ event }) => event === "failed").error).toEqual({ name: "Error", message: "late", cause });
   expect(JSON.stringify(job.logs)).not.toContain("secret");
+});
+
+test("a file that is missing from the working folder suggests `files`, and one that is missing elsewhere does not", async () => {
+  await using job = await testJob(reading);
+  expect((await job.run("mail/hi.html")).error?.message).toMatch(/^ENOENT.*{ files: \["mail\/hi.html"\] }$/);
+  expect((await job.run("/no/such/hi.html")).error?.message).toMatch(/^ENOENT.*hi.html'$/);
 });
