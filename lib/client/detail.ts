@@ -1,9 +1,20 @@
 // What `runs` and `show` give. None of it holds a task token or an error's fields.
+import type { TimeWindow } from "../pipeline/context.ts";
 import type { Acceptance, ResumeProblem, RunStatus } from "../store/runs.ts";
 import type { RunError } from "./outcome.ts";
 
-/** A run's status. `QUEUED` means that it waits for one of the places that its job's `concurrency` allows. */
+/** A run's status. `QUEUED` means that it waits for a place under its job's `concurrency`, or for upstream jobs. */
 export type ShownStatus = RunStatus | "QUEUED";
+
+/** An upstream job whose succeeded runs do not cover a window yet. */
+export interface UpstreamWait {
+  readonly kind: "upstream";
+  readonly job: string;
+  /** The parts of the window that they leave, oldest first. */
+  readonly missing: readonly TimeWindow[];
+  /** The job's runs in those parts, which have begun and not succeeded. */
+  readonly runIds: readonly string[];
+}
 
 /** Something that a run is waiting for. */
 export type Wait =
@@ -11,13 +22,12 @@ export type Wait =
   /** `ahead` is the run just ahead in the queue, or for the first in line, those that hold the places. */
   | { readonly kind: "run"; readonly ahead: readonly string[]; readonly key?: string }
   | { readonly kind: "signal"; readonly name: string; readonly key: string; readonly item?: readonly number[] }
-  /** `times` are the job's scheduled times that have yet to succeed. */
-  | { readonly kind: "upstream"; readonly job: string; readonly times: readonly Date[] };
+  | UpstreamWait;
 
 /** A run in a few words. */
 export interface RunSummary {
   readonly runId: string;
-  /** QUEUED or RUNNING only while its execution is running. */
+  /** RUNNING only while its execution is. */
   readonly status: ShownStatus;
   /** Absent unless it is waiting for something. */
   readonly waitingFor?: readonly Wait[];
@@ -26,7 +36,7 @@ export interface RunSummary {
   readonly startedAt: Date;
   readonly endedAt?: Date;
   readonly processingDate: Date;
-  /** 1, and one more for each resume. */
+  /** 1, and one more for each resume. It is 0 for a scheduled time that waits for upstream jobs, and has no run yet. */
   readonly executionCount: number;
   readonly error?: RunError;
   /** Why the latest resume was refused, if none has gone ahead since. */

@@ -12,7 +12,6 @@ export type { RunsOptions, RunsPage } from "./runs.ts";
 export type { BackfillOptions, BackfillSummary } from "./schedule/backfill.ts";
 export type { CatchUpOptions, CatchUpSummary } from "./schedule/catch-up.ts";
 export type { Slot, SlotResult } from "./schedule/slot.ts";
-export type { UpstreamWait } from "./schedule/upstream.ts";
 export type { ShowOptions } from "./show/index.ts";
 export { type ConnectOptions, connect } from "./stack.ts";
 export type { Started, StartOptions } from "./start.ts";

@@ -7,6 +7,7 @@ import { runErrorOf } from "./outcome.ts";
 import { quota } from "./quota.ts";
 import { failureOf, problemsOf, reconcile } from "./records.ts";
 import { Refusal } from "./refusal.ts";
+import { heldTime } from "./schedule/held.ts";
 import { SHOWN_STATUSES, waitsOf } from "./waiting.ts";
 
 /** Which runs to list. */
@@ -27,6 +28,8 @@ export interface RunsPage {
 }
 
 const LARGEST_PAGE = 1000;
+// The cursor of a scheduled time that has no run yet.
+const BEFORE_ALL_RUNS = "9999-12-31T00:00:00.000Z -";
 const READS_AT_ONCE = 16;
 // An account may call DescribeExecution 300 times at once and then 15 times a second.
 const awaitTurnToDescribe = quota(100, 100);
@@ -109,6 +112,8 @@ export async function listRuns(target: Target, { status, limit = 50, after }: Ru
   const wanted = limit + 1;
   const listings = merge(statuses.map((each) => target.runs.list(each, Math.max(wanted, READS_AT_ONCE), cursor)));
   const found: { readonly run: RunSummary; readonly cursor: string }[] = [];
+  const held = cursor ? undefined : await heldTime(target);
+  if (held?.queued && (status ?? "QUEUED") === "QUEUED") found.push({ run: held.queued, cursor: BEFORE_ALL_RUNS });
   for (let more = true; more && found.length < wanted; ) {
     const batch = await take(listings, Math.max(wanted - found.length, status ? READS_AT_ONCE : 0));
     const runs = await pool(batch.length, READS_AT_ONCE, (at) =>
@@ -119,7 +124,9 @@ export async function listRuns(target: Target, { status, limit = 50, after }: Ru
   }
   const last = found.length > limit ? found[limit - 1] : undefined;
   return {
-    runs: found.slice(0, limit).map(({ run }) => run),
+    runs: found
+      .slice(0, limit)
+      .map(({ run }) => (run.runId === held?.runId ? { ...run, waitingFor: held.waitingFor } : run)),
     ...(last && { next: Buffer.from(last.cursor).toString("base64url") }),
   };
 }

@@ -3,6 +3,7 @@ import { isQueued, Queue, queueIdOf } from "../store/queue.ts";
 import { RUN_STATUSES, type RunRecord } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { ShownStatus, Wait } from "./detail.ts";
+import { runIdAt } from "./schedule/spans.ts";
 
 /** Every status that a run can be shown with. */
 export const SHOWN_STATUSES: readonly ShownStatus[] = ["QUEUED", ...RUN_STATUSES];
@@ -49,7 +50,10 @@ export function describeWait(wait: Wait): string {
     }
     case "signal":
       return `signal "${wait.name}" with the key "${wait.key}"`;
-    case "upstream":
-      return `job ${wait.job} at ${some(wait.times.map((time) => time.toISOString().replace(/\.\d+/, "")))}`;
+    case "upstream": {
+      const parts = wait.missing.map(({ start, end }) => `${runIdAt(Number(start))} to ${runIdAt(Number(end))}`);
+      const runs = wait.runIds.length > 0 ? ` (not succeeded: ${some(wait.runIds)})` : "";
+      return `job "${wait.job}" to cover ${some(parts)}${runs}`;
+    }
   }
 }

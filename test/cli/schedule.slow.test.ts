@@ -74,3 +74,27 @@ test("dates that succeeded under another cron line are listed and skipped", asyn
   }
   expect(folder.calls()).toHaveLength(3);
 });
+
+test("a job waits for another in the same state folder, and every command says for what", async () => {
+  const report = JOB.replace('"nightly"', '"report"').replace('since: "2026-03-01"', '$&, after: ["nightly"]');
+  const folder = project({ "report.ts": report.replace("called(", 'called("report " + ') });
+  const catchUp = (file: string, day: number) => folder.stepline("catch-up", file, "--now", `2026-03-0${day}T12:00Z`);
+  const unknown = await catchUp("report.ts", 2);
+  expect([unknown.code, unknown.stderr]).toEqual([2, expect.stringContaining('comes after "nightly", but no job')]);
+
+  await catchUp("job.ts", 1);
+  const wait = 'job "nightly" to cover 2026-03-01T05:00Z to 2026-03-02T05:00Z';
+  const held = await catchUp("report.ts", 2);
+  expect([held.code, held.stderr]).toEqual([1, expect.stringContaining(`2026-03-02T05:00Z waits for ${wait}.`)]);
+  const [runs, shown] = [
+    await folder.stepline("runs", "report.ts"),
+    await folder.stepline("show", "report.ts", "2026-03-02T05:00Z", "--html", "run.html", "--json"),
+  ];
+  expect(runs.stdout).toMatch(new RegExp(`^2026-03-02T05:00Z +QUEUED .*${wait}$`, "m"));
+  expect(JSON.parse(shown.stdout)).toMatchObject({ status: "QUEUED", waitingFor: [{ job: "nightly" }] });
+  expect((await folder.stepline("show", "report.ts", "2026-03-02T05:00Z")).stdout).toContain(wait);
+
+  await catchUp("job.ts", 2);
+  expect((await catchUp("report.ts", 2)).code).toBe(0);
+  expect(folder.calls()).toEqual(["03-01", "report 03-01", "03-02", "report 03-02"]);
+});

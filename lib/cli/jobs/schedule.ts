@@ -2,7 +2,7 @@
 import { type BackfillOptions, type BackfillSummary, backfillSlots } from "../../client/schedule/backfill.ts";
 import { calendarOf } from "../../client/schedule/calendar.ts";
 import type { Slot, SlotResult } from "../../client/schedule/slot.ts";
-import { describeUpstreamWait } from "../../client/schedule/upstream.ts";
+import { describeWait } from "../../client/waiting.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { RunStatus } from "../../store/runs.ts";
 import type { JobOptions } from "../arguments/options.ts";
@@ -42,7 +42,7 @@ function noteResult(result: SlotResult, place = ""): void {
   const { status, coveredBy, problems, waitingFor } = result;
   const word = problems ? "refused" : status.toLowerCase().replace("_", " ");
   const others = coveredBy ? `${status === "SKIPPED" ? ", done by" : ""} ${listed(coveredBy)}` : "";
-  const awaited = waitingFor ? ` for ${waitingFor.map(describeUpstreamWait).join(" and ")}` : "";
+  const awaited = waitingFor ? ` for ${waitingFor.map(describeWait).join(" and ")}` : "";
   const color = status === "SUCCEEDED" ? paint.green : status === "SKIPPED" ? paint.dim : paint.red;
   note(color(`${named(result)}  ${word}${others}${awaited}${place}`));
 }
@@ -50,7 +50,7 @@ function noteResult(result: SlotResult, place = ""): void {
 function whyNotRun({ runId, date, coveredBy, waitingFor }: SlotResult): string[] {
   if (waitingFor) {
     return [
-      ...waitingFor.map((wait) => `${runId} waits for ${describeUpstreamWait(wait)}.`),
+      ...waitingFor.map((wait) => `${runId} waits for ${describeWait(wait)}.`),
       "Catch that job up, or backfill it for times that its schedule does not owe. Then give this command again.",
     ];
   }

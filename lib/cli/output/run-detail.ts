@@ -80,7 +80,7 @@ function replies(project: Project, { runId, status, steps }: RunDetail): string[
 function printRun(project: Project, run: RunDetail): void {
   const { runId, status, error, refusal, accepted = [] } = run;
   const facts = {
-    Started: formatTime(run.startedAt),
+    Started: run.executionCount > 0 ? formatTime(run.startedAt) : undefined,
     Ended: run.endedAt && formatTime(run.endedAt),
     Date: formatTime(run.processingDate),
     Executions: run.executionCount > 1 ? String(run.executionCount) : undefined,
@@ -93,7 +93,7 @@ function printRun(project: Project, run: RunDetail): void {
   printResult(`${paintResult.bold(`Run ${oneLine(runId)} of job ${run.job}`)}: ${paintStatus(status)}`);
   for (const [name, value] of Object.entries(facts))
     if (value) printResult(`${paintResult.dim(name.padEnd(NAME_WIDTH))}${value}`);
-  if (run.expired) return;
+  if (run.expired || run.executionCount === 0) return;
   printResult("");
   printTable(["STAGE", "STATUS", "ATTEMPTS", "TOOK", "RESULT"], run.steps.map(rowOf));
   const failure = error ? describeFailure(project, { runId, status, error, isRefused: !!refusal }, false) : [];

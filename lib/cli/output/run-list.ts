@@ -42,7 +42,7 @@ function rowOf(run: RunSummary): string[] {
   return [
     oneLine(runId),
     paintStatus(status),
-    formatTime(startedAt),
+    run.executionCount > 0 ? formatTime(startedAt) : "",
     endedAt ? formatDuration(endedAt.getTime() - startedAt.getTime()) : "",
     formatTime(processingDate),
     expired ? "expired" : [waitNote(run), refusal && "resume refused", failure].filter(Boolean).join("; "),

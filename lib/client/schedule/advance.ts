@@ -2,13 +2,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { isExpired, type RunRecord } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
+import type { UpstreamWait } from "../detail.ts";
 import type { Calendar } from "./calendar.ts";
 import { Coverage, type Owed, ownRun } from "./coverage.ts";
 import { atLatest, CURSOR, type Cursor, firstCursor, onLine, passed, withSince } from "./cursor.ts";
 import { horizonOf, judge } from "./gate.ts";
 import { Notes } from "./notes.ts";
 import { type Slot, type SlotResult, slotAt } from "./slot.ts";
-import { Upstream, type UpstreamWait } from "./upstream.ts";
+import { Upstream } from "./upstream.ts";
 
 // A tick has a minute, and a backfill may have left years of finished runs in its way.
 const MOST_MOVES = 500;

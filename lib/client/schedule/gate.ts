@@ -1,9 +1,10 @@
 // How a schedule's cursor moves when its times wait for upstream jobs.
+import type { UpstreamWait } from "../detail.ts";
 import type { Calendar } from "./calendar.ts";
 import type { Owed } from "./coverage.ts";
 import type { Cursor } from "./cursor.ts";
 import { spanOf } from "./spans.ts";
-import type { Upstream, UpstreamWait } from "./upstream.ts";
+import type { Upstream } from "./upstream.ts";
 
 /** What upstream jobs make of a time that is due. */
 export interface Verdict {

@@ -3,13 +3,13 @@ import type { TimeWindow } from "../../pipeline/context.ts";
 import type { StartRequest } from "../../store/envelope.ts";
 import { isExpired, type ResumeProblem, type RunRecord, type RunStatus } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
+import type { UpstreamWait } from "../detail.ts";
 import { awaitOutcome, type RunError, type RunOutcome, runErrorOf } from "../outcome.ts";
 import { failureOf, NO_STAGE, reconcile } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import { startExecution, startRequest } from "../start.ts";
 import { type Calendar, calendarOf } from "./calendar.ts";
 import { runIdAt } from "./spans.ts";
-import type { UpstreamWait } from "./upstream.ts";
 import { WindowIndex } from "./windows.ts";
 
 /** A scheduled time. */

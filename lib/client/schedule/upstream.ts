@@ -1,37 +1,18 @@
 // What the jobs that a schedule comes `after` have yet to do. It only reads their notes and the status of their runs.
-import type { TimeWindow } from "../../pipeline/context.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { pool } from "../../pipeline/eventually.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import { WINDOW_ATTRIBUTES } from "../../store/schema.ts";
 import { type Target, targetOf } from "../deployment.ts";
+import type { UpstreamWait } from "../detail.ts";
 import { findCircle, requireAfter } from "./after.ts";
 import { CURSOR, type Cursor } from "./cursor.ts";
 import { Notes } from "./notes.ts";
-import { gapsIn, overlap, runIdAt, type Span, windowOf } from "./spans.ts";
+import { gapsIn, overlap, type Span, windowOf } from "./spans.ts";
 import { EXTENT, WindowIndex } from "./windows.ts";
 
 const AFTER = "after";
-const MOST_NAMED = 3;
 const READS_AT_ONCE = 16;
-
-/** An upstream job whose succeeded runs do not cover a window yet. */
-export interface UpstreamWait {
-  readonly kind: "upstream";
-  readonly job: string;
-  /** The parts of the window that they leave, oldest first. */
-  readonly missing: readonly TimeWindow[];
-  /** The job's runs in those parts, which have begun and not succeeded. */
-  readonly runIds: readonly string[];
-}
-
-/** A wait in words, such as `job "orders" to cover 2026-03-01T04:00Z to 2026-03-01T06:00Z`. */
-export function describeUpstreamWait({ job, missing, runIds }: UpstreamWait): string {
-  const some = (all: readonly string[]): string =>
-    all.slice(0, MOST_NAMED).join(", ") + (all.length > MOST_NAMED ? ` and ${all.length - MOST_NAMED} more` : "");
-  const parts = missing.map(({ start, end }) => `${runIdAt(Number(start))} to ${runIdAt(Number(end))}`);
-  return `job "${job}" to cover ${some(parts)}${runIds.length > 0 ? ` (not succeeded: ${some(runIds)})` : ""}`;
-}
 
 /** Notes that a job is in a table that no construct has checked, and what it waits for. */
 export async function declareSchedule(target: Target): Promise<void> {

@@ -8,6 +8,7 @@ import type { ExecutionDetail, RunDetail, StepDetail } from "../detail.ts";
 import { failureOf, reconcile, storedRunOf } from "../records.ts";
 import { Refusal, refuse } from "../refusal.ts";
 import { summaryOf } from "../runs.ts";
+import { heldTime } from "../schedule/held.ts";
 import type { StepFacts } from "./facts.ts";
 import { findListed } from "./listed.ts";
 import { readOutcomes } from "./outcomes.ts";
@@ -58,12 +59,15 @@ async function detailOf(target: Target, blobs: Blobs, facts: StepFacts): Promise
 /** A run and what each of its steps did. */
 export async function showRun(target: Target, runId: string, options: ShowOptions): Promise<RunDetail> {
   const plan = planFor(target.job, options);
+  const held = await heldTime(target, runId);
+  if (held?.queued) return { job: target.job.name, ...held.queued, executions: [], steps: [] };
   const found = (runId && (await target.runs.get(runId))) || refuse(runNotFound(target.job.name, runId));
   const record = await reconcile(target, found);
   const { expiresAt, ending } = record;
   const run = {
     job: target.job.name,
     ...(await summaryOf(target, record)),
+    ...(held && { waitingFor: held.waitingFor }),
     ...(expiresAt && { expiresAt: new Date(expiresAt) }),
     executions: executionsOf(record),
     ...(record.accepted && { accepted: record.accepted }),

@@ -43,6 +43,17 @@ test("a tick, a catch-up and a backfill start a time only once every upstream jo
     { status: "WAITING", waitingFor: [{ job: "orders", missing: [hole, tail], runIds: ["2026-03-01T12:30Z"] }] },
   ]);
 
+  const queued = { runId: "2026-03-02T06:00Z", status: "QUEUED", waitingFor: [{ missing: [hole, tail] }] };
+  expect(await reporting.show(queued.runId)).toMatchObject({ ...queued, executions: [] });
+  await reporting.run(undefined, { runId: "by hand" });
+  const page = await reporting.runs({ limit: 1 });
+  expect(page.runs).toMatchObject([queued]);
+  expect(await reporting.runs({ after: page.next })).toMatchObject({ runs: [{ runId: "by hand" }] });
+  expect((await reporting.runs({ status: "FAILED" })).runs).toEqual([]);
+  for (const runId of ["2026-03-01T06:00Z", "2026-03-02T06:01Z", "2026-03-03T06:00Z"]) {
+    await expect(reporting.show(runId)).rejects.toMatchObject({ code: "RunNotFound" });
+  }
+
   // The run that ends after the window is needed too. Meanwhile a tick reads no run that it has found succeeded.
   await ordering.restore("note").catchUp();
   expect(await tick(reporting.target)).toMatchObject({ state: "upstream", waitingFor: [{ missing: [tail] }] });
@@ -56,12 +67,12 @@ test("a tick, a catch-up and a backfill start a time only once every upstream jo
   expect([state, Math.floor(behindMs / 60_000)]).toEqual(["upstream", 31]);
   expect(reads).toContain("GetItem orders#\tschedule");
   expect(reads.filter((read) => /^Put|orders#2026|customers/.test(read))).toEqual([]);
-  expect(runsOf(reporting, "note")).toEqual([]);
+  expect(runsOf(reporting, "note")).toEqual(["by hand"]);
 
   // No event wakes it here, so this is the tick of the next minute.
   await ordering.catchUp();
   await deliverTick(reporting, reporting, 3);
-  expect(runsOf(reporting, "note")).toEqual(march(2));
+  expect(runsOf(reporting, "note")).toEqual(["by hand", ...march(2)]);
 
   // A rerun waits like a first run, and is still owed once upstream is whole again.
   await counting.inject("note", new Error("down")).backfill({ start: "2026-03-02", end: "2026-03-02", rerun: true });
@@ -69,6 +80,21 @@ test("a tick, a catch-up and a backfill start a time only once every upstream jo
   expect((await reporting.backfill(again)).failed).toMatchObject([{ waitingFor: [{ runIds: march(2) }] }]);
   await counting.resume("2026-03-02T06:00Z");
   expect(await reporting.backfill(again)).toMatchObject({ succeeded: 1, continues: expect.any(Date) });
+});
+
+test("a failed run is not resumed while its upstream job is run again, and later times say what they lack", async () => {
+  const { reporting, counting } = await deployAll("2026-03-02T07:00Z");
+  const daily = withSchedule(reporting, { ...report.schedule, after: ["customers"] });
+  const [failed, later] = march(2, 3);
+  await counting.catchUp();
+  reporting.inject("note", new Error("down"));
+  await daily.catchUp();
+  await counting.inject("note", new Error("down")).resume(failed, { from: "note" });
+  moveTo(reporting, "2026-03-03T07:00Z");
+  expect((await tick(daily.target)).state).toBe("upstream");
+  const held = { runId: failed, status: "FAILED", waitingFor: [{ job: "customers", runIds: [failed] }] };
+  expect([await daily.show(failed), ...(await daily.runs()).runs]).toMatchObject([held, held]);
+  expect((await daily.show(later)).waitingFor).toMatchObject([{ missing: [span("02T06:00", "03T06:00")] }]);
 });
 
 test("without `since`, a schedule begins with the first window that its upstream job runs in full", async () => {
