@@ -9,12 +9,15 @@ import type { HandlerOptions } from "../lib/store/embedding.ts";
 import { announceEnding } from "./triggers/ending.ts";
 import { startForEvent } from "./triggers/event.ts";
 import { onPlaceFreed, onSweep } from "./triggers/queue.ts";
+import { signalForEvent } from "./triggers/signal.ts";
 import { onTick } from "./triggers/tick.ts";
 
 function handle(target: Target, trigger: Trigger, event: unknown): Promise<void> {
   switch (trigger.kind) {
     case "event":
       return startForEvent(target, trigger, event);
+    case "signal":
+      return signalForEvent(target, trigger, event);
     case "ending":
       return announceEnding(target, (event as StatusEvent).detail);
     case "place":

@@ -9,11 +9,11 @@ import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { isQueued, Queue, type QueuedRecord, queueIdOf } from "../../lib/store/queue.ts";
 import { RunStore } from "../../lib/store/run-store.ts";
 import { type RunRecord, Runs } from "../../lib/store/runs.ts";
-import { QUEUED, READY, STILL_RUNNING } from "../../lib/synth/error-names.ts";
+import { QUEUED, STILL_RUNNING } from "../../lib/synth/error-names.ts";
 import type { RunHeader, Start } from "../../lib/synth/protocol.ts";
 import { writeLog } from "../shared/log.ts";
 import type { Host } from "../shared/session.ts";
-import { routed } from "../shared/thrown.ts";
+import { Ready, routed } from "../shared/thrown.ts";
 
 /** What a record says of its run's queue. Each execution works it out anew, since the code may have changed. */
 export async function queueFields(
@@ -48,15 +48,14 @@ export async function retakePlace(host: Host, { id }: RunHeader, redrives: numbe
 export async function standBy(host: Host, start: Start, redrives: number, token: string): Promise<void> {
   const { storage, hostId } = host;
   const record = await new Runs(storage).get(startRequestOf(start.input, start.name).runId);
-  const ready = routed(READY, { message: "The run need not wait." });
-  if (!isQueued(record) || record.owner.arn !== start.execution) throw ready;
+  if (!isQueued(record) || record.owner.arn !== start.execution) throw new Ready();
   const queue = new Queue(storage, queueIdOf(record));
   await queue.wait(record, { rank: rankNow(record, redrives), token });
   const { mayGo, waitingAhead, holders } = await queue.standing(record);
-  if (mayGo) throw ready;
+  if (mayGo) throw new Ready();
   // Only queues in which a run waits are swept, so the first to come may find a holder that ended long ago.
   const observer = { storage, hostId, now: Date.now, stateMachineArn: machineArnOf(start.execution) };
   const [holder] = waitingAhead === 0 ? holders : [];
-  if (holder && (await dismiss(observer, queue, { holder }))) throw ready;
+  if (holder && (await dismiss(observer, queue, { holder }))) throw new Ready();
   writeLog({ job: storage.job, run: record.runId }, "INFO", "Queued behind other runs.");
 }

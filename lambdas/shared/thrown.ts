@@ -6,7 +6,7 @@ import { blame } from "../../lib/pipeline/semantics.ts";
 import { ancestors, type Site } from "../../lib/pipeline/site.ts";
 import { framesOf } from "../../lib/store/failure.ts";
 import { ServiceFault } from "../../lib/store/fault.ts";
-import { unhandledName } from "../../lib/synth/error-names.ts";
+import { READY, unhandledName } from "../../lib/synth/error-names.ts";
 
 const LONGEST_MESSAGE = 2000;
 
@@ -44,6 +44,12 @@ export function guardStrayErrors(): void {
 /** The error of a Lambda that has outlived its round. Nobody is waiting for it, and the run goes on. */
 export const SUPERSEDED = "Superseded";
 
+/** Ends a state that was about to wait for something which is there already. It is nobody's failure. */
+export class Ready extends Error {
+  override name = READY;
+  override message = "There is no need to wait.";
+}
+
 /** Whether an `onFailure` might receive this site's error, and with it the error's fields. */
 export function mayBeRecovered(site: Site): boolean {
   return ancestors(site).some((scope) => has(scope, "passesError"));
@@ -51,6 +57,7 @@ export function mayBeRecovered(site: Site): boolean {
 
 /** Attributes an error to a site. A passing fault of our store is thrown on instead, to be retried. */
 export function attribute(site: Site, thrown: unknown, items: readonly number[]): StageError {
+  if (thrown instanceof Ready) throw thrown;
   if (!(thrown instanceof ServiceFault)) return blame(site, thrown, items);
   if (thrown.transient) throw thrown;
   return blame(site, new FatalError(thrown.name, thrown.message), items);

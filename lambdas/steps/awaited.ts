@@ -1,20 +1,25 @@
 // Callbacks and tasks: Step Functions does the waiting, and these ops stand before and after it.
 
 import { FatalError, type StageError } from "../../lib/pipeline/errors.ts";
+import { isWaitFor } from "../../lib/pipeline/kinds.ts";
 import { blame, checkInput, checkOutput, timeoutOf } from "../../lib/pipeline/semantics.ts";
 import type { SiteOf } from "../../lib/pipeline/site.ts";
 import type { CallbackContext } from "../../lib/pipeline/stage.ts";
 import { encode, isPlain, type Json } from "../../lib/store/encoding.ts";
+import type { CallEntry } from "../../lib/store/entries.ts";
 import { replyOf } from "../../lib/store/envelope.ts";
 import { fromFailure, type ReportedError, reportedFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
+import { answer, hasKeptReply, takeKeptReply } from "../../lib/store/replies.ts";
 import { SERVICE_ERRORS, THROTTLED, TRANSIENT } from "../../lib/synth/error-names.ts";
 import type { AwaitedSite } from "../../lib/synth/flow.ts";
 import { ROUTE } from "../../lib/synth/protocol.ts";
 import { contextFor } from "../shared/context.ts";
 import type { Position } from "../shared/position.ts";
-import type { Session } from "../shared/session.ts";
+import { idOf, type Session, termOf } from "../shared/session.ts";
+import { Ready } from "../shared/thrown.ts";
 import { Checkpoint } from "./checkpoint.ts";
+import { listen, takeSignal } from "./signals.ts";
 
 const MOST_TASK_INPUT_BYTES = 128 * 1024;
 
@@ -45,6 +50,16 @@ export async function ask(session: Session, site: AwaitedSite, position: Positio
   });
 }
 
+/** Stores a reply that came before the callback as its result. False if there is none. */
+async function takeEarlyReply(session: Session, site: AwaitedSite, { path, items }: Position): Promise<boolean> {
+  const { store } = session;
+  if (!(await hasKeptReply(store, { name: site.name, item: items, execution: session.run.execution }))) return false;
+  const step = idOf(session, site);
+  const use = { step, path, entry: (await store.get(step, path)) as CallEntry };
+  const reply = use.entry.term === termOf(session) && (await takeKeptReply(store, site.name, use));
+  return Boolean(reply && (await answer(store, use, reply, Date.now())).done);
+}
+
 /** Stores a callback's token, and hands it to the user's function. */
 export async function send(
   session: Session,
@@ -53,15 +68,18 @@ export async function send(
   token: string,
 ): Promise<void> {
   const checkpoint = await reopen(session, site, position);
+  if (site.signal) return listen(session, site, position, checkpoint, token);
   const context: CallbackContext = { ...contextFor(session, site, position, checkpoint.attempt), token };
   await checkpoint.begin({ token });
   await checkpoint.attemptCall(async (input) =>
     session.callStep(site, position.items, await checkInput(site, input), context),
   );
+  if (await takeEarlyReply(session, site, position)) throw new Ready();
 }
 
 /** Checks and stores a result. */
 export async function accept(session: Session, site: AwaitedSite, position: Position, reply: Json): Promise<void> {
+  if (isWaitFor(site)) return reject(session, site, position, { Error: "States.Timeout" });
   const checkpoint = await reopen(session, site, position);
   if (checkpoint.replay()) return;
   const value = await LazyValue.ofRef(
@@ -79,14 +97,19 @@ function errorOf(site: AwaitedSite, position: Position, report: ReportedError): 
   return fromFailure({ ...failure, ...(isOurs && { fatal: true }) });
 }
 
-/** Stores and throws the error that Step Functions reported, unless a reply was stored just in time. */
+/** Stores and throws the error that Step Functions reported, unless a reply or a signal has been stored. */
 export async function reject(
   session: Session,
   site: AwaitedSite,
   position: Position,
   report: ReportedError,
 ): Promise<void> {
+  // Whoever kept a reply just as the callback began may have died before handing it over.
+  if (site.kind === "callback" && !site.signal && report.Error === "States.Timeout")
+    await takeEarlyReply(session, site, position);
   const checkpoint = await reopen(session, site, position);
-  if (!checkpoint.replay()) await checkpoint.fail(errorOf(site, position, report));
+  const isAnswered =
+    checkpoint.replay() || (site.kind === "callback" && (await takeSignal(session, site, position, checkpoint)));
+  if (!isAnswered) await checkpoint.fail(errorOf(site, position, report));
   position.directions.route = ROUTE.skip;
 }

@@ -83,7 +83,7 @@ export class Checkpoint {
   }
 
   /** Stores that the call is about to begin. False means that another has given the result meanwhile. */
-  async begin(fields: Pick<CallEntry, "lease" | "token">): Promise<boolean> {
+  async begin(fields: Pick<CallEntry, "lease" | "token" | "signalKey">): Promise<boolean> {
     const term = termOf(this.#session);
     const entry = await this.#entry({
       ...fields,

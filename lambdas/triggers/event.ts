@@ -7,7 +7,8 @@ import { formatPath } from "../../lib/pipeline/validate.ts";
 import { runIdProblem } from "../../lib/store/envelope.ts";
 import { writeLog } from "../shared/log.ts";
 
-function fieldOf(event: unknown, path: EventPath, use: string): unknown {
+/** The part of an event at a path. `use` says what it is for. */
+export function fieldOf(event: unknown, path: EventPath, use: string): unknown {
   let value = event;
   for (const key of path) {
     if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) {

@@ -4,6 +4,7 @@ export type {
   JobMachineOptions,
   JobMachineProps,
   OnEventOptions,
+  SignalOnOptions,
   TaskFill,
   UpstreamJob,
 } from "./props.ts";

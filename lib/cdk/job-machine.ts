@@ -11,20 +11,31 @@ import type { StateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
 import type { Deployment } from "../client/deployment.ts";
 import { calendarOf } from "../client/schedule/calendar.ts";
+import { noSuchSignal, signalSteps } from "../client/sharing/signal.ts";
 import type { DeploymentOutput } from "../client/stack.ts";
 import { requireNumber, UsageError } from "../pipeline/errors.ts";
 import { isJob, type Job } from "../pipeline/job.ts";
 import { ABSORBED_FAILURES, RUN_FINISHED } from "../store/events.ts";
 import type { RunStatus } from "../store/runs.ts";
 import { planJob } from "../synth/index.ts";
-import { findJob, grantAll, grantDataKeys, operate, putValues, readOnly, readOwners, startMachine } from "./access.ts";
+import {
+  dropWaiting,
+  findJob,
+  grantAll,
+  grantDataKeys,
+  operate,
+  putValues,
+  readOnly,
+  readOwners,
+  startMachine,
+} from "./access.ts";
 import { configForPlanning, configJsonFor } from "./config.ts";
 import { JobFunctions, memorySettings } from "./functions.ts";
 import { createLogGroup } from "./logs.ts";
 import { createMachine } from "./machine.ts";
 import { requireStep } from "./names.ts";
 import { checkNeighbours } from "./neighbours.ts";
-import type { JobMachineOptions, JobMachineProps, OnEventOptions, UpstreamJob } from "./props.ts";
+import type { JobMachineOptions, JobMachineProps, OnEventOptions, SignalOnOptions, UpstreamJob } from "./props.ts";
 import { type BehindAlarmOptions, createBehindAlarm, scheduleRules } from "./schedule.ts";
 import { createStorage, type Storage } from "./storage.ts";
 import { Triggers } from "./triggers.ts";
@@ -122,6 +133,12 @@ export class JobMachine<Config = unknown> extends Construct {
     return this.#triggers.onEvent(id, options);
   }
 
+  /** Sends a signal to a `waitFor` for each EventBridge event that matches. */
+  signalOn(id: string, options: SignalOnOptions): Rule {
+    if (!signalSteps(this.#job).has(options.step)) throw new UsageError(noSuchSignal(this.#job, options.step));
+    return this.#triggers.signalOn(id, options);
+  }
+
   /** The pattern of the events that say a run of this deployment has ended so. Without a status, it means SUCCEEDED. */
   runFinished(...statuses: Exclude<RunStatus, "RUNNING">[]): EventPattern {
     const status = statuses.length > 0 ? statuses : ["SUCCEEDED"];
@@ -152,8 +169,9 @@ export class JobMachine<Config = unknown> extends Construct {
     return grantAll(grantee, [findJob(topStackOf(Stack.of(this))), ...readOnly(this.stateMachine, this.#storage)]);
   }
 
-  /** Allows all that the client and the command line do: start, await, list, show, resume, stop and reply. */
+  /** Allows all that the client and the command line do: start, await, list, show, resume, stop, reply and signal. */
   grantOperate(grantee: IGrantable): Grant {
+    if (signalSteps(this.#job).size > 0) grantAll(grantee, [dropWaiting(this.#storage)]);
     grantDataKeys(this.#storage, grantee);
     grantUpstream(grantee, this.#upstream);
     return grantAll(grantee, [findJob(topStackOf(Stack.of(this))), ...operate(this.stateMachine, this.#storage)]);

@@ -103,3 +103,13 @@ export interface OnEventOptions {
   /** How often an event that did not start is tried again before it is dead-lettered, from 0 to 2. @default 2 */
   readonly retryAttempts?: number;
 }
+
+/** Which events are signals to a `waitFor`, and how. */
+export interface SignalOnOptions extends Pick<OnEventOptions, "eventPattern" | "eventBus" | "retryAttempts"> {
+  /** The name of the `waitFor`. */
+  readonly step: string;
+  /** The path of the signal's key in the event, such as `$.detail.orderId`. */
+  readonly key: string;
+  /** The path of the signal's value. @default "$", the whole event */
+  readonly value?: string;
+}

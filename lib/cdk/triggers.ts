@@ -11,7 +11,7 @@ import type { Job } from "../pipeline/job.ts";
 import { announceRuns, dropWaiting, grantAll, listRuns, onExecutions, startMachine, wakeRuns } from "./access.ts";
 import type { JobFunctions } from "./functions.ts";
 import type { Machine } from "./machine.ts";
-import type { OnEventOptions, UpstreamJob } from "./props.ts";
+import type { OnEventOptions, SignalOnOptions, UpstreamJob } from "./props.ts";
 import { removalOf } from "./removal.ts";
 import type { Storage } from "./storage.ts";
 import { attachUpstream } from "./upstream.ts";
@@ -20,7 +20,7 @@ const EVENTBRIDGE = "events.amazonaws.com";
 const PATH_SEGMENT = /\.([^.[\]*\s]+)|\[(\d+)\]|\["([^"\\]*)"\]|\['([^'\\]*)'\]/g;
 
 function parsePath(option: string, path: string): EventPath {
-  if (path.startsWith("$") && path.replace(PATH_SEGMENT, "") === "$") {
+  if (typeof path === "string" && path.startsWith("$") && path.replace(PATH_SEGMENT, "") === "$") {
     return [...path.matchAll(PATH_SEGMENT)].map(([, key, index, ...quoted]) =>
       index ? Number(index) : ((key ?? quoted[0] ?? quoted[1]) as string),
     );
@@ -84,6 +84,19 @@ export class Triggers extends Construct {
       runId: parsePath(`The runId of rule "${id}"`, runId),
     };
     return this.#add(`On-${id}`, trigger, { eventPattern, eventBus }, retryAttempts);
+  }
+
+  /** Adds a rule whose events each send a signal. */
+  signalOn(id: string, options: SignalOnOptions): Rule {
+    const { step, eventPattern, eventBus, key, value = "$", retryAttempts } = options;
+    const trigger: Trigger = {
+      kind: "signal",
+      rule: id,
+      step,
+      key: parsePath(`The key of rule "${id}"`, key),
+      value: parsePath(`The value of rule "${id}"`, value),
+    };
+    return this.#add(`Signal-${id}`, trigger, { eventPattern, eventBus }, retryAttempts);
   }
 
   /** Adds rules whose events each move the job's schedule on. */

@@ -1,4 +1,5 @@
 // Commands import what is slow to load inside their actions, so that `--help` answers at once.
+
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { asl } from "./commands/asl.ts";
@@ -11,12 +12,13 @@ import { repair, resume } from "./commands/resume.ts";
 import { run } from "./commands/run.ts";
 import { runs } from "./commands/runs.ts";
 import { show } from "./commands/show.ts";
+import { signal } from "./commands/signal.ts";
 import { stages } from "./commands/stages.ts";
 import { stop } from "./commands/stop.ts";
 import { EXIT, exit, reportError } from "./exit.ts";
 import { note, printable, printResult, reserveStdout } from "./output/terminal.ts";
 
-const COMMANDS = [run, resume, repair, runs, show, stop, reply, catchUp, backfill, stages, graph, asl, init];
+const COMMANDS = [run, resume, repair, runs, show, stop, reply, signal, catchUp, backfill, stages, graph, asl, init];
 
 function createProgram(): Command {
   const program = new Command("stepline")

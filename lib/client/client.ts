@@ -5,10 +5,11 @@ import { awaitOpening } from "./opening.ts";
 import { awaitOutcome, outputOf, type RunOutcome } from "./outcome.ts";
 import { previewResume, type ResumePreview } from "./preview.ts";
 import { requireRun } from "./records.ts";
-import { type ReplyOptions, replyTo } from "./reply.ts";
+import { type ReplyOptions, type ReplyResult, replyTo } from "./reply.ts";
 import { listRuns, type RunsOptions, type RunsPage } from "./runs.ts";
 import { type BackfillOptions, type BackfillSummary, backfill } from "./schedule/backfill.ts";
 import { type CatchUpOptions, type CatchUpSummary, catchUp } from "./schedule/catch-up.ts";
+import { type SignalResult, sendSignal } from "./sharing/signal.ts";
 import { type ShowOptions, showRun } from "./show/index.ts";
 import { type Started, type StartOptions, startExecution, startRequest } from "./start.ts";
 import { stopRun } from "./stop.ts";
@@ -89,9 +90,14 @@ export class JobClient<In = unknown, Out = unknown> {
     return stopRun(this.target, runId);
   }
 
-  /** Answers a callback that is waiting, or is about to. A late, repeated or invalid reply is refused. */
-  reply(runId: string, callback: string, value: unknown, options: ReplyOptions = {}): Promise<void> {
+  /** Answers a callback. An early reply is kept until the run gets there. A late, repeated or invalid reply is refused. */
+  reply(runId: string, callback: string, value: unknown, options: ReplyOptions = {}): Promise<ReplyResult> {
     return replyTo(this.target, runId, callback, value, options);
+  }
+
+  /** Gives a value to every `waitFor` with this name and key, in any run, now or within 14 days. The first one stands. */
+  signal(name: string, key: string, value?: unknown): Promise<SignalResult> {
+    return sendSignal(this.target, name, key, value);
   }
 
   /** A page of the job's runs, newest first. */

@@ -1,6 +1,8 @@
 // Lambda time from an execution's history, which says when each Task ran but not what Lambda billed for it.
+
 import type { HistoryEvent } from "@aws-sdk/client-sfn";
 import { namedSteps } from "../pipeline/job.ts";
+import { isWaitFor } from "../pipeline/kinds.ts";
 import { CONTROL_RESOURCES, declaredResources, STAGE_RESOURCES } from "../pipeline/resources.ts";
 import type { Target } from "./deployment.ts";
 import { lambdaGbSeconds } from "./prices.ts";
@@ -12,7 +14,7 @@ function memoryByState({ job, memoryMb = {} }: Target): (state: string) => numbe
   const overrides = new Map(Object.entries(memoryMb.stages ?? {}));
   return (state) => {
     const step = steps.get(stepOfState(steps, state));
-    if (!step) return memoryMb.control ?? CONTROL_RESOURCES.memoryMb;
+    if (!step || isWaitFor(step)) return memoryMb.control ?? CONTROL_RESOURCES.memoryMb;
     if (step.kind === "task") return 0;
     return (
       overrides.get(step.name) ?? declaredResources(step).memoryMb ?? memoryMb.defaults ?? STAGE_RESOURCES.memoryMb

@@ -14,6 +14,16 @@ export interface EventTrigger {
   readonly runId: EventPath;
 }
 
+/** Sends a signal for each event. */
+export interface SignalTrigger {
+  readonly kind: "signal";
+  /** The id given to `signalOn`. */
+  readonly rule: string;
+  readonly step: string;
+  readonly key: EventPath;
+  readonly value: EventPath;
+}
+
 /** Announces the run of an execution that failed, timed out or was stopped. */
 export interface EndingTrigger {
   readonly kind: "ending";
@@ -35,7 +45,7 @@ export interface SweepTrigger {
 }
 
 /** What a trigger function does with its rule's events. Each kind has a module in lambdas/triggers/. */
-export type Trigger = EventTrigger | EndingTrigger | TickTrigger | PlaceTrigger | SweepTrigger;
+export type Trigger = EventTrigger | SignalTrigger | EndingTrigger | TickTrigger | PlaceTrigger | SweepTrigger;
 
 /** The JSON in a trigger function's `TRIGGER_VARIABLE`. */
 export interface TriggerSettings {

@@ -1,9 +1,11 @@
 // What a run that has not ended is waiting for.
+
 import { isQueued, Queue, queueIdOf } from "../store/queue.ts";
 import { RUN_STATUSES, type RunRecord } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { ShownStatus, Wait } from "./detail.ts";
 import { runIdAt } from "./schedule/spans.ts";
+import { signalsAwaited } from "./sharing/signal.ts";
 
 /** Every status that a run can be shown with. */
 export const SHOWN_STATUSES: readonly ShownStatus[] = ["QUEUED", ...RUN_STATUSES];
@@ -26,7 +28,10 @@ async function runsAhead({ storage }: Target, record: RunRecord): Promise<Wait[]
 }
 
 /** Each makes no request for a job that does not use its feature. */
-const FINDERS: readonly ((target: Target, record: RunRecord) => Promise<readonly Wait[]>)[] = [runsAhead];
+const FINDERS: readonly ((target: Target, record: RunRecord) => Promise<readonly Wait[]>)[] = [
+  runsAhead,
+  signalsAwaited,
+];
 
 /** What a run is waiting for now. */
 export async function waitsOf(target: Target, record: RunRecord): Promise<Wait[]> {

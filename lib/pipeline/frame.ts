@@ -22,6 +22,8 @@ export interface RunOptions {
   readonly tasks?: TaskFunctions;
   /** Answers each `callback`, by name. It is called with the token once `send` has finished. */
   readonly replies?: Readonly<Record<string, (token: string) => unknown>>;
+  /** Gives the signal of each `waitFor`, by name. It is called with the key. */
+  readonly signals?: Readonly<Record<string, (key: string) => unknown>>;
 }
 
 /** Where an in-process run is. */

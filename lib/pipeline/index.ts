@@ -31,3 +31,4 @@ export type { RetryOptions } from "./retry.ts";
 export type { JobRunOptions } from "./run-job.ts";
 export { type CallbackContext, type CallbackOptions, callback, type StageOptions, stage, task } from "./stage.ts";
 export type { InputOf, NeedsOf, OutputOf, Step } from "./step.ts";
+export { type WaitForOptions, waitFor } from "./wait-for.ts";

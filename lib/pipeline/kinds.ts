@@ -1,5 +1,5 @@
 // What each kind of node is. Code that treats several kinds alike asks this table, and never lists them.
-import type { Node } from "./node.ts";
+import type { NamedNode, Node } from "./node.ts";
 
 interface Traits {
   /** The combinator that makes it, as errors and listings call it. */
@@ -90,6 +90,12 @@ const KINDS = {
   },
 } as const satisfies Record<Node["kind"], Traits>;
 
+// A `waitFor` is a callback that calls nothing, so the control function runs it.
+const WAIT_FOR: Traits = { ...KINDS.callback, called: "waitFor", deployed: undefined };
+
+/** What a named step is to users. */
+export type StepKind = NamedNode["kind"] | "waitFor";
+
 type Kind = keyof typeof KINDS;
 
 /** The traits that a kind either has or lacks. */
@@ -100,9 +106,19 @@ export type KindThat<Name extends Flag> = {
   [K in Kind]: (typeof KINDS)[K] extends Record<Name, true> ? K : never;
 }[Kind];
 
+/** Whether a node is a `waitFor`. */
+export function isWaitFor(node: { readonly kind: Kind }): boolean {
+  return "signal" in node;
+}
+
+/** What a named step is to users. */
+export function stepKindOf(node: Pick<NamedNode, "kind">): StepKind {
+  return isWaitFor(node) ? "waitFor" : node.kind;
+}
+
 /** What a node of this kind is. */
-export function traitsOf({ kind }: { readonly kind: Kind }): Traits {
-  return KINDS[kind];
+export function traitsOf(node: { readonly kind: Kind }): Traits {
+  return isWaitFor(node) ? WAIT_FOR : KINDS[node.kind];
 }
 
 /** Whether a node has a trait. */

@@ -49,9 +49,10 @@ function supplied<Fn>(functions: Readonly<Record<string, Fn>> | undefined, optio
 }
 
 async function runCallback(site: SiteOf<"callback">, input: unknown, context: Context, frame: Frame): Promise<unknown> {
-  const reply = supplied(frame.options.replies, "replies", site.name);
-  const token = randomUUID();
-  await site.fn(await checkInput(site, input), { ...context, token } as Context);
+  const option = site.signal ? "signals" : "replies";
+  const reply = supplied(frame.options[option], option, site.name);
+  const token = site.signal ? (site.fn(input, context) as string) : randomUUID();
+  if (!site.signal) await site.fn(await checkInput(site, input), { ...context, token } as Context);
   const answered = new AbortController();
   const over = eitherSignal(answered.signal, frame.options.signal);
   const timeout = Promise.resolve(pause(site.timeoutMs, false, over)).then(() => {

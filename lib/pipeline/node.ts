@@ -59,7 +59,13 @@ export type NamedNode =
       readonly files?: readonly string[];
       readonly limits?: readonly Limit[];
     })
-  | (Named & { readonly kind: "callback"; readonly fn: UserFunction; readonly timeoutMs: number })
+  // With `signal` it is a `waitFor`, whose function gives the key of its signal.
+  | (Named & {
+      readonly kind: "callback";
+      readonly fn: UserFunction;
+      readonly timeoutMs: number;
+      readonly signal?: true;
+    })
   | (Named & { readonly kind: "task" });
 
 /** A pipeline as frozen plain data. It knows nothing of running, drawing or deploying. */

@@ -58,8 +58,10 @@ export function join({ keys }: SiteOf<"fanout">, results: unknown[]): unknown {
   return keys ? Object.fromEntries(keys.map((key, index) => [key, results[index]])) : results;
 }
 
-/** The error of a `poll` or `callback` whose time is up. */
+/** The error of a `poll`, `callback` or `waitFor` whose time is up. */
 export function timeoutOf(site: SiteOf<"poll" | "callback">): Error {
+  if (site.kind === "callback" && site.signal)
+    return namedError("SignalTimeout", `"${site.name}" got no signal within ${site.timeoutMs} ms.`);
   return site.kind === "poll"
     ? namedError("PollTimeout", `${site.label} did not reach its goal within ${site.timeoutMs} ms.`)
     : namedError("CallbackTimeout", `"${site.name}" got no reply within ${site.timeoutMs} ms.`);

@@ -47,7 +47,8 @@ export interface StageFactory {
 
 const MAX_NAME_LENGTH = 200;
 
-function named(
+/** What every named step has, checked. `known` are the options that it takes. */
+export function named(
   name: string,
   source: CallSite,
   options: StageOptions<unknown, unknown, unknown>,

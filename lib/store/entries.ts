@@ -62,6 +62,8 @@ export interface CallEntry extends Common {
   /** The task token of a callback, and the indices of its item. */
   readonly token?: string;
   readonly item?: readonly number[];
+  /** The key of the signal that a `waitFor` is waiting for. */
+  readonly signalKey?: string;
 }
 
 /** How far a `withRetry` or `poll` has come. Its epoch is that of the round in progress. */

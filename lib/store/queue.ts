@@ -41,7 +41,8 @@ export interface Standing {
 }
 
 const HOLDER = "run_";
-// Sorts after every character of a key.
+// These sort before and after every id. Other items of the partition sort before both.
+const FIRST = "+";
 const LAST = "~";
 
 const holderAttribute = (runId: string): string => HOLDER + hashText(runId).replaceAll("-", "_");
@@ -65,7 +66,7 @@ export function queueIdOf({ concurrencyKey = "" }: QueuedRecord): string {
 /** The ids of the queues in which a run waits, with one request each, beginning anywhere. */
 export async function* busyQueues(storage: JobStorage): AsyncGenerator<string> {
   const start = hashText(randomUUID());
-  for (let [from, to] of [[start, LAST] as const, ["!", start] as const]) {
+  for (let [from, to] of [[start, LAST] as const, [FIRST, start] as const]) {
     while (from < to) {
       const { value } = await tableOf(storage).between(waitingPartition(storage.job), from, to, { pageSize: 1 }).next();
       if (!value) break;

@@ -13,7 +13,7 @@ import {
   type Renderer,
   type Template,
 } from "./asl-parts.ts";
-import { CRASH_ERRORS, catchName, DUPLICATE, THROTTLED } from "./error-names.ts";
+import { CRASH_ERRORS, catchName, DUPLICATE, READY, THROTTLED } from "./error-names.ts";
 import { handlersOf, type ParallelState, type State, type SuppliedState, standsAlone, type TaskState } from "./flow.ts";
 import { notOnExpress } from "./limits.ts";
 import type {
@@ -96,8 +96,8 @@ function rescuesOfTask(renderer: Renderer, state: TaskState): Asl[] {
   if (op?.kind === "open") return [{ ErrorEquals: [DUPLICATE], Output: {}, Next }];
   if (op?.kind === "errand") return [{ ErrorEquals: CRASH_ERRORS, Output: crashedErrand(), Next }];
   if (op?.kind === "send") {
-    const caught = handlersOf(op.site).length > 0 ? "States.ALL" : "States.Timeout";
-    return rescues(renderer, rescue, [caught], "$states.input");
+    const caught = handlersOf(op.site).length > 0 ? ["States.ALL"] : ["States.Timeout", READY];
+    return rescues(renderer, rescue, caught, "$states.input");
   }
   const task = op && standsAlone(op) ? plan.taskStates.indexOf(state) : undefined;
   return rescues(renderer, rescue, CRASH_ERRORS, "$states.input", task);

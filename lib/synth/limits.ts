@@ -1,7 +1,7 @@
 // What Step Functions could not run is refused here, before anything is deployed.
 
 import { UsageError } from "../pipeline/errors.ts";
-import { has } from "../pipeline/kinds.ts";
+import { has, isWaitFor } from "../pipeline/kinds.ts";
 import type { Site } from "../pipeline/site.ts";
 import { isCalledInList } from "./flow.ts";
 import { checkHistory, YEAR_MS } from "./history-budget.ts";
@@ -56,6 +56,7 @@ function longestWaitMs(site: Site): number {
 }
 
 function expressObstacle(site: Site): string | undefined {
+  if (isWaitFor(site)) return "waits for a signal";
   if (has(site, "awaitsReply")) return "waits for a reply";
   if (longestWaitMs(site) >= EXPRESS_MS) return "may wait for five minutes or more";
   return undefined;

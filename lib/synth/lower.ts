@@ -89,7 +89,11 @@ function lowerAwaited(site: AwaitedSite, next: Next, graph: Graph): State {
   const work: TaskState | SuppliedState =
     site.kind === "task"
       ? { type: "supplied", title: site.name, site, next: accept }
-      : { ...run({ kind: "send", site }, accept, { catchers: [] }), step: site.name, yieldsTo: graph.yieldsTo };
+      : {
+          ...run({ kind: "send", site }, accept, { catchers: [] }),
+          step: has(site, "deployed") ? site.name : undefined,
+          yieldsTo: graph.yieldsTo,
+        };
   const choice: State = { type: "choice", title: `${site.name} needed?`, targets: [orEnd(next, site), work] };
   if (site.kind === "callback" || handlersOf(site).length > 0) {
     work.rescue = run({ kind: "reject", site }, choice, graph, `${site.name} failed`);

@@ -83,8 +83,8 @@ export function planJob(job: Job, config: unknown): Plan {
   const { start, lists } = lowerJob(root);
   fuse(start);
   const states = allStates(start);
-  const namesOf = (deployed: boolean): string[] => [
-    ...new Set(sites.flatMap((site) => (isNamed(site) && has(site, "deployed") === deployed ? [site.name] : []))),
+  const namesOf = (wanted: (site: Site) => boolean): string[] => [
+    ...new Set(sites.flatMap((site) => (isNamed(site) && wanted(site) ? [site.name] : []))),
   ];
   const values = sites.reduce((sum, site) => sum + valuesKeptBy(site), 2);
   return {
@@ -95,8 +95,8 @@ export function planJob(job: Job, config: unknown): Plan {
     states,
     taskStates: states.filter((state) => state.type === "task"),
     lists,
-    functions: namesOf(true),
-    taskNames: namesOf(false),
+    functions: namesOf((site) => has(site, "deployed")),
+    taskNames: namesOf(({ kind }) => kind === "task"),
     inlineBytes: Math.min(MOST_INLINE_BYTES, Math.floor(VALUE_BUDGET_BYTES / values)),
     shape: shapeOf(sites),
   };

@@ -11,10 +11,9 @@ test("R11: a run can be shown, listed, answered and stopped as soon as start ret
   const started = await client.start(1, { runId });
   expect(await other.show(runId)).toMatchObject({ status: "RUNNING" });
   expect((await other.runs()).runs).toMatchObject([{ runId }]);
-  await expect(other.reply(runId, "approve", "no", { waitMs: 0 })).rejects.toThrow("has not reached it");
-  const replied = other.reply(runId, "approve", "yes");
-  await other.show(runId).then(a.release);
-  await replied;
+  expect(await other.reply(runId, "approve", "yes")).toBe("kept");
+  await expect(other.reply(runId, "approve", "no")).rejects.toThrow("already been answered");
+  a.release();
   expect((await client.wait(started)).output).toBe("yes");
 
   const stopped = await client.start(1);

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { connect, type JobClient, type RunOutcome, type Started } from "stepline/client";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { packageRoot } from "../../lib/bundle/paths.ts";
 import { folder } from "../cli/folder.ts";
 import { STACK_SUFFIX, untilWaiting } from "./deployed/support.ts";
@@ -34,7 +34,8 @@ function deploy(root: string, RELEASE: string) {
 
 async function run(orders: number[]) {
   const started = await client.start(undefined);
-  await client.reply(started.runId, "orders", orders, { waitMs: 120_000 });
+  // The first release keeps no early reply.
+  await vi.waitFor(() => client.reply(started.runId, "orders", orders), { timeout: 120_000, interval: 500 });
   return client.wait(started);
 }
 
@@ -73,7 +74,7 @@ test("the first release refuses to touch a run of today's", async () => {
   const oldClient = new OldClient(billing, client.target);
   await expect(oldClient.reply(started.runId, "orders", [1])).rejects.toThrow("Upgrade stepline");
   await expect(oldClient.stop(started.runId)).rejects.toThrow("Upgrade stepline");
-  await client.reply(started.runId, "orders", [6], { waitMs: 120_000 });
+  await client.reply(started.runId, "orders", [6]);
   expect((await client.wait(started)).output).toMatchObject([{ order: 6, release: "new" }]);
 });
 

@@ -30,6 +30,7 @@ import {
   sleep,
   stage,
   task,
+  waitFor,
 } from "stepline";
 import { withTypes } from "stepline/inspect";
 import { z } from "zod";
@@ -307,7 +308,20 @@ callback("a", () => {}, {});
 // @ts-expect-error: the task takes a string
 five.pipe(task<string, string>("a"));
 
+// Signals
+of(waitFor<string>("a", { timeoutMs: 1 })).is<Pipeline<unknown, string>>();
+of(waitFor("a", { key: (n: number) => `${n}`, timeoutMs: 1, output: z.date() })).is<Pipeline<number, Date>>();
+of(five.pipe(waitFor("a", { key: (n) => n.toFixed(), timeoutMs: 1, output: z.date() }))).is<Pipeline<unknown, Date>>();
+of(five.pipe(waitFor<string>("a", { key: (n) => n.toFixed(), timeoutMs: 1 }), size)).is<Pipeline<unknown, number>>();
+// @ts-expect-error: the key is made from a string
+five.pipe(waitFor<Date, string>("a", { key: (text) => text, timeoutMs: 1 }));
+// @ts-expect-error: a key is a string
+waitFor("a", { key: (n: number) => n, timeoutMs: 1 });
+
 // Jobs
+of(job("a", show, { concurrency: { limit: 1, key: (n) => n.toFixed() } }).run(1)).is<Promise<string>>();
+// @ts-expect-error: a key is a string
+job("a", show, { concurrency: { limit: 1, key: (n) => n } });
 of(job("a", needy)).is<Job<number, string, Bucket & Limit>>();
 of(job("a", byId, { input: Row })).is<Job<{ id: string }, number, unknown>>();
 of(job("a", five, { schedule: { cron: "0 0 * * *" } })).is<Job<unknown, number, unknown>>();

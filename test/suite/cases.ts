@@ -27,6 +27,7 @@ import {
   echo,
   external,
   flaky,
+  go,
   ignored,
   inc,
   Money,
@@ -326,6 +327,12 @@ const waits = {
     output: ["RangeError", "negative", "external"],
   },
   "a callback": { pipeline: approval.pipe(inc), input: 0, output: REPLY + 1, calls: { approval: 1, inc: 1 } },
+  "a signal, for the run and for each item": {
+    pipeline: go.map((n) => [n, 0]).pipe(each(go.pipe(inc))),
+    input: 0,
+    output: [REPLY + 1, REPLY + 1],
+    calls: { inc: 2 },
+  },
   "a callback that times out twice": {
     pipeline: ignored.withRetry({ ...quick, maxAttempts: 2 }).orElse(inc),
     input: 0,

@@ -26,22 +26,27 @@ export async function inProcess(job, input) {
   const called = [];
   callsInProcess.set(runId, called);
   const replies = { approval: () => REPLY, ignored: () => new Promise(() => {}) };
-  const outcome = await job.pipeline.compile(failAsStageError)(input, { runId, tasks, replies });
+  const outcome = await job.pipeline.compile(failAsStageError)(input, {
+    runId,
+    tasks,
+    replies,
+    signals: { go: () => REPLY },
+  });
   callsInProcess.delete(runId);
   return observation(outcome, called);
 }
 
-/** Runs through a client, answering `approval` whenever it waits. `calledIn` lists the calls of a run. */
+/** Runs through a client, answering `approval` whenever it waits, and `go` at once. `calledIn` lists the calls of a run. */
 export async function deployed(client, input, calledIn: (runId: string) => Promise<string[]>) {
   const started = await client.start(input);
   let ended = false;
   const outcome = client.wait(started).finally(() => {
     ended = true;
   });
-  while (!ended && client.target.job.pipeline.stages.some(({ name }) => name === "approval")) {
-    await client
-      .reply(started.runId, "approval", REPLY, { waitMs: 0 })
-      .catch((error) => expect(error.code).toBe("ReplyRefused"));
+  const uses = (step: string) => client.target.job.pipeline.stages.some(({ name }) => name === step);
+  if (uses("go")) await client.signal("go", started.runId, REPLY);
+  while (!ended && uses("approval")) {
+    await client.reply(started.runId, "approval", REPLY).catch((error) => expect(error.code).toBe("ReplyRefused"));
     await Promise.race([setTimeout(50), outcome]);
   }
   return observation(await outcome, await calledIn(started.runId));

@@ -1,6 +1,6 @@
 // The stages that every pipeline of the suite, written or random, is made of.
 import { randomUUID } from "node:crypto";
-import { callback, stage, task } from "stepline";
+import { callback, stage, task, waitFor } from "stepline";
 import { z } from "zod";
 
 export class Transient extends Error {}
@@ -77,11 +77,12 @@ export const approval = callback<number, number>("approval", (_, context) => tal
   timeoutMs: 60_000,
 });
 export const ignored = callback("ignored", (_, context) => tally("ignored", context), { timeoutMs: 1000 });
+export const go = waitFor<number>("go", { timeoutMs: 60_000 });
 
 /** The stages whose calls must agree everywhere. */
 export const COUNTED = ["inc", "mix", "echo", "picky", "attempt", "flaky", "approval", "ignored"];
 
-/** What fills `external`, and what the test answers to `approval`. */
+/** What fills `external`, and what the test answers to `approval` and signals to `go`. */
 export const tasks = {
   external: (n: number) => {
     if (n < 0) throw new RangeError("negative");

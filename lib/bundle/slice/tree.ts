@@ -37,6 +37,7 @@ const COMPOSES: Readonly<Record<keyof typeof Stepline, boolean>> = {
   job: true,
   stage: false,
   callback: false,
+  waitFor: false,
   task: false,
   limit: false,
   constant: false,

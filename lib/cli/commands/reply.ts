@@ -16,7 +16,7 @@ function parseItem(text: string): number[] {
 /** Adds `stepline reply`. */
 export function reply(program: Command): void {
   const examples = ["job.ts nightly-42 approve --input true", "job.ts nightly-42 review --item 3 --input @review.json"];
-  runsCommand(program, { name: "reply", summary: "Answer a callback that is waiting", examples })
+  runsCommand(program, { name: "reply", summary: "Answer a callback, or leave the reply for it", examples })
     .argument("<run-id>")
     .argument("<step>", "the callback's name")
     .requiredOption("--input <json|@file|->", "the reply, which becomes the callback's output")
@@ -29,7 +29,13 @@ export function reply(program: Command): void {
       const value = await (await import("../arguments/json-argument.ts")).readJsonArgument("--input", options.input);
       const { item, token } = options;
       const { withRun } = await import("../jobs/stored-runs.ts");
-      await withRun(project, runId, (client) => client.reply(runId, step, value, { item, token }));
-      note(oneLine(`Answered "${step}" in run ${runId}.`));
+      await withRun(project, runId, async (client) => {
+        const isKept = (await client.reply(runId, step, value, { item, token })) === "kept";
+        note(
+          oneLine(
+            isKept ? `Kept the reply until run ${runId} reaches "${step}".` : `Answered "${step}" in run ${runId}.`,
+          ),
+        );
+      });
     });
 }

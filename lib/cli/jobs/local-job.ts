@@ -2,12 +2,14 @@ import { EventEmitter, once } from "node:events";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { CreateTableCommand } from "@aws-sdk/client-dynamodb";
 import type { Target } from "../../client/deployment.ts";
 import { JobClient } from "../../client/index.ts";
-import { type CloudOptions, type EmbeddedCloud, startCloud } from "../../local/cloud/index.ts";
-import { deployLocally, localConnection, localDefinition, localFunctionName } from "../../local/deploy.ts";
+import { type CloudOptions, type EmbeddedCloud, reachCloud, startCloud } from "../../local/cloud/index.ts";
+import { deployLocally, LOCAL_TABLE, localConnection, localDefinition, localFunctionName } from "../../local/deploy.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { namedSteps } from "../../pipeline/job.ts";
+import { callAws } from "../../store/fault.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import { planJob } from "../../synth/index.ts";
 import { overruns } from "../output/overruns.ts";
@@ -23,6 +25,20 @@ function createStateFolder(stateDir: string): void {
     if (readdirSync(stateDir).length === 0) writeFileSync(join(stateDir, ".gitignore"), "*\n");
   } catch (error) {
     throw new UsageError(`Cannot keep runs in ${stateDir} (${(error as Error).message}). Give another --state-dir.`);
+  }
+}
+
+/** Makes a state folder with its table, unless a run has. */
+export async function prepareStateFolder(project: Project): Promise<void> {
+  if (mayHaveRuns(project)) return;
+  const { stateDir, job } = project;
+  createStateFolder(stateDir);
+  const cloud = await reachCloud({ stateDir });
+  try {
+    const created = localConnection(cloud, job).clients.dynamodb.send(new CreateTableCommand(LOCAL_TABLE));
+    await callAws("create the table", created, "ResourceInUseException");
+  } finally {
+    await cloud.close();
   }
 }
 

@@ -8,6 +8,7 @@ import type { EmbeddedCloud } from "../../local/cloud/index.ts";
 import { kindOf, UsageError } from "../../pipeline/errors.ts";
 import type { TaskFunctions } from "../../pipeline/frame.ts";
 import { type Job, namedSteps } from "../../pipeline/job.ts";
+import { stepKindOf } from "../../pipeline/kinds.ts";
 import { framesIn, type SourceLocation } from "../../pipeline/source.ts";
 import { fileIn, readJsonArgument } from "../arguments/json-argument.ts";
 import { DEFAULT_STATE_DIR, type JobOptions } from "../arguments/options.ts";
@@ -108,9 +109,9 @@ export async function openProject(file: string, options: JobOptions): Promise<Pr
 }
 
 /** Refuses a name that is not one of the job's steps, or not one of the given kind. */
-export function requireStep({ job }: Project, name: string, kind?: "callback"): void {
+export function requireStep({ job }: Project, name: string, kind?: "callback" | "waitFor"): void {
   const names = [...namedSteps(job.pipeline.node).values()].flatMap((step) =>
-    kind && step.kind !== kind ? [] : step.name,
+    kind && stepKindOf(step) !== kind ? [] : step.name,
   );
   if (names.includes(name)) return;
   throw new UsageError(`Job "${job.name}" has no ${kind ?? "stage"} "${name}". ${suggestion(name, names)}`);

@@ -5,6 +5,7 @@ import type { ShownStatus } from "../../client/detail.ts";
 import type { RunError } from "../../client/index.ts";
 import { errorLines } from "../../pipeline/error-summary.ts";
 import { namedSteps } from "../../pipeline/job.ts";
+import { stepKindOf } from "../../pipeline/kinds.ts";
 import { framesIn, locate, type SourceLocation } from "../../pipeline/source.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "./command-line.ts";
@@ -30,7 +31,7 @@ function whereabouts({ file, job, sources }: Project, { stack, stage }: RunError
   if (!first) {
     const step = namedSteps(job.pipeline.node).get(stage);
     const defined = step && locate(step.source);
-    return defined ? [`  in the ${step.kind} defined at ${shown(defined)}`] : [];
+    return defined ? [`  in the ${stepKindOf(step)} defined at ${shown(defined)}`] : [];
   }
   const source = quotesSource && readFileSync(first.file, "utf8").split("\n")[first.line - 1]?.trim();
   const quoted = source ? [`     ${first.line} | ${oneLine(source.slice(0, LONGEST_SOURCE_LINE))}`] : [];

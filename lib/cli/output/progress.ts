@@ -1,6 +1,7 @@
 import type { HistoryEvent } from "@aws-sdk/client-sfn";
 import type { LogScope } from "../../../lambdas/shared/log.ts";
 import { namedSteps } from "../../pipeline/job.ts";
+import { stepKindOf } from "../../pipeline/kinds.ts";
 import type { NamedNode } from "../../pipeline/node.ts";
 import { reportedFailure } from "../../store/failure.ts";
 import { STILL_RUNNING } from "../../synth/error-names.ts";
@@ -91,7 +92,8 @@ export class Progress {
     const again = attempt > 1 ? ` (attempt ${attempt})` : "";
     if (event === "started") {
       this.#begin(key, "started", label + again);
-      const isCallback = this.#steps.get(stage)?.kind === "callback";
+      const step = this.#steps.get(stage);
+      const isCallback = step && stepKindOf(step) === "callback";
       if (isCallback) this.#note("waiting", label, `for a reply: ${replyLine(this.#project, run, stage, item)}`);
       return;
     }

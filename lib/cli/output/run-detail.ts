@@ -9,7 +9,7 @@ import type { JobOptions } from "../arguments/options.ts";
 import type { Project } from "../jobs/project.ts";
 import { withConfigOf } from "../jobs/run-settings.ts";
 import { withRun } from "../jobs/stored-runs.ts";
-import { replyLine } from "./command-line.ts";
+import { commandLine, replyLine } from "./command-line.ts";
 import { describeFailure } from "./failure.ts";
 import {
   brief,
@@ -77,6 +77,13 @@ function replies(project: Project, { runId, status, steps }: RunDetail): string[
   ];
 }
 
+function signals(project: Project, { waitingFor = [] }: RunDetail): string[] {
+  const lines = waitingFor.flatMap((wait) =>
+    wait.kind === "signal" ? `  ${commandLine(project, "signal", [wait.name, wait.key], ["--input", "JSON"])}` : [],
+  );
+  return lines.length > 0 ? ["Send a signal with:", ...new Set(lines)] : [];
+}
+
 function printRun(project: Project, run: RunDetail): void {
   const { runId, status, error, refusal, accepted = [] } = run;
   const facts = {
@@ -101,7 +108,14 @@ function printRun(project: Project, run: RunDetail): void {
     ? describeRefusal(project, runId, refusal.problems, `A resume of this run was refused at ${formatTime(refusal.at)}`)
     : [];
   const acceptances = accepted.map((acceptance) => oneLine(describeAcceptance(acceptance)));
-  for (const lines of [run.steps.flatMap(failedItems), acceptances, replies(project, run), failure, refused]) {
+  for (const lines of [
+    run.steps.flatMap(failedItems),
+    acceptances,
+    replies(project, run),
+    signals(project, run),
+    failure,
+    refused,
+  ]) {
     if (lines.length > 0) printResult(["", ...lines].join("\n"));
   }
 }

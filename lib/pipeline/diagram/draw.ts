@@ -65,7 +65,8 @@ function drawNamed(canvas: Canvas, site: NamedSite, id: string): Piece {
     return vertex(id, site.role, role, site.name, ...types, ...(site.limits ?? []).map(describeLimit));
   }
   if (site.kind === "task") return vertex(id, "task", "«task»", site.name, ...types);
-  return vertex(id, "wait", site.name, `wait up to ${describeDuration(site.timeoutMs)} for a reply`, ...types);
+  const awaited = site.signal ? "a signal" : "a reply";
+  return vertex(id, "wait", site.name, `wait up to ${describeDuration(site.timeoutMs)} for ${awaited}`, ...types);
 }
 
 function drawFanout(canvas: Canvas, site: SiteOf<"fanout">, id: string, branches: readonly Piece[]): Piece {

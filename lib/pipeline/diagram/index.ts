@@ -1,8 +1,8 @@
 // Each function takes a pipeline's tree, or a placed one, whose keys are then exactly those of a run.
 
 import { UsageError } from "../errors.ts";
-import { isNamed } from "../kinds.ts";
-import { type NamedNode, type Node, type StageRole, walk } from "../node.ts";
+import { isNamed, type StepKind, stepKindOf } from "../kinds.ts";
+import { type Node, type StageRole, walk } from "../node.ts";
 import { outline, type Site } from "../site.ts";
 import { printDot } from "./dot.ts";
 import { drawGraph } from "./draw.ts";
@@ -24,7 +24,7 @@ export interface StageInfo {
   readonly name: string;
   /** The name and which use of it this is, such as `load#2`. */
   readonly key: string;
-  readonly kind: NamedNode["kind"];
+  readonly kind: StepKind;
   /** Only stages have a role. */
   readonly role?: StageRole;
   /** The input type, once `withTypes` has found it. */
@@ -40,7 +40,7 @@ export function listStages(root: Node | Site): StageInfo[] {
     .map((site) => ({
       name: site.name,
       key: site.key,
-      kind: site.kind,
+      kind: stepKindOf(site),
       ...(site.kind === "stage" && { role: site.role }),
       ...site.types,
     }));

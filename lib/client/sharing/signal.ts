@@ -1,0 +1,110 @@
+import { randomUUID } from "node:crypto";
+import { checkKey } from "../../pipeline/concurrency.ts";
+import { namedError } from "../../pipeline/errors.ts";
+import { pool } from "../../pipeline/eventually.ts";
+import { type Job, namedSteps } from "../../pipeline/job.ts";
+import { isWaitFor } from "../../pipeline/kinds.ts";
+import type { NamedNode } from "../../pipeline/node.ts";
+import { validate } from "../../pipeline/validate.ts";
+import { type CallEntry, entryKey } from "../../store/entries.ts";
+import { executionOf, type Term } from "../../store/epochs.ts";
+import { storedName } from "../../store/layout.ts";
+import { LazyValue } from "../../store/lazy-value.ts";
+import { waitingPartition } from "../../store/queue.ts";
+import { RunStore } from "../../store/run-store.ts";
+import type { RunRecord } from "../../store/runs.ts";
+import { type SignalAddress, SignalBox } from "../../store/signals.ts";
+import { type Key, Table } from "../../store/table.ts";
+import { wake } from "../../store/wake.ts";
+import type { Target } from "../deployment.ts";
+import type { Wait } from "../detail.ts";
+import { Refusal, refuse } from "../refusal.ts";
+
+/** What became of a signal. */
+export interface SignalResult {
+  /** False if a signal with this name and key stands already. This one has then changed nothing. */
+  readonly first: boolean;
+}
+
+// A signal is one table item, so that nothing of it outlives its 14 days.
+const MOST_BYTES = 256 * 1024;
+const WAKES_AT_ONCE = 16;
+const MOST_WAITS_SHOWN = 10;
+// Sorts before the tickets of queued runs.
+const DELIVERY = "!delivery#";
+// A sender that has stored no signal by then has died.
+const LONGEST_SEND_MS = 15 * 60_000;
+
+const tableOf = ({ clients, tableName }: Target): Table => new Table(clients.dynamodb, tableName);
+
+/** A job's `waitFor` steps, by name. */
+export function signalSteps(job: Job): Map<string, NamedNode> {
+  return new Map([...namedSteps(job.pipeline.node)].filter(([, step]) => isWaitFor(step)));
+}
+
+/** Says that a job has no `waitFor` with a name, and which it has. */
+export function noSuchSignal(job: Job, name: string): string {
+  const names = [...signalSteps(job).keys()].map((known) => `"${known}"`).join(", ");
+  return `Job "${job.name}" has no waitFor "${name}". It waits for ${names || "no signal"}.`;
+}
+
+/** The value is stored as it was given, since the run puts it through the schema. */
+async function checkedJson({ storage }: Target, step: NamedNode, key: string, value: unknown): Promise<string> {
+  const subject = `signal "${step.name}"`;
+  checkKey(`The key of ${subject}`, key);
+  const json = await LazyValue.ofValue(new RunStore(storage, ""), value).text();
+  await validate(step.output, value, `The value of ${subject}`);
+  if (Buffer.byteLength(json) <= MOST_BYTES) return json;
+  throw namedError("ValueTooLarge", `The value of ${subject} is over 256 KiB. Keep the data in S3, and send its name.`);
+}
+
+async function deliver(target: Target, address: SignalAddress, delivery: Key): Promise<void> {
+  const tokens: string[] = [];
+  for await (const token of new SignalBox(target.storage, address).tokens(target.now())) tokens.push(token);
+  const action = `wake the runs that wait for "${address.name}". The signal is stored, and they wake within a minute`;
+  await pool(tokens.length, WAKES_AT_ONCE, (at) => wake(target.clients, action, tokens[at] as string));
+  await tableOf(target).delete(delivery);
+}
+
+/** Stores a signal, unless one stands, and wakes the runs that wait for it. */
+export async function sendSignal(target: Target, name: string, key: string, value: unknown): Promise<SignalResult> {
+  const step = signalSteps(target.job).get(name);
+  if (!step) throw new Refusal("InvalidInput", noSuchSignal(target.job, name));
+  const json = await checkedJson(target, step, key, value).catch(refuse);
+  const address = { name, formerNames: step.formerNames, key };
+  // First, so that a sweep wakes the runs if this process dies once the signal is stored.
+  const delivery = { pk: waitingPartition(target.job.name), sk: DELIVERY + randomUUID() };
+  const note = { address: JSON.stringify(address), since: target.now() };
+  await tableOf(target).put({ ...delivery, ...note }, ["attribute_not_exists(#pk)"]);
+  const first = await new SignalBox(target.storage, address).put(json, target.now());
+  await deliver(target, address, delivery);
+  return { first };
+}
+
+/** Finishes the deliveries that their senders have not. */
+export async function sweepSignals(target: Target, onError: (error: Error) => void): Promise<void> {
+  const pk = waitingPartition(target.job.name);
+  for await (const { sk, address: text, since } of tableOf(target).query(pk, DELIVERY)) {
+    const [address, delivery]: [SignalAddress, Key] = [JSON.parse(text as string), { pk, sk: sk as string }];
+    const isStored = (await new SignalBox(target.storage, address).get(target.now())) !== undefined;
+    if (isStored) await deliver(target, address, delivery).catch(onError);
+    else if (target.now() - Number(since) > LONGEST_SEND_MS) await tableOf(target).delete(delivery);
+  }
+}
+
+/** The first few signals that a run is waiting for. */
+export async function signalsAwaited({ job, storage }: Target, record: RunRecord): Promise<Wait[]> {
+  const steps = signalSteps(job);
+  const store = new RunStore(storage, record.runId);
+  const waits: Wait[] = [];
+  for (const step of record.layout.filter((each) => steps.has(storedName(each)))) {
+    for await (const { entry } of store.entries(entryKey(step.id, []))) {
+      const { signalKey: key, item = [], term } = entry as CallEntry;
+      // The entry of an outcome has no key.
+      if (key === undefined || executionOf(term as Term) !== record.executions) continue;
+      waits.push({ kind: "signal", name: storedName(step), key, ...(item.length > 0 && { item }) });
+      if (waits.length === MOST_WAITS_SHOWN) return waits;
+    }
+  }
+  return waits;
+}
