@@ -137,6 +137,8 @@ export class Triggers extends Construct {
       // The rule's queue gets only what never reached Lambda. This gets what the handler threw on.
       deadLetterQueue: this.deadLetterQueue,
       retryAttempts,
+      // A month's window holds 44,000 runs of an upstream job that runs each minute, and a tick reads them all.
+      ...(trigger.kind === "tick" && deployment.upstream && { timeout: Duration.minutes(15) }),
     });
     // The next tick makes up for a lost one, such as the one that a new rule sends before it may invoke its function.
     const deadLetterConfig =

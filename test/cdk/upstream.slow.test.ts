@@ -20,8 +20,9 @@ test("an upstream job's success sends a tick, which knows the job's table, in an
     status: ["SUCCEEDED"],
     scheduled: [true],
   });
-  const { Variables } = template.one("Lambda::Function", "ReportTriggersTick").Environment;
-  expect(JSON.parse(Variables[TRIGGER_VARIABLE]).deployment.upstream).toEqual({
+  const { Environment, Timeout } = template.one("Lambda::Function", "ReportTriggersTick");
+  expect(Timeout).toBe(900);
+  expect(JSON.parse(Environment.Variables[TRIGGER_VARIABLE]).deployment.upstream).toEqual({
     orders: expect.stringContaining("OrdersTable"),
     customers: "theirs",
   });

@@ -14,6 +14,14 @@ import { EXTENT, WindowIndex } from "./windows.ts";
 const AFTER = "after";
 const READS_AT_ONCE = 16;
 
+type ScheduledRun = Span & Pick<RunRecord, "runId" | "status">;
+
+async function scheduledRun({ runs }: Target, runId: string): Promise<ScheduledRun | undefined> {
+  const record = await runs.get(runId, WINDOW_ATTRIBUTES);
+  if (record?.windowStart === undefined) return undefined;
+  return { runId, status: record.status, start: record.windowStart, end: record.processingDate };
+}
+
 /** Notes that a job is in a table that no construct has checked, and what it waits for. */
 export async function declareSchedule(target: Target): Promise<void> {
   const { name, schedule: { after = [] } = {} } = target.job;
@@ -78,14 +86,8 @@ export class Upstream {
     const upstream = this.#targetOf(name);
     const { indexed, older } = await new WindowIndex(upstream).between(window.start, window.end);
     const ids = [...new Set([...indexed.filter((run) => overlap(run, window)).map(({ runId }) => runId), ...older])];
-    const records = await pool(ids.length, READS_AT_ONCE, (at) =>
-      upstream.runs.get(ids[at] as string, WINDOW_ATTRIBUTES),
-    );
-    const runs = (records as (RunRecord | undefined)[]).flatMap((record) =>
-      record?.windowStart === undefined
-        ? []
-        : { runId: record.runId, status: record.status, start: record.windowStart, end: record.processingDate },
-    );
+    const read = await pool(ids.length, READS_AT_ONCE, (at) => scheduledRun(upstream, ids[at] as string));
+    const runs = (read as (ScheduledRun | undefined)[]).filter((run) => run !== undefined);
     const gaps = gapsIn(
       window,
       runs.filter(({ status }) => status === "SUCCEEDED"),
