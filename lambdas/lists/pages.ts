@@ -1,6 +1,7 @@
 // Gathers what one invocation of a lane changes, and writes it in pages. Whatever changes during a write shares the next.
 
 import { setImmediate } from "node:timers/promises";
+import { type BriefedItem, briefOf } from "../../lib/store/brief.ts";
 import type { Entry } from "../../lib/store/entries.ts";
 import type { ItemChange, Journal, Span, Writer } from "../../lib/store/journal.ts";
 import type { Host } from "../shared/session.ts";
@@ -13,6 +14,8 @@ export const FLUSH_AFTER_MS = 50;
 export class Pages {
   /** Whether every call from now on is on a page before it starts. */
   exact = true;
+  /** The `list` of the briefs, if the pages are to have any. */
+  listTag: string | undefined;
   readonly #journal: Journal;
   readonly #writer: Writer;
   readonly #hostId: string | undefined;
@@ -96,20 +99,26 @@ export class Pages {
       item.adopted = true;
       return [item.id, { ...item.entries }, true];
     });
+    const briefed = ({ index, id, entries }: Item): BriefedItem => [index, id, entries];
+    const brief =
+      this.listTag === undefined ? undefined : briefOf(this.listTag, [...this.#changes.keys()].map(briefed));
     const claimed = this.#claimed.length > 0 ? this.#claimed : undefined;
     [this.#changes, this.#claimed] = [new Map(), []];
     this.#open = this.#ended ? undefined : { exact };
     this.#hasSaidInexact &&= !exact;
     const until = this.#ended ? undefined : this.until;
-    await this.#journal.append({
-      writer: this.#writer,
-      number: this.#number++,
-      until,
-      hostId: this.#hostId,
-      changes,
-      claimed,
-      exact,
-    });
+    await this.#journal.append(
+      {
+        writer: this.#writer,
+        number: this.#number++,
+        until,
+        hostId: this.#hostId,
+        changes,
+        claimed,
+        exact,
+      },
+      brief,
+    );
     this.#hasSaidInexact = !exact;
   }
 }

@@ -1,4 +1,5 @@
 import type { SiteOf } from "../../lib/pipeline/site.ts";
+import { BRIEFED_LENGTH, listTagOf } from "../../lib/store/brief.ts";
 import { NO_ERRAND } from "../../lib/store/journal.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import type { ListBody } from "../../lib/synth/list-body.ts";
@@ -43,6 +44,8 @@ export async function loadSetting(
   ]);
   const carry = { ...(saved ?? firstCarry()) };
   const writer = { wave: wave.id, lane: lane.number, turn: carry.turn, errand: NO_ERRAND };
+  const hand = await Hand.open(session, site, list, writer, carry.hand, isRepeated || returns ? () => true : undefined);
+  if (work.length >= BRIEFED_LENGTH) hand.pages.listTag = listTagOf(work.chunks);
   return {
     session,
     body: plan.lists.get(site.id) as ListBody,
@@ -50,7 +53,7 @@ export async function loadSetting(
     list,
     work,
     carry,
-    hand: await Hand.open(session, site, list, writer, carry.hand, isRepeated || returns ? () => true : undefined),
+    hand,
     board: new Board(store, idOf(session, site), list.path, wave.id),
     width: partOf(wave.width, wave, lane.number),
     atOnce: Math.min(partOf(wave.atOnce, wave, lane.number), carry.share ?? Infinity),

@@ -1,5 +1,6 @@
-/** What the runtime itself logs, as the `event` of a line. The CLI's progress follows these. */
-export type RuntimeEvent = "started" | "finished" | "replayed" | "failed" | "retrying" | "list" | "items" | "dropped";
+import type { RuntimeEvent } from "../../lib/client/log-events.ts";
+
+export type { RuntimeEvent };
 
 /** Who a line is about. */
 export interface LogScope {
@@ -20,6 +21,21 @@ function write(line: object): void {
 export function writeLog(scope: LogScope, level: string, message: string, fields?: Record<string, unknown>): void {
   const own = { level, message, ...scope };
   write({ ...own, ...fields, ...own });
+}
+
+function objectIn(text: string): object | undefined {
+  try {
+    return text.startsWith("{") ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Writes what a stage has printed. A JSON object keeps all of its fields, since it may be a metric or be queried. */
+export function writePrinted(scope: LogScope, level: string, text: string): void {
+  const fields = objectIn(text);
+  if (fields) write({ level, ...scope, ...fields });
+  else writeLog(scope, level, text);
 }
 
 /** Writes a line of the runtime's own. */

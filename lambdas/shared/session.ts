@@ -5,6 +5,7 @@ import { type Amendments, requiredEpoch } from "../../lib/store/amendments.ts";
 import type { CallStep } from "../../lib/store/embedding.ts";
 import type { Entry, EntryStore } from "../../lib/store/entries.ts";
 import { type Epoch, epochFrom, latest, type Term, termFrom } from "../../lib/store/epochs.ts";
+import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import type { Hindsight } from "../../lib/store/leases.ts";
 import type { JobStorage, RunStore } from "../../lib/store/run-store.ts";
 import { Runs } from "../../lib/store/runs.ts";
@@ -35,7 +36,7 @@ export interface Session extends Host {
   readonly store: RunStore;
   readonly amendments: Amendments;
   /** In a lane, the item at hand, which keeps the entries of the steps that have no states of their own. */
-  readonly item?: EntryStore;
+  readonly item?: EntryStore & { readonly input: LazyValue };
   /** When the work began, if that was in an invocation that died. */
   readonly enteredAt?: number;
 }

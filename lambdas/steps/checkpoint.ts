@@ -137,11 +137,22 @@ export class Checkpoint {
     const failure = toFailure(error, mayBeRecovered(this.#site));
     const { message: summary, fields } = loggedFailure(error, PREVIEW_LENGTH);
     const term = termOf(this.#session);
-    const entry = await this.#entry({ rank: RANKS.ended(this.#epoch, term), term, failure }, summary);
+    const entry = await this.#entry(
+      { rank: RANKS.ended(this.#epoch, term), term, failure, given: await this.#given() },
+      summary,
+    );
     const winner = await putEntry(this.#session, this.#site, this.#position, entry);
     if (isFinished(winner, this.#epoch)) return this.#take(winner);
     this.#log("failed", summary, fields);
     throw error;
+  }
+
+  /** The map that made a failed call's input may have changed by the time that somebody wants to see it. */
+  async #given(): Promise<Ref | undefined> {
+    const { item, plan } = this.#session;
+    const { value } = this.#position;
+    const isShort = (await value.preview(PREVIEW_LENGTH)).length < PREVIEW_LENGTH;
+    return isShort || (await item?.input.digest()) === this.#input ? undefined : value.ref(plan.inlineBytes);
   }
 
   #take(entry: CallEntry): void {

@@ -10,7 +10,8 @@ import { finishedIn, type SleepEntry } from "../../lib/store/entries.ts";
 import { epochFrom, RANKS } from "../../lib/store/epochs.ts";
 import { toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
-import { contextFor } from "../shared/context.ts";
+import { printingAs } from "../shared/console.ts";
+import { contextFor, scopeOf } from "../shared/context.ts";
 import { withFilesHint } from "../shared/missing-file.ts";
 import type { Position } from "../shared/position.ts";
 import { entryOf, epochFor, idOf, putEntry, requiredFor, type Session, termOf } from "../shared/session.ts";
@@ -45,7 +46,9 @@ export function stageCall(
   const call = withSchemas(site, (input, context) => session.callStep(site, position.items, input, context));
   return async (input) => {
     try {
-      return await call(input, contextFor(session, site, position, attempt, signal));
+      return await printingAs(scopeOf(session, site, position, attempt), () =>
+        call(input, contextFor(session, site, position, attempt, signal)),
+      );
     } catch (error) {
       throw withFilesHint(error);
     }

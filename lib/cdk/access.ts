@@ -3,6 +3,7 @@
 import { ArnFormat, Stack } from "aws-cdk-lib";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
+import type { ILogGroup } from "aws-cdk-lib/aws-logs";
 import type { StateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
 import { notesPartition } from "../client/schedule/notes.ts";
@@ -148,6 +149,11 @@ export function wakeRuns({ stateMachineArn }: StateMachine): Access {
 /** Reading the stack's outputs, where `connect` finds the job. */
 export function findJob(stack: Stack): Access {
   return { actions: ["cloudformation:DescribeStacks"], resources: [stack.stackId] };
+}
+
+/** Reading what the job's functions have logged. */
+export function readLogs({ logGroupArn }: ILogGroup): Access {
+  return { actions: ["logs:FilterLogEvents"], resources: [logGroupArn] };
 }
 
 /** Listing runs, and following their executions. */

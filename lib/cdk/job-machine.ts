@@ -25,6 +25,7 @@ import {
   grantDataKeys,
   operate,
   putValues,
+  readLogs,
   readOnly,
   readOwners,
   startMachine,
@@ -117,7 +118,7 @@ export class JobMachine<Config = unknown> extends Construct {
     this.deadLetterQueue = this.#triggers.deadLetterQueue;
     if (job.schedule) this.#triggers.onTicks(scheduleRules(job, this.runFinished()), this.#storage, this.#upstream);
     this.#triggers.wakeRunsOf(job, this.#storage);
-    this.#writeOutput({ ...deployment, memoryMb: memorySettings(props) });
+    this.#writeOutput({ ...deployment, logGroupName: this.logGroup.logGroupName, memoryMb: memorySettings(props) });
   }
 
   /** The function of a stage or callback, which has a role of its own: `bucket.grantRead(machine.stage("load"))`. */
@@ -162,11 +163,15 @@ export class JobMachine<Config = unknown> extends Construct {
     ]);
   }
 
-  /** Allows listing, showing and awaiting runs, with their values, and dry runs. It allows no change. */
+  /** Allows listing, showing and awaiting runs, with their values and logs, and dry runs. It allows no change. */
   grantRead(grantee: IGrantable): Grant {
     for (const { encryptionKey } of [this.table, this.bucket]) encryptionKey?.grant(grantee, "kms:Decrypt");
     grantUpstream(grantee, this.#upstream);
-    return grantAll(grantee, [findJob(topStackOf(Stack.of(this))), ...readOnly(this.stateMachine, this.#storage)]);
+    return grantAll(grantee, [
+      findJob(topStackOf(Stack.of(this))),
+      ...readOnly(this.stateMachine, this.#storage),
+      readLogs(this.logGroup),
+    ]);
   }
 
   /** Allows all that the client and the command line do: start, await, list, show, resume, stop, reply and signal. */
@@ -174,7 +179,11 @@ export class JobMachine<Config = unknown> extends Construct {
     if (signalSteps(this.#job).size > 0) grantAll(grantee, [dropWaiting(this.#storage)]);
     grantDataKeys(this.#storage, grantee);
     grantUpstream(grantee, this.#upstream);
-    return grantAll(grantee, [findJob(topStackOf(Stack.of(this))), ...operate(this.stateMachine, this.#storage)]);
+    return grantAll(grantee, [
+      findJob(topStackOf(Stack.of(this))),
+      ...operate(this.stateMachine, this.#storage),
+      readLogs(this.logGroup),
+    ]);
   }
 
   /** What a stage records with `context.metric(metricName, value)`. The statistic is the sum, unless given. */
@@ -240,7 +249,7 @@ export class JobMachine<Config = unknown> extends Construct {
   #writeOutput(deployment: Deployment): void {
     const top = topStackOf(Stack.of(this));
     const id = this.node.path.slice(top.node.path.length + 1);
-    const output: DeploymentOutput = { steplineJob: this.#job.name, id, ...deployment };
+    const output: DeploymentOutput = { steplineJob: this.#job.name, id, schedule: this.#job.schedule, ...deployment };
     const props = { description: `Where stepline finds job ${this.#job.name}`, value: top.toJsonString(output) };
     if (top === Stack.of(this)) new CfnOutput(this, "Deployment", props);
     else new CfnOutput(top, `${Names.uniqueId(this)}Deployment`, props);

@@ -2,6 +2,22 @@ import type { Job } from "../pipeline/job.ts";
 import { type Connection, type Target, targetOf } from "./deployment.ts";
 import type { RunDetail } from "./detail.ts";
 import { awaitOpening } from "./opening.ts";
+import { type GetOptions, getValues, type Values } from "./operate/get.ts";
+import { type Invocation, type InvokeOptions, invokeStage } from "./operate/invoke.ts";
+import { type ItemsOptions, type ItemsPage, listItems } from "./operate/items.ts";
+import { type LogsOptions, type LogsPage, readLogs } from "./operate/logs.ts";
+import {
+  type PlanOptions,
+  planRuns,
+  type ResumeManyOptions,
+  type ResumeSummary,
+  type RunsConfig,
+  type RunsPlan,
+  resumeMany,
+  resumeRequest,
+} from "./operate/many.ts";
+import { FAILED, type Failures, type FailuresOptions, groupFailures } from "./operate/selection.ts";
+import { type JobStatus, jobStatus, type StepStatuses, stepStatuses } from "./operate/status.ts";
 import { awaitOutcome, outputOf, type RunOutcome } from "./outcome.ts";
 import { previewResume, type ResumePreview } from "./preview.ts";
 import { requireRun } from "./records.ts";
@@ -75,6 +91,21 @@ export class JobClient<In = unknown, Out = unknown> {
     return this.#continue(runId, options, true);
   }
 
+  /** Says what resuming many runs would do. */
+  resumeMany(options: PlanOptions & { readonly dryRun: true }): Promise<RunsPlan>;
+  /** Resumes the runs that failed, or some others, and waits for them. Called again, it takes up those that are left. */
+  resumeMany(options?: ResumeManyOptions): Promise<ResumeSummary>;
+  resumeMany(options: (ResumeManyOptions | PlanOptions) & { readonly dryRun?: true } = {}): Promise<unknown> {
+    return options.dryRun
+      ? planRuns(this.target, options as PlanOptions, FAILED)
+      : resumeMany(this.target, options as ResumeManyOptions);
+  }
+
+  /** Says what this copy of the code would do to each run that has not succeeded. It writes nothing. */
+  plan(options: PlanOptions = {}): Promise<RunsPlan> {
+    return planRuns(this.target, options);
+  }
+
   /** Runs the schedule's missed times, oldest first, until none is left or one does not succeed. */
   catchUp(options: CatchUpOptions = {}): Promise<CatchUpSummary> {
     return catchUp(this.target, options);
@@ -110,6 +141,41 @@ export class JobClient<In = unknown, Out = unknown> {
     return showRun(this.target, runId, options);
   }
 
+  /** The job's latest runs, how many are running and have failed, and how late its schedule is. */
+  status({ limit = 10 }: Pick<RunsOptions, "limit"> = {}): Promise<JobStatus> {
+    return jobStatus(this.target, limit);
+  }
+
+  /** The latest runs that failed, grouped by the kind of their error. */
+  failures(options: FailuresOptions = {}): Promise<Failures> {
+    return groupFailures(this.target, options);
+  }
+
+  /** The status of each step of some runs. */
+  stepStatuses(runIds: readonly string[], options: RunsConfig = {}): Promise<StepStatuses[]> {
+    return stepStatuses(this.target, runIds, options);
+  }
+
+  /** A page of the items of a step in a list, and its failures by kind. */
+  items(runId: string, step: string, options: ItemsOptions = {}): Promise<ItemsPage> {
+    return listItems(this.target, runId, step, options);
+  }
+
+  /** The whole input and output of a run, or of one of its steps. */
+  get(runId: string, options: GetOptions = {}): Promise<Values> {
+    return getValues(this.target, runId, options);
+  }
+
+  /** A page of what a run has logged, oldest first. */
+  logLines(runId: string, options: LogsOptions = {}): Promise<LogsPage> {
+    return readLogs(this.target, runId, options);
+  }
+
+  /** Calls this copy of a stage on its stored input, in this process. It stores nothing, but side effects are real. */
+  invoke(runId: string, step: string, options: InvokeOptions = {}): Promise<Invocation> {
+    return invokeStage(this.target, runId, step, options);
+  }
+
   /** The whole output of a run; undefined unless it has succeeded. */
   async output(runId: string): Promise<Out | undefined> {
     return (await outputOf(this.target, await requireRun(this.target, runId))) as Out | undefined;
@@ -125,7 +191,7 @@ export class JobClient<In = unknown, Out = unknown> {
     { from, accept, dryRun, config }: Partial<DryRunOptions>,
     repair: true | undefined,
   ): Promise<unknown> {
-    const request = { from, accept: accept === undefined ? undefined : [accept].flat(), repair };
+    const request = resumeRequest({ from, accept, repair });
     if (dryRun) return previewResume(this.target, runId, { ...request, config });
     await requireRun(this.target, runId);
     return this.wait(await startExecution(this.target, { runId, ...request }, true));

@@ -10,6 +10,8 @@ export interface Deployment {
   readonly stateMachineArn: string;
   readonly tableName: string;
   readonly bucketName: string;
+  /** The log group of its functions. @default its logs cannot be read */
+  readonly logGroupName?: string;
   /** @default "standard" */
   readonly type?: MachineType;
   /** @default runs are kept for ever */
@@ -39,7 +41,7 @@ export interface Connection extends Deployment {
   readonly takesAsRunning?: (executionArn: string) => boolean;
   /** Told of each execution that the client starts and does not await at once. @default nobody is told */
   readonly onExecution?: (runId: string, executionArn: string) => void;
-  /** Surrounds each run that a catch-up or a backfill starts or resumes, up to its end. @default nothing does */
+  /** Surrounds each run that a catch-up, a backfill or `resumeMany` starts or resumes, up to its end. @default nothing does */
   readonly aroundScheduledRun?: <Result>(runId: string, run: () => Promise<Result>) => Promise<Result>;
 }
 

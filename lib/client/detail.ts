@@ -108,6 +108,8 @@ export interface ItemCounts {
   readonly handled: number;
   /** Started, with no outcome. */
   readonly waiting: number;
+  /** The calls after each item's first, whether a retry policy or a resume made them. */
+  readonly retries: number;
   /** Calls that a crash or timeout of their Lambda cut short, through no known fault of theirs, and that were made again. */
   readonly cutShort: number;
   readonly voided: number;

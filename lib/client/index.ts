@@ -3,6 +3,21 @@ export type { Acceptance, ProblemReason, ResumeProblem, RunStatus } from "../sto
 export { type DryRunOptions, JobClient, type ResumeOptions } from "./client.ts";
 export type { Connection, Deployment } from "./deployment.ts";
 export type * from "./detail.ts";
+export type { GetOptions, Values, WholeValue } from "./operate/get.ts";
+export type { Invocation, InvokeOptions } from "./operate/invoke.ts";
+export type { ItemRow, ItemStatus, ItemsOptions, ItemsPage } from "./operate/items.ts";
+export type { ErrorKind } from "./operate/kinds.ts";
+export type { LogLine, LogsOptions, LogsPage } from "./operate/logs.ts";
+export type {
+  PlanOptions,
+  ResumeManyOptions,
+  ResumeResult,
+  ResumeSummary,
+  RunsConfig,
+  RunsPlan,
+} from "./operate/many.ts";
+export type { Failures, FailuresOptions, RunFilter, RunSelection } from "./operate/selection.ts";
+export type { JobStatus, StepStatuses } from "./operate/status.ts";
 export type { RunError, RunOutcome } from "./outcome.ts";
 export type { ResumePreview, StepPreview } from "./preview.ts";
 export { Refusal, type RefusalCode } from "./refusal.ts";

@@ -5,6 +5,7 @@ import { describeExecution, type ExecutionState, isExpress } from "../store/owne
 import type { RunRecord, RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import { hasOwned, requireAdmitted } from "./opening.ts";
+import { awaitTurnToDescribe } from "./quota.ts";
 import { failureOf, NO_STAGE, reconcile, recordEnding, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import type { Started } from "./start.ts";
@@ -51,6 +52,7 @@ async function executionEnd(target: Target, arn: string, signal: AbortSignal | u
   if (target.whenEnded) await unlessAborted(target.whenEnded(arn), signal);
   return until(
     async () => {
+      if (!target.whenEnded) await awaitTurnToDescribe(target);
       const state = await describeExecution(target.clients, { arn, startedAt }, target.now());
       return state.status === "RUNNING" ? undefined : state;
     },

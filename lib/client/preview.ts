@@ -7,6 +7,7 @@ import type { StartRequest } from "../store/envelope.ts";
 import { ownerState } from "../store/owner.ts";
 import type { ResumeProblem, RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
+import { awaitTurnToDescribe } from "./quota.ts";
 import { requireRecord } from "./records.ts";
 import { refuse } from "./refusal.ts";
 import { planFor, type ShowOptions } from "./show/index.ts";
@@ -59,6 +60,7 @@ export async function previewResume(
 ): Promise<ResumePreview> {
   const plan = planFor(target.job, { config });
   const record = await requireRecord(target, runId);
+  if (record.status === "RUNNING") await awaitTurnToDescribe(target);
   const { executions } = record;
   const { status } =
     record.status === "RUNNING"

@@ -12,3 +12,6 @@ export function quota(burst: number, everyMs: number): (target: Target) => Promi
     if (dueAt > now) await setTimeout(dueAt - now);
   };
 }
+
+/** An account may call DescribeExecution 300 times at once and then 15 times a second. */
+export const awaitTurnToDescribe: (target: Target) => Promise<void> = quota(100, 100);

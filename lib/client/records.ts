@@ -61,18 +61,23 @@ export function stepOfState(steps: ReadonlyMap<string, unknown>, state: string):
   return steps.has(state) ? state : state.replace(/ \(\d+\)$/, "");
 }
 
+/** The failure of a run whose execution has ended without a word, as Step Functions tells it. */
+export async function unrecordedFailure(target: Target, { owner }: RunRecord, state: ExecutionState): Promise<Failure> {
+  const stage = state.status === "STOPPED" ? NO_STAGE : await failedStage(target, owner.arn, state.Error);
+  const report = {
+    Error: state.Error ?? state.status,
+    Cause: state.Cause || (stage ? undefined : `The execution ended as ${state.status}.`),
+  };
+  return reportedFailure(report, stage);
+}
+
 /** Writes into a record that says RUNNING how its execution ended, and gives the record as it now stands. */
 export async function recordEnding(target: Target, record: RunRecord, state: ExecutionState): Promise<RunRecord> {
   const { runId, owner, expiresAt } = record;
   // An execution that succeeded has closed the run itself.
   if (state.status !== "SUCCEEDED") {
     const { status, endedAt = target.now() } = state;
-    const stage = status === "STOPPED" ? NO_STAGE : await failedStage(target, owner.arn, state.Error);
-    const report = {
-      Error: state.Error ?? status,
-      Cause: state.Cause || (stage ? undefined : `The execution ended as ${status}.`),
-    };
-    const reported = reportedFailure(report, stage);
+    const reported = await unrecordedFailure(target, record, state);
     try {
       const failure = await saveFailure(storeOf(target, record).blobs, reported, expiresAt);
       await target.runs.mark(runId, owner.arn, ["RUNNING"], status, { endedAt, failure });

@@ -1,17 +1,25 @@
 import { pool } from "../pipeline/eventually.ts";
 import { mergeDescending } from "../store/merge.ts";
-import { isExpired, RUN_STATUSES, type RunListing, type RunRecord } from "../store/runs.ts";
+import { isExpired, RUN_STATUSES, type RunListing, type RunRecord, type RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { RunSummary, ShownStatus } from "./detail.ts";
 import { runErrorOf } from "./outcome.ts";
-import { quota } from "./quota.ts";
+import { awaitTurnToDescribe } from "./quota.ts";
 import { failureOf, problemsOf, reconcile } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import { heldTime } from "./schedule/held.ts";
 import { SHOWN_STATUSES, waitsOf } from "./waiting.ts";
 
+/** A stretch of time in which runs first started. */
+export interface StartedBetween {
+  /** The earliest start. @default the first run's */
+  readonly since?: Date;
+  /** They started before this. @default now */
+  readonly until?: Date;
+}
+
 /** Which runs to list. */
-export interface RunsOptions {
+export interface RunsOptions extends StartedBetween {
   /** @default every status */
   readonly status?: ShownStatus;
   /** The most runs on the page, from 1 to 1,000. @default 50 */
@@ -30,9 +38,8 @@ export interface RunsPage {
 const LARGEST_PAGE = 1000;
 // The cursor of a scheduled time that has no run yet.
 const BEFORE_ALL_RUNS = "9999-12-31T00:00:00.000Z -";
-const READS_AT_ONCE = 16;
-// An account may call DescribeExecution 300 times at once and then 15 times a second.
-const awaitTurnToDescribe = quota(100, 100);
+/** How many runs are read side by side. */
+export const READS_AT_ONCE = 16;
 
 /** A record as callers see it. */
 export async function summaryOf(target: Target, record: RunRecord): Promise<RunSummary> {
@@ -61,17 +68,19 @@ function isNewer(cursor: string, other: string): boolean {
 }
 
 /** Merges partitions of the index, newest first. A run that moves from one to another meanwhile comes once. */
-async function* merge(partitions: readonly AsyncGenerator<RunListing>[]): AsyncGenerator<RunListing> {
+async function* merge(partitions: readonly AsyncGenerator<RunListing>[], since?: Date): AsyncGenerator<RunListing> {
   let last: string | undefined;
   // RUNNING is read first, so that a run that ends between the reads is not missed by both.
   for await (const listing of mergeDescending(partitions, (a, b) => isNewer(a.cursor, b.cursor))) {
+    if (since && listing.startedAt < since) return;
     if (last !== undefined && !isNewer(last, listing.cursor)) continue;
     last = listing.cursor;
     yield listing;
   }
 }
 
-async function take(listings: AsyncGenerator<RunListing>, count: number): Promise<RunListing[]> {
+/** The next few listings. */
+export async function take(listings: AsyncGenerator<RunListing>, count: number): Promise<RunListing[]> {
   const taken: RunListing[] = [];
   while (taken.length < count) {
     const { done, value } = await listings.next();
@@ -101,21 +110,43 @@ function problemWith(status: ShownStatus | undefined, limit: number, cursor: str
   return undefined;
 }
 
-/** One page of a job's runs. It reads the index and the records on the page, however many runs there are. */
-export async function listRuns(target: Target, { status, limit = 50, after }: RunsOptions): Promise<RunsPage> {
+/** The `next` of a page that ends with a run. */
+export function cursorAfter({ cursor }: Pick<RunListing, "cursor">): string {
+  return Buffer.from(cursor).toString("base64url");
+}
+
+/** What the index lists under some statuses, newest first. Options that make no sense are refused. */
+export function listings(
+  target: Target,
+  statuses: readonly RunStatus[],
+  { status, limit = 50, after, since, until }: RunsOptions,
+): AsyncGenerator<RunListing> {
   const cursor = after === undefined ? undefined : Buffer.from(after, "base64url").toString();
-  const problem = problemWith(status, limit, cursor);
+  const isDate = (date: Date | undefined): boolean =>
+    date === undefined || (date instanceof Date && date.toJSON() !== null);
+  const problem = [since, until].every(isDate) ? problemWith(status, limit, cursor) : "since and until must be dates.";
   if (problem) throw new Refusal("InvalidInput", problem);
+  const [before] = [cursor, until?.toISOString()].sort();
+  const pageSize = Math.max(limit + 1, READS_AT_ONCE);
+  return merge(
+    statuses.map((each) => target.runs.list(each, pageSize, before)),
+    since,
+  );
+}
+
+/** One page of a job's runs. It reads the index and the records on the page, however many runs there are. */
+export async function listRuns(target: Target, options: RunsOptions): Promise<RunsPage> {
+  const { status, limit = 50 } = options;
   // A run that is listed as RUNNING may have any status by now.
   const statuses = RUN_STATUSES.filter((other) => other === "RUNNING" || other === (status ?? other));
   // One run beyond the page shows that there is a next.
   const wanted = limit + 1;
-  const listings = merge(statuses.map((each) => target.runs.list(each, Math.max(wanted, READS_AT_ONCE), cursor)));
+  const listed = listings(target, statuses, options);
   const found: { readonly run: RunSummary; readonly cursor: string }[] = [];
-  const held = cursor ? undefined : await heldTime(target);
+  const held = options.after || options.until ? undefined : await heldTime(target);
   if (held?.queued && (status ?? "QUEUED") === "QUEUED") found.push({ run: held.queued, cursor: BEFORE_ALL_RUNS });
   for (let more = true; more && found.length < wanted; ) {
-    const batch = await take(listings, Math.max(wanted - found.length, status ? READS_AT_ONCE : 0));
+    const batch = await take(listed, Math.max(wanted - found.length, status ? READS_AT_ONCE : 0));
     const runs = await pool(batch.length, READS_AT_ONCE, (at) =>
       lookUp(target, (batch[at] as RunListing).runId, status),
     );
@@ -127,6 +158,6 @@ export async function listRuns(target: Target, { status, limit = 50, after }: Ru
     runs: found
       .slice(0, limit)
       .map(({ run }) => (run.runId === held?.runId ? { ...run, waitingFor: held.waitingFor } : run)),
-    ...(last && { next: Buffer.from(last.cursor).toString("base64url") }),
+    ...(last && { next: cursorAfter(last) }),
   };
 }

@@ -1,6 +1,6 @@
 // Finds a deployed job from the output that `JobMachine` writes in its stack.
 import { UsageError } from "../pipeline/errors.ts";
-import type { Job } from "../pipeline/job.ts";
+import type { Job, Schedule } from "../pipeline/job.ts";
 import { type AwsSettings, createClients } from "../store/aws.ts";
 import { ServiceFault } from "../store/fault.ts";
 import { JobClient } from "./client.ts";
@@ -19,6 +19,7 @@ export interface DeploymentOutput extends Deployment {
   readonly steplineJob: string;
   /** The construct's path in its stack. */
   readonly id: string;
+  readonly schedule?: Schedule;
 }
 
 type AwsError = Error & { readonly code?: string };
@@ -56,7 +57,8 @@ export function explainAwsError(error: unknown, settings: AwsSettings = {}): unk
   return explanation ? new UsageError(explanation, { cause }) : error;
 }
 
-async function deploymentsIn(stack: string, settings: AwsSettings): Promise<DeploymentOutput[]> {
+/** The jobs that a stack deploys. */
+export async function deploymentsIn(stack: string, settings: AwsSettings): Promise<DeploymentOutput[]> {
   const { CloudFormationClient, DescribeStacksCommand } = await import("@aws-sdk/client-cloudformation");
   const requestHandler = { connectionTimeout: 5000, requestTimeout: 10_000, throwOnRequestTimeout: true };
   const client = new CloudFormationClient({ ...settings, requestHandler });

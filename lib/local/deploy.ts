@@ -105,6 +105,7 @@ export function localConnection({ endpoint, credentials, usage }: CloudConnectio
   const clients = createClients({ region: "us-east-1", endpoint, credentials });
   return {
     ...STORAGE,
+    logGroupName: job.name,
     clients,
     usage,
     hostId: hostIdOf(credentials),

@@ -1,5 +1,4 @@
 // The check of a whole run against the code that is to resume it. It calls no stage and writes nothing.
-import { type Context, createLog } from "../pipeline/context.ts";
 import { FatalError } from "../pipeline/errors.ts";
 import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
@@ -14,6 +13,7 @@ import { type JobStorage, RunStore } from "../store/run-store.ts";
 import type { Acceptance, ResumeProblem, RunRecord } from "../store/runs.ts";
 import { StoredRun } from "../store/stored-run.ts";
 import type { Plan } from "../synth/plan.ts";
+import { storedContext } from "./context.ts";
 import { describeStep, layoutOf } from "./describe.ts";
 import { Findings, type Tally } from "./findings.ts";
 import { checkLeftovers } from "./leftovers.ts";
@@ -34,6 +34,8 @@ export interface Resume extends Pick<StartRequest, "from" | "accept" | "repair" 
   readonly hindsight: Hindsight;
   /** Whether the control function's code and the config are known to be as the run last saw them. */
   readonly isUnedited?: boolean;
+  /** For one who goes through the run only to see what a step would get. */
+  readonly shortcuts?: Pick<RehearsalPass, "rehearseList" | "onCall">;
 }
 
 /** What a resume would do. */
@@ -123,19 +125,9 @@ function contextsFor(
   { amendments }: Findings,
   idOf: RehearsalPass["idOf"],
 ): RehearsalPass["contextOf"] {
-  const { runId, processingDate, windowStart } = record;
-  const [log, { signal }] = [createLog(() => {}), new AbortController()];
-  return (site, path): Context => ({
-    config: site.config,
-    runId,
-    processingDate: new Date(processingDate),
-    window: windowStart === undefined ? undefined : { start: new Date(windowStart), end: new Date(processingDate) },
-    attempt: 1,
-    idempotencyKey: idempotencyKeyOf(storage, runId, amendments, idOf(site), path),
-    signal,
-    log,
-    metric: () => {},
-  });
+  const { signal } = new AbortController();
+  return (site, path) =>
+    storedContext(record, site, idempotencyKeyOf(storage, record.runId, amendments, idOf(site), path), signal);
 }
 
 /** Goes through the run once, taking the steps of the code to be those that `pins` and the record suggest. */
@@ -180,6 +172,7 @@ async function makePass(
     unchosen: unchosenIn(plan),
     contextOf: contextsFor(resume, findings, idOf),
     rehearseList,
+    ...resume.shortcuts,
   };
   for (const id of reruns) findings.amend([], id, { generation: execution });
   const run = new StoredRun(store, record.layout, findings.amendments);

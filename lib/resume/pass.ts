@@ -75,6 +75,8 @@ export interface RehearsalPass {
   /** The names of the steps that an `ifConfig` leaves out. */
   readonly unchosen: ReadonlySet<string>;
   readonly contextOf: (site: Site, path: ItemPath) => Context;
+  /** Told of what goes into each call. */
+  readonly onCall?: (site: Site, flow: Flow, visit: ItemVisit) => void;
   /** Handed in, because it calls back for the list's body. */
   readonly rehearseList: (pass: RehearsalPass, site: SiteOf<"each">, flow: Flow, visit: ItemVisit) => Promise<Flow>;
 }

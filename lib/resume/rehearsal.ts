@@ -103,6 +103,7 @@ async function call(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVis
   const { findings, idOf, store, hindsight } = pass;
   const { item } = visit;
   const id = idOf(site);
+  pass.onCall?.(site, given, visit);
   let digest: string | undefined;
   const { value, obstacle } = await attempt(site, given, visit, async (input) => {
     digest = await input.digest();

@@ -54,6 +54,8 @@ export interface CallEntry extends Common {
   readonly input: string;
   /** The start of the input's JSON, for people. In a list, only a failed item has it. */
   readonly preview?: string;
+  /** The input of a call that failed, unless the preview or the item of its list is all of it. */
+  readonly given?: Ref;
   readonly value?: Ref;
   readonly failure?: Failure;
   /** When it was written, unless it is a result that a Lambda stored. */

@@ -1,6 +1,8 @@
 // The entries of a list's items are appended to its journal in pages, so that many items share a write.
 import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
+import type { Ref } from "./blobs.ts";
+import type { Brief, Span } from "./brief.ts";
 import { hashText } from "./digest.ts";
 import { type Entries, type Entry, entryKey, type ItemPath, type ListEntry } from "./entries.ts";
 import { sortable } from "./epochs.ts";
@@ -18,8 +20,7 @@ const INLINE_PAGE_BYTES = 8 * 1024;
 // A large page is a request to S3, so the next few are read while one is used.
 const PAGES_AT_ONCE = 4;
 
-/** Items of a list by index: from the first, up to but not including the second. */
-export type Span = readonly [from: number, to: number];
+export type { Span };
 
 /**
  * What has changed about an item; null removes an entry. A lane's first change to an item is `whole`: it repeats all of
@@ -45,6 +46,13 @@ export interface StoredPage extends Page {
   readonly number: number;
   /** When that invocation is over at the latest. Absent on its last page. */
   readonly until?: number;
+}
+
+/** A page that has been found and not read. */
+export interface PageHandle {
+  /** Refers to its `Brief`, if it has one. */
+  readonly brief?: Ref;
+  read(): Promise<StoredPage>;
 }
 
 /** Which invocation writes some pages: of a lane in a wave, its nth turn, and which of that turn's errands. */
@@ -74,11 +82,21 @@ export class Journal {
   }
 
   /** Writes a page, which must be the first with its number. */
-  async append({ writer, number, until, ...content }: StoredPage): Promise<void> {
+  async append({ writer, number, until, ...content }: StoredPage, brief?: Brief): Promise<void> {
     const { table, common } = this.#store;
-    const page = JSON.stringify(await this.#store.save(content, INLINE_PAGE_BYTES));
+    const ref = await this.#store.save(content, INLINE_PAGE_BYTES);
+    const briefed = brief && ("blob" in ref ? brief : { list: brief.list, indices: brief.indices });
+    const page = JSON.stringify(ref);
     const sk = `${this.#turnPrefix(writer)}${sortable(writer.errand, 2)}|${sortable(number)}`;
-    const item = { ...common, pk: this.#partitionOf(writer.lane), sk, page, until, author: this.#author };
+    const item = {
+      ...common,
+      pk: this.#partitionOf(writer.lane),
+      sk,
+      page,
+      until,
+      author: this.#author,
+      brief: briefed && JSON.stringify(await this.#store.save(briefed, INLINE_PAGE_BYTES)),
+    };
     // The author lets a write whose response was lost land again.
     if (await table.put(item, ["attribute_not_exists(#pk) OR #author = :author", { ":author": this.#author }])) return;
     throw new ServiceFault("store some items first", new Error("another invocation of this state stored them"));
@@ -88,6 +106,16 @@ export class Journal {
   async *turn(writer: Writer): AsyncGenerator<StoredPage> {
     for await (const item of this.#store.table.query(this.#partitionOf(writer.lane), this.#turnPrefix(writer))) {
       yield await this.#read(item);
+    }
+  }
+
+  /** The pages that lanes have written, newest first. */
+  async *pages(list: ListEntry): AsyncGenerator<PageHandle> {
+    const partitions = Array.from({ length: list.partitions }, (_, lane) =>
+      this.#store.table.query(this.#partitionOf(lane), this.#prefix, "descending"),
+    );
+    for await (const item of mergeDescending(partitions, (a, b) => String(a.sk) > String(b.sk))) {
+      yield { brief: item.brief && JSON.parse(item.brief as string), read: () => this.#read(item) };
     }
   }
 
@@ -105,13 +133,10 @@ export class Journal {
 
   /** Newest first, so an item's changes are gathered until the one that is whole. Memory follows a lane's width. */
   async *#itemsOfLanes(list: ListEntry, onOpen?: (page: StoredPage) => void): AsyncGenerator<[string, Entries]> {
-    const partitions = Array.from({ length: list.partitions }, (_, lane) =>
-      this.#store.table.query(this.#partitionOf(lane), this.#prefix, "descending"),
-    );
     const partial = new Map<string, ItemChange[1]>();
     let [newest, before]: [Writer?, Writer?] = [];
-    const merged = Readable.from(mergeDescending(partitions, (a, b) => String(a.sk) > String(b.sk)));
-    const pages: AsyncIterable<StoredPage> = merged.map((item) => this.#read(item), { concurrency: PAGES_AT_ONCE });
+    const handles = Readable.from(this.pages(list));
+    const pages: AsyncIterable<StoredPage> = handles.map(({ read }) => read(), { concurrency: PAGES_AT_ONCE });
     for await (const page of pages) {
       const { wave, lane, turn, errand } = page.writer;
       if (wave !== newest?.wave || lane !== newest.lane) [newest, before] = [page.writer, undefined];

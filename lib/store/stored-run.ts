@@ -110,19 +110,31 @@ export class StoredItem {
     return undefined;
   }
 
-  /** Visits this item and each that the lists in it now have. `visit` gives what the items inside it inherit. */
+  /** The items that a list now has and that have any entries, with their indices, in no order. */
+  async *current(list: string): AsyncGenerator<readonly [number, StoredItem]> {
+    const ids = await loadIds(this.run.store, this.entries[list] as ListEntry);
+    const indexOf = new Map(ids.map((id, index) => [id, index]));
+    for await (const item of this.items(list)) {
+      const index = indexOf.get(item.path.at(-1) as string);
+      if (index !== undefined) yield [index, item];
+    }
+  }
+
+  /** Visits this item and each that `itemsOf` finds in its lists. `visit` gives what the items inside it inherit. */
   async visit<Inherited>(
     visit: (item: StoredItem, steps: readonly StoredStep[], indices: readonly number[], outer?: Inherited) => Inherited,
+    itemsOf: (
+      holder: StoredItem,
+      list: string,
+      indices: readonly number[],
+    ) => AsyncIterable<readonly [number, StoredItem]>,
     { list, indices = [], outer }: { list?: string; indices?: readonly number[]; outer?: Inherited } = {},
   ): Promise<void> {
     const steps = this.run.membersOf(list);
     const inherited = visit(this, steps, indices, outer);
     for (const { id } of steps.filter((step) => this.entries[step.id]?.kind === "list")) {
-      const ids = await loadIds(this.run.store, this.entries[id] as ListEntry);
-      const indexOf = new Map(ids.map((itemId, index) => [itemId, index]));
-      for await (const item of this.items(id)) {
-        const index = indexOf.get(item.path.at(-1) as string);
-        if (index !== undefined) await item.visit(visit, { list: id, indices: [...indices, index], outer: inherited });
+      for await (const [index, item] of itemsOf(this, id, indices)) {
+        await item.visit(visit, itemsOf, { list: id, indices: [...indices, index], outer: inherited });
       }
     }
   }

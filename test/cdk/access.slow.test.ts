@@ -122,6 +122,7 @@ test("grantStart allows starting, and grantOperate the client's calls", () => {
   expect(template.grants("Operator")).toMatchObject({
     ...template.grants("Starter"),
     "dynamodb:Query": ["<JobTable.Arn>", "<JobTable.Arn>/index/runs"],
+    "logs:FilterLogEvents": ["<JobLogs.Arn>"],
     "states:StopExecution": [`${EXECUTIONS}:*`],
     "states:SendTaskSuccess": ["<JobStateMachine>", "<JobStateMachine>/list*"],
   });

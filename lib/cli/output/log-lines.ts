@@ -1,5 +1,6 @@
 // Reads the lines that a job's Lambdas write.
 import type { LogScope, RuntimeEvent } from "../../../lambdas/shared/log.ts";
+import { isRuntimeEvent } from "../../client/log-events.ts";
 
 /** A line of the runtime's own. */
 export interface EventLine extends LogScope {
@@ -18,18 +19,6 @@ export interface UserLine extends Partial<LogScope> {
   readonly text: string;
 }
 
-// A user's `log.info("order", { event: "finished" })` is not ours, so the message must fit too.
-const MESSAGES: Readonly<Record<RuntimeEvent, RegExp>> = {
-  started: /^Started$/,
-  finished: /^Finished$/,
-  replayed: /^Took the stored result$/,
-  failed: /^.+: /,
-  retrying: /^Trying again /,
-  list: /^\d+ items$/,
-  items: /^Items finished$/,
-  dropped: /^Dropped /,
-};
-
 function parsed(line: string): Record<string, unknown> {
   try {
     return Object(JSON.parse(line));
@@ -44,8 +33,7 @@ export function readLogLine(jobName: string, line: string): EventLine | UserLine
   const { job, run, stage, item, attempt, level, message, _aws, ...fields } = all;
   const isScoped = job === jobName && typeof run === "string" && (level ?? _aws) !== undefined;
   if (!isScoped) return { text: line };
-  const isOurs = Object.entries(MESSAGES).some(([event, form]) => event === all.event && form.test(String(message)));
-  if (isOurs) return all as unknown as EventLine;
+  if (isRuntimeEvent(all.event, message)) return all as unknown as EventLine;
   const pairs = Object.entries(fields).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-  return { run, stage, item, level, text: [_aws ? "metric" : message, ...pairs].join(" ") } as UserLine;
+  return { run, stage, item, level, text: [(_aws ? "metric" : message) ?? [], ...pairs].flat().join(" ") } as UserLine;
 }

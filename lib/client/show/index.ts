@@ -1,38 +1,19 @@
 import { pool } from "../../pipeline/eventually.ts";
-import type { Job } from "../../pipeline/job.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import { type RunRecord, runNotFound } from "../../store/runs.ts";
-import { type Plan, planJob } from "../../synth/plan.ts";
 import type { Target } from "../deployment.ts";
 import type { ExecutionDetail, RunDetail, StepDetail } from "../detail.ts";
-import { failureOf, reconcile, storedRunOf } from "../records.ts";
-import { Refusal, refuse } from "../refusal.ts";
+import { reconcile, storeOf } from "../records.ts";
+import { refuse } from "../refusal.ts";
 import { summaryOf } from "../runs.ts";
 import { heldTime } from "../schedule/held.ts";
 import type { StepFacts } from "./facts.ts";
-import { findListed } from "./listed.ts";
-import { readOutcomes } from "./outcomes.ts";
 import { valuePreview } from "./previews.ts";
-import { findSingle } from "./single.ts";
-import { stepsOf } from "./steps.ts";
+import { findingsOf, planFor, readRun, type ShowOptions } from "./reading.ts";
 
-/** How to show a run. */
-export interface ShowOptions {
-  /** The job's config, which decides the branches of an `ifConfig`. @default {} */
-  readonly config?: unknown;
-}
+export { planFor, type ShowOptions };
 
 const PREVIEWS_AT_ONCE = 16;
-
-/** The plan that a config gives a job. */
-export function planFor(job: Job, { config = {} }: ShowOptions): Plan {
-  try {
-    return planJob(job, config);
-  } catch (error) {
-    const cause = (error as Error).message;
-    throw new Refusal("InvalidInput", `Job "${job.name}" needs the config that it ran with to be shown: ${cause}`);
-  }
-}
 
 function executionsOf({ earlier, owner, executions }: RunRecord): ExecutionDetail[] {
   return [...earlier, owner].map(({ arn, startedAt }, index) => ({
@@ -43,8 +24,8 @@ function executionsOf({ earlier, owner, executions }: RunRecord): ExecutionDetai
 }
 
 async function detailOf(target: Target, blobs: Blobs, facts: StepFacts): Promise<StepDetail> {
-  const { key, name, kind, list, outcomes } = facts;
-  const findings = list ? findListed(facts, list) : findSingle(facts);
+  const { key, name, kind, outcomes } = facts;
+  const findings = findingsOf(facts);
   const value = outcomes[0]?.entry.value;
   return {
     key,
@@ -74,16 +55,12 @@ export async function showRun(target: Target, runId: string, options: ShowOption
   };
   if (run.expired) return { ...run, steps: [] };
 
-  const stored = await storedRunOf(target, record);
-  const { store } = stored;
-  const [outcomes, failure, input, output] = await Promise.all([
-    readOutcomes(stored, record),
-    failureOf(target, record),
+  const store = storeOf(target, record);
+  const [{ steps: facts, outcomes, until }, input, output] = await Promise.all([
+    readRun(target, plan, record),
     valuePreview(target, store.blobs, record.input),
     ending?.output && valuePreview(target, store.blobs, ending.output),
   ]);
-  const until = ending?.endedAt ?? target.now();
-  const facts = stepsOf({ plan, record, run: stored, outcomes, failure, until });
   const steps = await pool(facts.length, PREVIEWS_AT_ONCE, (at) =>
     detailOf(target, store.blobs, facts[at] as StepFacts),
   );

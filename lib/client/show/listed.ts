@@ -1,16 +1,24 @@
 // A step inside a list.
 import { CUT_SHORT } from "../../store/entries.ts";
+import type { SkimmedCalls } from "../../store/skim.ts";
 import type { FailedItem, ItemCounts, Span, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
-import type { Findings, ListFacts, StepFacts } from "./facts.ts";
+import { type Findings, isPlainItem, type ListFacts, type StepFacts } from "./facts.ts";
 import type { StepOutcome } from "./outcomes.ts";
 import { inputPreview } from "./previews.ts";
 
-function inListOrder({ item: a }: FailedItem, { item: b }: FailedItem): number {
+/** Orders the indices of items. */
+export function inListOrder(a: readonly number[], b: readonly number[]): number {
   return a.reduce((order, index, depth) => order || index - (b[depth] as number), 0);
 }
 
-function failedItems({ outcomes, blamed }: StepFacts): FailedItem[] {
+function plainCalls({ instances }: ListFacts): SkimmedCalls[] {
+  return instances.flatMap(({ plain }) => plain);
+}
+
+/** The items whose last call failed, in list order. */
+export function failedItems(facts: StepFacts): FailedItem[] {
+  const { outcomes, blamed } = facts;
   const failures: FailedItem[] = [];
   for (const { entry, item, handled, voidedBy } of outcomes) {
     if (voidedBy || !entry.failure) continue;
@@ -20,21 +28,22 @@ function failedItems({ outcomes, blamed }: StepFacts): FailedItem[] {
   const item = blamed?.item?.join();
   const isRecorded = ({ entry, item: other, voidedBy }: StepOutcome): boolean =>
     !voidedBy && Boolean(entry.done || entry.failure) && other.join() === item;
-  if (blamed?.item && !outcomes.some(isRecorded))
+  if (blamed?.item && !outcomes.some(isRecorded) && !isPlainItem(facts, blamed.item))
     failures.push({ item: blamed.item, handled: false, attempts: 1, error: runErrorOf(blamed) });
-  return failures.sort(inListOrder);
+  return failures.sort((a, b) => inListOrder(a.item, b.item));
 }
 
-function countItems(facts: StepFacts, total: number): ItemCounts {
+function countItems(facts: StepFacts, total: number, plain: number): ItemCounts {
   const live = facts.outcomes.filter(({ voidedBy }) => !voidedBy);
   const failures = failedItems(facts);
   const handled = failures.filter((failure) => failure.handled).length;
   return {
     total,
-    succeeded: live.filter(({ entry }) => entry.done).length,
+    succeeded: plain + live.filter(({ entry }) => entry.done).length,
     failed: failures.length - handled,
     handled,
     waiting: live.filter(({ entry }) => !entry.done && !entry.failure).length,
+    retries: facts.outcomes.reduce((sum, { entry }) => sum + Math.max(0, entry.calls - 1), 0),
     cutShort: facts.outcomes.reduce(
       (sum, { entry }) => sum + entry.history.filter(({ error }) => error === CUT_SHORT).length,
       0,
@@ -48,7 +57,7 @@ function statusOf({ record, kind, blamed, outcomes }: StepFacts, list: ListFacts
   const isShort = items.succeeded + items.handled < items.total;
   if (record.status === "RUNNING") {
     if (items.waiting > 0) return kind === "callback" ? "WAITING" : "RUNNING";
-    if (isShort && list.isOpen && (list.leads || outcomes.length > 0)) return "RUNNING";
+    if (isShort && list.isOpen && (list.leads || outcomes.length + items.succeeded > 0)) return "RUNNING";
   }
   if (items.failed > 0 || (blamed && isShort)) return "FAILED";
   if (items.succeeded + items.handled + items.waiting === 0) return items.voided > 0 ? "VOIDED" : "NOT_REACHED";
@@ -56,18 +65,21 @@ function statusOf({ record, kind, blamed, outcomes }: StepFacts, list: ListFacts
   return items.handled > 0 ? "HANDLED" : "SUCCEEDED";
 }
 
-function spansByExecution(outcomes: readonly StepOutcome[]): Span[] {
+function spansByExecution(outcomes: readonly StepOutcome[], plain: readonly SkimmedCalls[]): Span[] {
   const spans = new Map<number, { start: number; end: number; calls: number; failedCalls: number }>();
+  const add = (execution: number, start: number, end: number, calls: number, error?: string): void => {
+    const span = spans.get(execution) ?? { start, end, calls: 0, failedCalls: 0 };
+    span.start = Math.min(span.start, start);
+    span.end = Math.max(span.end, end);
+    span.calls += calls;
+    if (error && error !== CUT_SHORT) span.failedCalls++;
+    spans.set(execution, span);
+  };
   for (const { entry } of outcomes) {
-    for (const { execution, startedAt, ms, error } of entry.history) {
-      const span = spans.get(execution) ?? { start: startedAt, end: startedAt, calls: 0, failedCalls: 0 };
-      span.start = Math.min(span.start, startedAt);
-      span.end = Math.max(span.end, startedAt + ms);
-      span.calls++;
-      if (error && error !== CUT_SHORT) span.failedCalls++;
-      spans.set(execution, span);
-    }
+    for (const { execution, startedAt, ms, error } of entry.history)
+      add(execution, startedAt, startedAt + ms, 1, error);
   }
+  for (const { execution, from, to, indices } of plain) add(execution, from, to, indices.length);
   return [...spans]
     .sort(([a], [b]) => a - b)
     .map(([execution, { start, end, ...calls }]) => ({
@@ -80,13 +92,15 @@ function spansByExecution(outcomes: readonly StepOutcome[]): Span[] {
 
 /** What a step has done with the items of its list. */
 export function findListed(facts: StepFacts, list: ListFacts): Findings {
-  const items = countItems(facts, list.total);
+  const plain = plainCalls(list);
+  const plainCount = plain.reduce((sum, { indices }) => sum + indices.length, 0);
+  const items = countItems(facts, list.total, plainCount);
   const status = statusOf(facts, list, items);
   const error = facts.blamed ? runErrorOf(facts.blamed) : items.failures.find(({ handled }) => !handled)?.error;
   return {
     status,
-    attempts: facts.outcomes.reduce((calls, { entry }) => calls + entry.calls, 0),
-    timeline: spansByExecution(facts.outcomes),
+    attempts: facts.outcomes.reduce((calls, { entry }) => calls + entry.calls, plainCount),
+    timeline: spansByExecution(facts.outcomes, plain),
     ...(status === "FAILED" && { error }),
     items,
   };

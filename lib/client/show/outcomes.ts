@@ -5,6 +5,7 @@ import type { CallEntry, ListEntry, SleepEntry } from "../../store/entries.ts";
 import { epochFrom, executionOf } from "../../store/epochs.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import type { RunRecord } from "../../store/runs.ts";
+import { isSkimmable, Skim, type SkimmedCalls } from "../../store/skim.ts";
 import type { StoredItem, StoredRun } from "../../store/stored-run.ts";
 
 /** A step's entry for one item, and what the scopes around it make of it. */
@@ -17,11 +18,21 @@ export interface StepOutcome {
   readonly handled: boolean;
 }
 
+/** A list that has begun, for one item of the lists around it. */
+export interface ListInstance {
+  /** The indices of that item. */
+  readonly outer: readonly number[];
+  readonly entry: ListEntry;
+  /** The calls of the items that are in no step's outcomes, because each succeeded at once. Only a long list has any. */
+  readonly plain: readonly SkimmedCalls[];
+}
+
 /** What a run has stored, by step id. */
 export interface Outcomes {
   readonly steps: ReadonlyMap<string, readonly StepOutcome[]>;
   /** For each list, the number of items in all of its instances that have begun. */
   readonly totals: ReadonlyMap<string, number>;
+  readonly instances: ReadonlyMap<string, readonly ListInstance[]>;
   /** The lists that the last execution began and did not finish. */
   readonly openLists: ReadonlySet<string>;
   /** When the last of the run's sleeps ends; 0 if it has none. */
@@ -57,13 +68,21 @@ function voidedBy(record: RunRecord, item: StoredItem, step: StoredStep, handled
   return scopes.some((scope) => has(scope, "repeats") && !has(scope, "catches")) ? "poll" : "retry";
 }
 
-/** Reads a run. Unless `withValues`, the results of the items of lists are left out. */
+/** Reads a run. Unless `withValues`, the results of the items of lists are left out, and long lists are skimmed. */
 export async function readOutcomes(run: StoredRun, record: RunRecord, withValues = false): Promise<Outcomes> {
   const outcomes = {
     steps: new Map<string, StepOutcome[]>(),
     totals: new Map<string, number>(),
+    instances: new Map<string, ListInstance[]>(),
     openLists: new Set<string>(),
     wakesAt: 0,
+  };
+  const itemsOf: Parameters<StoredItem["visit"]>[1] = (holder, list, outer) => {
+    const skim = !withValues && isSkimmable(holder, list) ? new Skim(holder, list) : undefined;
+    const instances = outcomes.instances.get(list) ?? [];
+    instances.push({ outer, entry: holder.entries[list] as ListEntry, plain: skim?.plain ?? [] });
+    outcomes.instances.set(list, instances);
+    return skim?.items() ?? holder.current(list);
   };
   await (await run.root()).visit<readonly string[]>((item, steps, indices, outer = []) => {
     const tolerated = Object.keys(item.entries).filter((id) => item.counting(id)?.kind === "tolerated");
@@ -84,6 +103,6 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, withValues
         outcomes.wakesAt = Math.max(outcomes.wakesAt, item.counting<SleepEntry>(step.id)?.until ?? 0);
     }
     return handlers;
-  });
+  }, itemsOf);
   return outcomes;
 }

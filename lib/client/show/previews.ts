@@ -14,6 +14,14 @@ function beforeErrorFields(text: string): string {
   return fields < 0 ? text : text.slice(0, fields);
 }
 
+/** Whole JSON, less the fields of the errors in it. */
+export function withoutErrorFields(json: string): string {
+  if (beforeErrorFields(json) === json) return json;
+  return JSON.stringify(JSON.parse(json), (key, value) =>
+    key === MARK && value[0] === "StageError" ? [value[0], { ...value[1], fields: {} }] : value,
+  );
+}
+
 function previewOf(start: Uint8Array, bytes: number): Preview {
   // Streaming holds back a character that the cut has split.
   const decoded = new TextDecoder().decode(start, { stream: true });
@@ -27,12 +35,15 @@ export function inputPreview(start: string): Preview {
   return { text, truncated: start.length >= PREVIEW_LENGTH || text !== start };
 }
 
+/** The start of some JSON. */
+export function textPreview(json: string): Preview {
+  const bytes = Buffer.from(json);
+  return previewOf(bytes.subarray(0, PREVIEW_BYTES), bytes.length);
+}
+
 /** The start of a stored value. Of one in S3, no more than that is read. */
 export async function valuePreview({ clients }: Target, blobs: Blobs, ref: Ref): Promise<Preview> {
-  if (!("blob" in ref)) {
-    const json = Buffer.from(await blobs.loadText(ref));
-    return previewOf(json.subarray(0, PREVIEW_BYTES), json.length);
-  }
+  if (!("blob" in ref)) return textPreview(await blobs.loadText(ref));
   const [client, { GetObjectCommand }] = await Promise.all([clients.s3(), import("../../store/sdk/s3.ts")]);
   const location = blobs.locate(ref.blob);
   const sent = client.send(new GetObjectCommand({ ...location, Range: `bytes=0-${PREVIEW_BYTES - 1}` }));

@@ -8,7 +8,7 @@ import { type Layout, type StoredStep, storedName } from "../../store/layout.ts"
 import type { RunRecord } from "../../store/runs.ts";
 import type { StoredRun } from "../../store/stored-run.ts";
 import type { Plan } from "../../synth/plan.ts";
-import type { StepFacts } from "./facts.ts";
+import { isPlainItem, type StepFacts } from "./facts.ts";
 import { isOfLastExecution, type Outcomes, type StepOutcome } from "./outcomes.ts";
 
 /** What has been read about a run. */
@@ -33,22 +33,37 @@ function storedSteps({ plan, record, run }: Sources): (site: Site) => StoredStep
 
 function allSteps(sources: Sources): StepFacts[] {
   const { plan, record, run, outcomes, failure, until } = sources;
-  const factsOf = (step: Pick<StepFacts, "key" | "name" | "kind">, stored: StoredStep | undefined): StepFacts => {
+  const factsOf = (
+    step: Pick<StepFacts, "key" | "name" | "kind" | "site">,
+    stored: StoredStep | undefined,
+  ): StepFacts => {
     const lists = stored ? run.listsAround(stored) : [];
     const [outermost] = lists;
     const list = outermost !== undefined && {
       total: outcomes.totals.get(lists.at(-1) as string) ?? 0,
+      instances: (outcomes.instances.get(lists.at(-1) as string) ?? []).map((instance) => ({
+        ...instance,
+        plain: instance.plain.filter((calls) => calls.step === stored?.id),
+      })),
       isOpen: outcomes.openLists.has(outermost),
       leads: record.layout.find((other) => has(other, "named") && other.within?.includes(outermost)) === stored,
     };
-    return { ...step, record, until, outcomes: outcomes.steps.get(stored?.id ?? "") ?? [], list: list || undefined };
+    return {
+      ...step,
+      stored,
+      lists,
+      record,
+      until,
+      outcomes: outcomes.steps.get(stored?.id ?? "") ?? [],
+      list: list || undefined,
+    };
   };
   const storedOf = storedSteps(sources);
   const current = plan.sites
     .filter((site) => isNamed(site) || site.label === failure?.stage)
     .map((site) =>
       factsOf(
-        { key: site.key, name: site.label, kind: isNamed(site) ? site.kind : "inline" },
+        { key: site.key, name: site.label, kind: isNamed(site) ? site.kind : "inline", site },
         isNamed(site) ? storedOf(site) : undefined,
       ),
     );
@@ -68,7 +83,8 @@ function culpritOf(steps: readonly StepFacts[], { stage, item = [] }: Failure): 
   const uses = steps.filter(({ name }) => name === stage);
   const outcomeOf = ({ outcomes }: StepFacts): StepOutcome | undefined =>
     outcomes.find((outcome) => !outcome.voidedBy && outcome.item.join() === item.join());
-  const isOpen = (step: StepFacts): boolean => !outcomeOf(step)?.entry.done && !outcomeOf(step)?.handled;
+  const isOpen = (step: StepFacts): boolean =>
+    !outcomeOf(step)?.entry.done && !outcomeOf(step)?.handled && !isPlainItem(step, item);
   const called = uses.filter(
     (step) => isOpen(step) && outcomeOf(step) && isOfLastExecution((outcomeOf(step) as StepOutcome).entry, step.record),
   );

@@ -11,6 +11,7 @@ import { unknownOperation } from "./faults.ts";
 import { Fleet } from "./fleet.ts";
 import { FunctionFolders } from "./function-folders.ts";
 import { Functions } from "./functions.ts";
+import { Logs } from "./logs.ts";
 import { Reaper } from "./reaper.ts";
 import { Rules } from "./rules.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -41,7 +42,12 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
   const codeCacheDir = options.codeCacheDir ?? join(folder.path, "code-cache");
   const folders = new FunctionFolders();
   const reaper = new Reaper(folders.root);
-  const { onLog, onReport } = options;
+  const logs = new Logs(join(folder.path, "logs"));
+  const onLog: CloudOptions["onLog"] = (functionName, line) => {
+    logs.append(clock.now(), line);
+    options.onLog?.(functionName, line);
+  };
+  const { onReport } = options;
   const fleet = new Fleet({ ...address, clock, reaper, codeCacheDir, onLog, onReport, askTable });
   const functions = new Functions(fleet, clock, options, folders);
   const executions = new Executions(folder.executions, functions, clock, options);
@@ -57,6 +63,7 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
     if (service === "states") return jsonResponse(await stepFunctions.handle(operation, body));
     if (service === "events" && operation === "PutEvents")
       return jsonResponse(putEvents(body, counts, options.onEvent));
+    if (service === "logs" && operation === "FilterLogEvents") return jsonResponse(await logs.filter(body));
     if (service === "stepline" && operation === "GetUsage") return jsonResponse(await usage(String(body.executionArn)));
     if (service === "stepline" && operation === "Want" && options.onWanted) {
       options.onWanted();
@@ -99,6 +106,7 @@ export async function openCloud(folder: StateFolder, options: CloudOptions): Pro
       await rules.close();
       await executions.interrupt();
       await fleet.close();
+      logs.close();
       // Shipped packages take long to remove. A test's cloud must leave nothing, but a command need not wait.
       if (folder.isTemporary || !reaper.leave()) folders.remove();
       await server.close();

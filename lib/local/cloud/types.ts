@@ -45,7 +45,7 @@ export interface Intercept {
 
 /** One call to the endpoint. */
 export interface AwsRequest {
-  readonly service: "dynamodb" | "s3" | "states" | "events" | "stepline";
+  readonly service: "dynamodb" | "s3" | "states" | "events" | "logs" | "stepline";
   /** Such as `PutItem`. */
   readonly operation: string;
   /** The command's input. For S3 it is `{ Bucket, Key, Body, Range, IfNoneMatch }`. */
@@ -119,7 +119,7 @@ export interface ExecutionDescription {
 
 /** A way to reach a cloud, in this process or another. */
 export interface CloudConnection {
-  /** One loopback URL for DynamoDB, S3 (path style), Step Functions and EventBridge. */
+  /** One loopback URL for DynamoDB, S3 (path style), Step Functions, EventBridge and CloudWatch Logs. */
   readonly endpoint: string;
   /** Dummy keys. The endpoint refuses an access key id that does not start with this one. */
   readonly credentials: { readonly accessKeyId: string; readonly secretAccessKey: string };

@@ -1,0 +1,19 @@
+// A user's `log.info("order", { event: "finished" })` is not ours, so the message must fit too.
+const MESSAGES = {
+  started: /^Started$/,
+  finished: /^(Finished|Answered)$/,
+  replayed: /^Took the stored result$/,
+  failed: /^.+: /,
+  retrying: /^Trying again /,
+  list: /^\d+ items$/,
+  items: /^Items finished$/,
+  dropped: /^Dropped /,
+} as const;
+
+/** What the runtime itself logs, as the `event` of a line. The CLI's progress follows these. */
+export type RuntimeEvent = keyof typeof MESSAGES;
+
+/** Whether a log line is one of the runtime's own. */
+export function isRuntimeEvent(event: unknown, message: unknown): event is RuntimeEvent {
+  return Object.entries(MESSAGES).some(([name, form]) => name === event && form.test(String(message)));
+}

@@ -1,0 +1,95 @@
+// Calls today's code of one stage on a stored input, in this process. Nothing is stored.
+import { type Context, createLog, type LogFunction } from "../../pipeline/context.ts";
+import { blame, withSchemas } from "../../pipeline/semantics.ts";
+import type { SiteOf } from "../../pipeline/site.ts";
+import { storedContext } from "../../resume/context.ts";
+import { claimForCodec } from "../../store/encoding.ts";
+import { toFailure } from "../../store/failure.ts";
+import { idempotencyKeyOf } from "../../store/idempotency.ts";
+import { LazyValue } from "../../store/lazy-value.ts";
+import type { Target } from "../deployment.ts";
+import { type RunError, runErrorOf } from "../outcome.ts";
+import { Refusal } from "../refusal.ts";
+import { type Values, valuesAt, type WholeValue, wholeValue } from "./get.ts";
+import { findInput } from "./input.ts";
+import { type ItemOptions, type Level, type Located, locate } from "./locate.ts";
+
+/** How to call a stage. */
+export interface InvokeOptions extends ItemOptions {
+  /** Told what the run has stored, just before the call. @default nobody is told */
+  readonly onCall?: (stored: Values) => void;
+  /** Given what the stage logs through its context. @default it is dropped */
+  readonly onLog?: (level: string, ...line: Parameters<LogFunction>) => void;
+  /** The context's signal. @default it never aborts */
+  readonly signal?: AbortSignal;
+}
+
+/** How a call went. */
+export interface Invocation {
+  /** What the run has stored about the step, with the input that was used. */
+  readonly stored: Values;
+  readonly status: "SUCCEEDED" | "FAILED";
+  readonly output?: WholeValue;
+  readonly error?: RunError;
+  readonly ms: number;
+}
+
+function stageOf({ facts: { site, name, kind } }: Located): SiteOf<"stage"> {
+  if (site?.kind === "stage") return site;
+  const why = kind === "removed" ? "is no longer in the code" : "is not a stage";
+  throw new Refusal("InvalidInput", `"${name}" ${why}, so there is nothing to call.`);
+}
+
+/** The context that the stage's last call had, or that its first would have. */
+function contextAt(
+  { storage }: Target,
+  located: Located,
+  site: SiteOf<"stage">,
+  { onLog, signal }: InvokeOptions,
+): Context {
+  const { reading, facts, levels, entry } = located;
+  const { record, run } = reading;
+  const { path } = (levels.at(-1) as Level).item;
+  return {
+    ...storedContext(
+      record,
+      site,
+      idempotencyKeyOf(storage, record.runId, run.amendments, facts.stored?.id ?? site.key, path),
+    ),
+    attempt: entry?.calls || 1,
+    ...(signal && { signal }),
+    ...(onLog && { log: createLog(onLog), metric: (name, value) => onLog("INFO", "metric", { [name]: value }) }),
+  };
+}
+
+/** Calls a stage as a run did, with the schemas that it has now. */
+export async function invokeStage(
+  target: Target,
+  runId: string,
+  step: string,
+  options: InvokeOptions,
+): Promise<Invocation> {
+  const located = await locate(target, runId, step, options);
+  const site = stageOf(located);
+  const input = await findInput(target, located);
+  if (!input)
+    throw new Refusal("InvalidInput", `"${site.name}" has no input in run "${runId}", which has not come to it.`);
+  const stored = await valuesAt(target, located, input);
+  const [given, context] = [await (await input.value.stored()).value(), contextAt(target, located, site, options)];
+  const call = withSchemas(site, (value, ...rest) => {
+    // biome-ignore lint/suspicious/noDebugger: The job's files have loaded by now, so breakpoints can be set in them.
+    debugger;
+    return site.fn(value, ...rest);
+  });
+  options.onCall?.(stored);
+  const since = performance.now();
+  const ms = (): number => Math.round(performance.now() - since);
+  try {
+    const value = await call(given, context);
+    if (site.codec) claimForCodec(value, site.name);
+    const output = await wholeValue(target, LazyValue.ofValue(located.reading.run.store, value));
+    return { stored, status: "SUCCEEDED", output, ms: ms() };
+  } catch (thrown) {
+    return { stored, status: "FAILED", error: runErrorOf(toFailure(blame(site, thrown, located.indices))), ms: ms() };
+  }
+}

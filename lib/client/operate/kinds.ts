@@ -1,0 +1,61 @@
+// Tells which errors are of one kind: those of one stage that differ only in the data that their messages quote.
+import { type ErrorSummary, labelOf, shorten } from "../../pipeline/error-summary.ts";
+import { hashText } from "../../store/digest.ts";
+import type { RunError } from "../outcome.ts";
+
+/** What some errors have in common. */
+export interface ErrorKind {
+  /** A short id, which is the same in every run. */
+  readonly kind: string;
+  readonly stage: string;
+  readonly name: string;
+  /** The first line of the message and of its causes', with `*` for ids, numbers and quoted text. */
+  readonly pattern: string;
+  /** One of the errors. */
+  readonly error: RunError;
+}
+
+const LONGEST_PATTERN = 300;
+// The name of a property or a stage, and an HTTP status, say what went wrong. The rest only says with what.
+const DATA = new RegExp(
+  [
+    /(?<kept>\b(?:reading|setting|stage|step) ["'][^"']*["']|\b(?:status|code|HTTP):? ?[1-5]\d\d\b)/,
+    /"(?:[^"\\]|\\.)*"?|(?<!\w)'[^']*'(?!\w)|\{.*\}/,
+    /\w+:\/\/\S+|[\w.+-]+@[\w.-]+|(?<![\w-])-?[\w-]*\d(?:[\w.:/-]*\w)?/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "gi",
+);
+
+function generalized(message: string): string {
+  const [line = ""] = message.slice(0, LONGEST_PATTERN).split("\n");
+  return line.replace(DATA, (_whole, kept: string | undefined) => kept ?? "*");
+}
+
+function patternOf({ message, cause }: ErrorSummary): string {
+  const caused = cause && labelOf({ ...cause, message: patternOf(cause) });
+  return caused ? `${generalized(message)}, caused by ${caused}` : generalized(message);
+}
+
+/** The kind of an error. */
+export function errorKindOf(error: RunError): ErrorKind {
+  const { stage, name, code } = error;
+  const pattern = shorten(patternOf(error), LONGEST_PATTERN);
+  const id = Buffer.from(hashText(JSON.stringify([stage, name, code, pattern])), "base64url").toString("hex", 0, 3);
+  return { kind: id, stage, name, pattern, error };
+}
+
+/** Groups things by the kinds of their errors, the largest group first. Each keeps the order that it was given in. */
+export function groupByKind<Failed extends { readonly error: RunError }>(
+  failures: readonly Failed[],
+): (readonly [ErrorKind, readonly [Failed, ...Failed[]]])[] {
+  const groups = new Map<string, readonly [ErrorKind, [Failed, ...Failed[]]]>();
+  for (const failed of failures) {
+    const kind = errorKindOf(failed.error);
+    const group = groups.get(kind.kind);
+    if (group) group[1].push(failed);
+    else groups.set(kind.kind, [kind, [failed]]);
+  }
+  return [...groups.values()].sort(([, a], [, b]) => b.length - a.length);
+}

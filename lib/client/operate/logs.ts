@@ -1,0 +1,185 @@
+// A run's lines in the job's log group. The embedded cloud answers the same request as CloudWatch Logs.
+import type { CloudWatchLogsClient, FilteredLogEvent } from "@aws-sdk/client-cloudwatch-logs";
+import { namedSteps } from "../../pipeline/job.ts";
+import { nameOf } from "../../pipeline/site.ts";
+import { hashText } from "../../store/digest.ts";
+import { callAws } from "../../store/fault.ts";
+import { storedName } from "../../store/layout.ts";
+import { type RunRecord, runNotFound } from "../../store/runs.ts";
+import type { Target } from "../deployment.ts";
+import { isRuntimeEvent } from "../log-events.ts";
+import { quota } from "../quota.ts";
+import { Refusal, refuse } from "../refusal.ts";
+
+/** Which lines of a run. */
+export interface LogsOptions {
+  /** A step's name or key. The uses of a name are not told apart. @default all */
+  readonly step?: string;
+  /** An item's indices, outermost first. The items inside it count too. @default all */
+  readonly item?: number | readonly number[];
+  /** The most lines on the page, from 1 to 10,000. @default 1,000 */
+  readonly limit?: number;
+  /** The `next` of the page before. @default the oldest line comes first */
+  readonly after?: string;
+}
+
+/** One line that a run has logged. */
+export interface LogLine {
+  readonly time: Date;
+  readonly level: string;
+  readonly message: string;
+  readonly stage?: string;
+  readonly item?: readonly number[];
+  readonly attempt?: number;
+  /** Set on the runtime's own lines. */
+  readonly event?: string;
+  readonly fields: Readonly<Record<string, unknown>>;
+}
+
+/** Some lines, oldest first. */
+export interface LogsPage {
+  readonly lines: readonly LogLine[];
+  /** The `after` of what follows: the next page, or else the lines that will have come by then. */
+  readonly next: string;
+  /** Whether there is a next page now. This one may be short or empty all the same. */
+  readonly more: boolean;
+}
+
+/** The time of the last line that has been read from a stream, and short hashes of the ids of those with that time. */
+type Mark = readonly [time: number, ids: readonly string[]];
+
+/** Streams arrive at their own pace, so each pass goes back a little, and the marks keep it from repeating a line. */
+interface Cursor {
+  readonly since: number;
+  readonly until?: number;
+  readonly token?: string;
+  readonly marks: Readonly<Record<string, Mark>>;
+}
+
+const LARGEST_PAGE = 10_000;
+const LATEST_ARRIVAL_MS = 60_000;
+// A call may outlive its run by Lambda's longest timeout.
+const AFTERMATH_MS = 16 * 60_000;
+// An account may call FilterLogEvents only a few times a second.
+const awaitTurnToFilter = quota(10, 250);
+const logClients = new WeakMap<object, CloudWatchLogsClient>();
+
+async function filterEvents(
+  target: Target,
+  runId: string,
+  { since, until, token }: Cursor,
+  limit: number,
+): Promise<[FilteredLogEvent[], string | undefined]> {
+  const { clients, logGroupName, hostId } = target;
+  if (logGroupName === undefined) {
+    throw new Refusal(
+      "InvalidInput",
+      `The deployment of job "${target.job.name}" does not name its log group. Deploy it again.`,
+    );
+  }
+  const { CloudWatchLogsClient, FilterLogEventsCommand } = await import("@aws-sdk/client-cloudwatch-logs");
+  const { region, credentials, endpoint, requestHandler } = clients.dynamodb.config;
+  const client = logClients.get(clients) ?? new CloudWatchLogsClient({ region, credentials, endpoint, requestHandler });
+  logClients.set(clients, client);
+  // A pattern has no escapes that can be relied on, so an id is cut at its first unusual character.
+  const start = runId.replace(/[^\w.:/ -].*/s, "");
+  const filterPattern = `{ $.run = "${start === runId ? runId : `${start}*`}" }`;
+  if (hostId === undefined) await awaitTurnToFilter(target);
+  const request = { logGroupName, filterPattern, startTime: since, endTime: until, nextToken: token, limit };
+  const { events = [], nextToken } = await callAws(
+    `read log group ${logGroupName}`,
+    client.send(new FilterLogEventsCommand(request)),
+  );
+  return [events, nextToken];
+}
+
+function lineOf(
+  { job: { name } }: Target,
+  runId: string,
+  { timestamp = 0, message: text = "" }: FilteredLogEvent,
+): LogLine | undefined {
+  let parsed: Record<string, unknown>;
+  try {
+    parsed = JSON.parse(text.slice(text.indexOf("{")));
+  } catch {
+    return undefined;
+  }
+  const { job, run, level = "INFO", _aws, message = _aws ? "metric" : "", stage, item, attempt, ...fields } = parsed;
+  if (job !== name || run !== runId) return undefined;
+  const { event, ...others } = fields;
+  const own = isRuntimeEvent(event, message) ? { event, fields: others } : { fields };
+  return {
+    time: new Date(timestamp),
+    level: String(level),
+    message: String(message),
+    stage,
+    item,
+    attempt,
+    ...own,
+  } as LogLine;
+}
+
+function cursorFor(record: RunRecord, after: string | undefined): Cursor {
+  const starts = [record, ...record.earlier, record.owner].map(({ startedAt }) => startedAt);
+  let cursor: Cursor = { since: Math.min(...starts) - LATEST_ARRIVAL_MS, marks: {} };
+  try {
+    if (after !== undefined) cursor = JSON.parse(Buffer.from(after, "base64url").toString());
+    if (typeof cursor.since !== "number" || !cursor.marks) throw new TypeError();
+  } catch {
+    throw new Refusal(
+      "InvalidInput",
+      "That is not the cursor of a page of logs. Pass the one that the page before gave.",
+    );
+  }
+  const until = record.ending && Math.max(record.ending.endedAt, ...starts) + AFTERMATH_MS;
+  return cursor.token ? cursor : { ...cursor, until };
+}
+
+/** The events that have not been read before, and the marks after them. */
+function unread(events: readonly FilteredLogEvent[], before: Cursor["marks"]): [FilteredLogEvent[], Cursor["marks"]] {
+  const marks = { ...before };
+  const fresh = events.filter(({ logStreamName = "", eventId = "", timestamp = 0 }) => {
+    const [stream, id] = [logStreamName, eventId].map((text) => hashText(text).slice(0, 6)) as [string, string];
+    const [time, ids] = marks[stream] ?? [-Infinity, []];
+    if (timestamp < time || (timestamp === time && ids.includes(id))) return false;
+    marks[stream] = [timestamp, timestamp === time ? [...ids, id] : [id]];
+    return true;
+  });
+  return [fresh, marks];
+}
+
+function advanced(cursor: Cursor, token: string | undefined, marks: Cursor["marks"]): Cursor {
+  const recent = Object.values(marks).reduce((most, [time]) => Math.max(most, time - LATEST_ARRIVAL_MS), cursor.since);
+  const kept = Object.fromEntries(Object.entries(marks).filter(([, [time]]) => time >= recent));
+  return token ? { ...cursor, token, marks } : { since: recent, marks: kept };
+}
+
+function stageNamed({ job }: Target, record: RunRecord, step: string): string {
+  const names = new Set([...namedSteps(job.pipeline.node).keys(), ...record.layout.map(storedName).filter(Boolean)]);
+  const found = [step, nameOf(step)].find((name) => names.has(name));
+  if (found !== undefined) return found;
+  const listed = [...names].map((name) => `"${name}"`).join(", ");
+  throw new Refusal("InvalidInput", `Run "${record.runId}" has no step "${step}". Its steps are ${listed}.`);
+}
+
+/** One page of a run's log lines. They outlast a run that has expired. */
+export async function readLogs(
+  target: Target,
+  runId: string,
+  { step, item = [], limit = 1000, after }: LogsOptions,
+): Promise<LogsPage> {
+  if (!Number.isInteger(limit) || limit < 1 || limit > LARGEST_PAGE)
+    throw new Refusal("InvalidInput", `A page holds 1 to ${LARGEST_PAGE} lines, but the limit is ${limit}.`);
+  const record = (runId && (await target.runs.get(runId))) || refuse(runNotFound(target.job.name, runId));
+  const stage = step === undefined ? undefined : stageNamed(target, record, step);
+  const cursor = cursorFor(record, after);
+  const [events, token] = await filterEvents(target, runId, cursor, limit);
+  const [fresh, marks] = unread(events, cursor.marks);
+  const isWanted = (line: LogLine): boolean =>
+    (stage ?? line.stage) === line.stage && [item].flat().every((index, depth) => line.item?.[depth] === index);
+  return {
+    lines: fresh.flatMap((event) => lineOf(target, runId, event) ?? []).filter(isWanted),
+    next: Buffer.from(JSON.stringify(advanced(cursor, token, marks))).toString("base64url"),
+    more: token !== undefined,
+  };
+}

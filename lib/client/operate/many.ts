@@ -1,0 +1,138 @@
+// Resumes many runs, or says what that would do.
+import { requireNumber } from "../../pipeline/errors.ts";
+import { pool } from "../../pipeline/eventually.ts";
+import type { StartRequest } from "../../store/envelope.ts";
+import { type ResumeProblem, RUN_STATUSES, type RunStatus } from "../../store/runs.ts";
+import type { Target } from "../deployment.ts";
+import { awaitOutcome, type RunError } from "../outcome.ts";
+import { previewResume, type ResumePreview } from "../preview.ts";
+import { requireRecord } from "../records.ts";
+import { Refusal } from "../refusal.ts";
+import type { ShowOptions } from "../show/reading.ts";
+import { startExecution } from "../start.ts";
+import { FAILED, type RunSelection, selectRuns } from "./selection.ts";
+
+/** How far the work on many runs has come. */
+export interface Tally {
+  readonly done: number;
+  readonly total: number;
+}
+
+/** The configs of several runs. */
+export interface RunsConfig extends ShowOptions {
+  /** Gives each run a config of its own. @default `config` */
+  readonly configOf?: (runId: string) => unknown;
+}
+
+interface ManyOptions<Result> extends RunSelection {
+  /** As in `resume`. */
+  readonly from?: string | readonly string[];
+  readonly accept?: string | readonly string[];
+  /** Repairs each run. @default false */
+  readonly repair?: boolean;
+  /** The most runs at once, up to 100. @default 4 */
+  readonly concurrency?: number;
+  /** Told of each run once it has been dealt with. @default nobody is told */
+  readonly onRun?: (result: Result, progress: Tally) => void;
+  /** Aborting takes up no more runs and rejects with the signal's reason. Those started go on. @default none */
+  readonly signal?: AbortSignal;
+}
+
+/** Which runs to resume, and how. Without `runIds` or `status`, those that failed or timed out. */
+export type ResumeManyOptions = ManyOptions<ResumeResult>;
+
+/** Which runs to check, and against what. Without `runIds` or `status`, all that have not succeeded. */
+export interface PlanOptions extends ManyOptions<ResumePreview>, RunsConfig {}
+
+/** What became of one of many runs. */
+export interface ResumeResult {
+  readonly runId: string;
+  readonly status: Exclude<RunStatus, "RUNNING"> | "REFUSED";
+  readonly error?: RunError;
+  /** Why it was refused: in words, and if the code does not fit its finished work, as problems. */
+  readonly message?: string;
+  readonly problems?: readonly ResumeProblem[];
+}
+
+/** What became of many runs, in the order in which they were taken up. */
+export interface ResumeSummary {
+  readonly runs: readonly ResumeResult[];
+  readonly total: number;
+}
+
+/** What the code would do to some runs. */
+export interface RunsPlan {
+  readonly runs: readonly ResumePreview[];
+  /** How many of them would be refused. */
+  readonly refused: number;
+}
+
+const MOST_AT_ONCE = 100;
+
+/** The config of one of several runs. */
+export async function configFor({ config, configOf }: RunsConfig, runId: string): Promise<unknown> {
+  return configOf ? configOf(runId) : config;
+}
+
+/** What the start of a resume says besides the run's id. */
+export function resumeRequest({
+  from,
+  accept,
+  repair,
+}: Pick<ResumeManyOptions, "from" | "accept" | "repair">): Pick<StartRequest, "from" | "accept" | "repair"> {
+  return { from, accept: accept === undefined ? undefined : [accept].flat(), repair: repair || undefined };
+}
+
+async function forEachRun<Result>(
+  target: Target,
+  options: ManyOptions<Result>,
+  usual: readonly RunStatus[],
+  work: (runId: string) => Promise<Result>,
+): Promise<Result[]> {
+  const { concurrency = 4, onRun, signal } = options;
+  requireNumber("The concurrency", concurrency, 1, "whole number");
+  if (concurrency > MOST_AT_ONCE)
+    throw new Refusal("InvalidInput", `The concurrency is at most ${MOST_AT_ONCE}, but it is ${concurrency}.`);
+  const runIds = await selectRuns(target, options, usual);
+  let done = 0;
+  const results = await pool(runIds.length, concurrency, async (at) => {
+    signal?.throwIfAborted();
+    const result = await work(runIds[at] as string);
+    onRun?.(result, { done: ++done, total: runIds.length });
+    return result;
+  });
+  return results as Result[];
+}
+
+/** Resumes each run and waits for it. One that fails or is refused does not hold the others back. */
+export async function resumeMany(target: Target, options: ResumeManyOptions): Promise<ResumeSummary> {
+  async function resume(runId: string): Promise<ResumeResult> {
+    options.signal?.throwIfAborted();
+    await requireRecord(target, runId);
+    const started = await startExecution(target, { runId, ...resumeRequest(options) }, true);
+    const { status, error } = await awaitOutcome(target, started, options.signal);
+    return { runId, status, ...(error && { error }) };
+  }
+  const runs = await forEachRun(target, options, FAILED, async (runId): Promise<ResumeResult> => {
+    try {
+      return await (target.aroundScheduledRun?.(runId, () => resume(runId)) ?? resume(runId));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const { message, problems } = error;
+      return { runId, status: "REFUSED", message, ...(problems.length > 0 && { problems }) };
+    }
+  });
+  return { runs, total: runs.length };
+}
+
+/** Checks each run against the client's own copy of the code. It starts and writes nothing. */
+export async function planRuns(
+  target: Target,
+  options: PlanOptions,
+  usual: readonly RunStatus[] = RUN_STATUSES.filter((status) => status !== "SUCCEEDED"),
+): Promise<RunsPlan> {
+  const runs = await forEachRun(target, options, usual, async (runId) =>
+    previewResume(target, runId, { ...resumeRequest(options), config: await configFor(options, runId) }),
+  );
+  return { runs, refused: runs.filter(({ verdict }) => verdict === "refuse").length };
+}

@@ -1,0 +1,105 @@
+// A job at a glance, and a page of its runs at a glance.
+import { pool } from "../../pipeline/eventually.ts";
+import { isExpired, type RunStatus } from "../../store/runs.ts";
+import type { Target } from "../deployment.ts";
+import type { RunSummary, StepDetail } from "../detail.ts";
+import { awaitTurnToDescribe } from "../quota.ts";
+import { reconcile } from "../records.ts";
+import { listings, listRuns, READS_AT_ONCE, summaryOf, take } from "../runs.ts";
+import { peek } from "../schedule/advance.ts";
+import { calendarOf } from "../schedule/calendar.ts";
+import { findingsOf, planFor, readRun } from "../show/reading.ts";
+import { configFor, type RunsConfig } from "./many.ts";
+import { FAILED } from "./selection.ts";
+
+/** How a job stands. */
+export interface JobStatus {
+  readonly job: string;
+  /** Newest first. */
+  readonly recent: readonly RunSummary[];
+  /** Like `failed`, counted up to 1,000. */
+  readonly running: number;
+  /** The runs that have failed or timed out, and have not been resumed to success. */
+  readonly failed: number;
+  readonly moreFailed: boolean;
+  /** Of those that succeeded, the run that started last. */
+  readonly lastSucceeded?: RunSummary;
+  /** Present if the job has a schedule. */
+  readonly schedule?: {
+    /** The next time that has not come yet. */
+    readonly next: Date;
+    /** The oldest time that has come and has not succeeded. */
+    readonly owedSince?: Date;
+    /** How long ago that came; 0 if no time is owed. */
+    readonly lateMs: number;
+  };
+}
+
+/** The status of each step of a run. An expired run, or an id that has no run, has no steps. */
+export interface StepStatuses {
+  readonly runId: string;
+  readonly steps: readonly Pick<StepDetail, "key" | "name" | "status">[];
+}
+
+const MOST_COUNTED = 1000;
+
+async function count(target: Target, statuses: readonly RunStatus[]): Promise<number> {
+  return (await take(listings(target, statuses, { limit: MOST_COUNTED }), MOST_COUNTED + 1)).length;
+}
+
+async function lastSuccess(target: Target): Promise<RunSummary | undefined> {
+  const [listing] = await take(listings(target, ["SUCCEEDED"], { limit: 1 }), 1);
+  const record = listing && (await target.runs.get(listing.runId));
+  return record && summaryOf(target, record);
+}
+
+async function standing(target: Target): Promise<JobStatus["schedule"]> {
+  const calendar = calendarOf(target.job);
+  const { behindMs, slot } = await peek(target, calendar);
+  return {
+    next: new Date(calendar.after(target.now())),
+    ...(behindMs > 0 && { owedSince: new Date(Date.parse(slot.runId)) }),
+    lateMs: behindMs,
+  };
+}
+
+/** A job's latest runs, its counts and its lateness. It takes as long however many runs there are. */
+export async function jobStatus(target: Target, limit: number): Promise<JobStatus> {
+  // First, since it corrects the records of runs that have died.
+  const { runs: recent } = await listRuns(target, { limit });
+  const [running, failed, lastSucceeded, schedule] = await Promise.all([
+    count(target, ["RUNNING"]),
+    count(target, FAILED),
+    lastSuccess(target),
+    target.job.schedule && standing(target),
+  ]);
+  return {
+    job: target.job.name,
+    recent,
+    running: Math.min(running, MOST_COUNTED),
+    failed: Math.min(failed, MOST_COUNTED),
+    moreFailed: failed > MOST_COUNTED,
+    ...(lastSucceeded && { lastSucceeded }),
+    ...(schedule && { schedule }),
+  };
+}
+
+/** Like `show` for each run, with no values. */
+export async function stepStatuses(
+  target: Target,
+  runIds: readonly string[],
+  options: RunsConfig,
+): Promise<StepStatuses[]> {
+  const found = await pool(runIds.length, READS_AT_ONCE, async (at): Promise<StepStatuses> => {
+    const runId = runIds[at] as string;
+    const record = await target.runs.get(runId);
+    if (!record || isExpired(record, target.now())) return { runId, steps: [] };
+    const plan = planFor(target.job, { config: await configFor(options, runId) });
+    const { steps } = await readRun(target, plan, await reconcile(target, record, awaitTurnToDescribe));
+    return {
+      runId,
+      steps: steps.map((facts) => ({ key: facts.key, name: facts.name, status: findingsOf(facts).status })),
+    };
+  });
+  return found as StepStatuses[];
+}

@@ -1,0 +1,74 @@
+// A run's entries, lined up with the steps of the code. Every view of a run's steps begins here.
+import type { Job } from "../../pipeline/job.ts";
+import type { RunRecord } from "../../store/runs.ts";
+import type { StoredRun } from "../../store/stored-run.ts";
+import { type Plan, planJob } from "../../synth/plan.ts";
+import type { Target } from "../deployment.ts";
+import { failureOf, requireRun, storedRunOf } from "../records.ts";
+import { Refusal } from "../refusal.ts";
+import type { Findings, StepFacts } from "./facts.ts";
+import { findListed } from "./listed.ts";
+import { type Outcomes, readOutcomes } from "./outcomes.ts";
+import { findSingle } from "./single.ts";
+import { stepsOf } from "./steps.ts";
+
+/** How to show a run. */
+export interface ShowOptions {
+  /** The job's config, which decides the branches of an `ifConfig`. @default {} */
+  readonly config?: unknown;
+}
+
+/** What has been read of a run. */
+export interface Reading {
+  readonly plan: Plan;
+  readonly record: RunRecord;
+  readonly run: StoredRun;
+  readonly outcomes: Outcomes;
+  /** When the run ended, or else now. */
+  readonly until: number;
+  readonly steps: readonly StepFacts[];
+}
+
+/** The plan that a config gives a job. */
+export function planFor(job: Job, { config = {} }: ShowOptions): Plan {
+  try {
+    return planJob(job, config);
+  } catch (error) {
+    const cause = (error as Error).message;
+    throw new Refusal("InvalidInput", `Job "${job.name}" needs the config that it ran with to be shown: ${cause}`);
+  }
+}
+
+/** Reads a run that has not expired. */
+export async function readRun(target: Target, plan: Plan, record: RunRecord): Promise<Reading> {
+  const run = await storedRunOf(target, record);
+  const [outcomes, failure] = await Promise.all([readOutcomes(run, record), failureOf(target, record)]);
+  const sources = { plan, record, run, outcomes, until: record.ending?.endedAt ?? target.now() };
+  return { ...sources, steps: stepsOf({ ...sources, failure }) };
+}
+
+/** What a step has done. */
+export function findingsOf(facts: StepFacts): Findings {
+  return facts.list ? findListed(facts, facts.list) : findSingle(facts);
+}
+
+/** Reads a run, and finds a step in it by its key, or by a name that has one use or has failed the run. */
+export async function readStep(
+  target: Target,
+  runId: string,
+  step: string,
+  options: ShowOptions,
+): Promise<readonly [Reading, StepFacts]> {
+  const reading = await readRun(target, planFor(target.job, options), await requireRun(target, runId));
+  const uses = reading.steps.filter(({ name }) => name === step);
+  const found =
+    reading.steps.find(({ key }) => key === step) ?? (uses.length === 1 ? uses[0] : uses.find(({ blamed }) => blamed));
+  if (found) return [reading, found];
+  const listed = (names: readonly string[]): string => [...new Set(names)].map((name) => `"${name}"`).join(", ");
+  throw new Refusal(
+    "InvalidInput",
+    uses.length > 1
+      ? `"${step}" is used more than once. Name one use: ${listed(uses.map(({ key }) => key))}.`
+      : `Run "${runId}" has no step "${step}". Its steps are ${listed(reading.steps.map(({ name }) => name))}.`,
+  );
+}

@@ -1,0 +1,96 @@
+// CloudWatch Logs, as far as `stepline logs` needs it: the lines of all functions, in a few files of which the oldest go.
+import { closeSync, mkdirSync, openSync, readdirSync, rmSync, statSync, writeSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type {
+  FilteredLogEvent,
+  FilterLogEventsRequest,
+  FilterLogEventsResponse,
+} from "@aws-sdk/client-cloudwatch-logs";
+import { AwsError } from "./faults.ts";
+
+const FILE_BYTES = 4 * 1024 * 1024;
+const MOST_FILES = 16;
+// CloudWatch Logs has a limit too.
+const LONGEST_LINE = 256 * 1024;
+const NEWLINE = 10;
+const RUN_PATTERN = /^\{ \$\.run = "([^"*]*)(\*?)" \}$/;
+
+/** The logs of one state folder. Each line of a file is a time, a stream and a message, with tabs between them. */
+export class Logs {
+  readonly #folder: string;
+  /** The clock of another cloud on this folder may have been ahead. */
+  readonly #stream = Date.now().toString(36);
+  #file: { readonly descriptor: number; bytes: number } | undefined;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  /** Keeps a line that names its run. No other can be asked for. */
+  append(time: number, line: string): void {
+    if (!line.includes('"run":') || line.length > LONGEST_LINE) return;
+    try {
+      if (!this.#file || this.#file.bytes >= FILE_BYTES) this.#open();
+      if (this.#file) this.#file.bytes += writeSync(this.#file.descriptor, `\n${time}\t${this.#stream}\t${line}`);
+    } catch {
+      // A full disk is reported by the first write that matters.
+    }
+  }
+
+  /** FilterLogEvents, for a pattern that asks for a run. All log groups are one. */
+  async filter({
+    filterPattern = "",
+    startTime = 0,
+    endTime = Infinity,
+    limit = 10_000,
+    nextToken = "0:0",
+  }: Partial<FilterLogEventsRequest>): Promise<FilterLogEventsResponse> {
+    const [, run, wildcard] = RUN_PATTERN.exec(filterPattern) ?? [];
+    if (run === undefined)
+      throw new AwsError("InvalidParameterException", 'The embedded cloud filters only by { $.run = "id" }.');
+    const needle = `"run":"${run}${wildcard ? "" : '"'}`;
+    const [first = 0, offset = 0] = nextToken.split(":").map(Number);
+    const events: FilteredLogEvent[] = [];
+    for (const number of this.#numbers().filter((each) => each >= first)) {
+      // It may have been removed meanwhile.
+      const bytes = await readFile(this.#path(number)).catch(() => Buffer.alloc(0));
+      for (let at = bytes.indexOf(needle, number === first ? offset : 0); at >= 0; ) {
+        const [start, end] = [bytes.lastIndexOf(NEWLINE, at) + 1, bytes.indexOf(NEWLINE, at)];
+        const eventId = `${number}:${start}`;
+        if (events.length === limit) return { events, nextToken: eventId };
+        const [time, logStreamName, ...message] = bytes.toString("utf8", start, end < 0 ? undefined : end).split("\t");
+        const timestamp = Number(time);
+        if (timestamp >= startTime && timestamp <= endTime)
+          events.push({ eventId, timestamp, logStreamName, message: message.join("\t") });
+        at = end < 0 ? -1 : bytes.indexOf(needle, end);
+      }
+    }
+    return { events };
+  }
+
+  close(): void {
+    if (this.#file) closeSync(this.#file.descriptor);
+    this.#file = undefined;
+  }
+
+  #open(): void {
+    this.close();
+    const numbers = this.#numbers();
+    const last = numbers.at(-1) ?? 0;
+    const size = statSync(this.#path(last), { throwIfNoEntry: false })?.size ?? 0;
+    const [number, bytes] = size < FILE_BYTES ? [last, size] : [last + 1, 0];
+    for (const old of numbers.filter((each) => each <= number - MOST_FILES)) rmSync(this.#path(old));
+    this.#file = { descriptor: openSync(this.#path(number), "a", 0o600), bytes };
+  }
+
+  #numbers(): number[] {
+    mkdirSync(this.#folder, { recursive: true });
+    const names = readdirSync(this.#folder).filter((name) => /^\d+\.log$/.test(name));
+    return names.map((name) => Number.parseInt(name, 10)).sort((a, b) => a - b);
+  }
+
+  #path(number: number): string {
+    return join(this.#folder, `${number}.log`);
+  }
+}
