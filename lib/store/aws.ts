@@ -25,13 +25,19 @@ function once<Client>(make: () => Promise<Client>): () => Promise<Client> {
   return () => (client ??= make());
 }
 
-/** Makes the clients. The SDK sets no timeouts, so without ours a lost response would hang until the Lambda's. */
-export function createClients(settings: AwsSettings = {}): AwsClients {
+/**
+ * Makes the clients. The SDK sets no timeouts, so without ours a lost response would hang until the Lambda's. A
+ * `requestHandler` sends their requests in place of the SDK's own.
+ */
+export function createClients(
+  settings: AwsSettings = {},
+  requestHandler?: DynamoDBClient["config"]["requestHandler"],
+): AwsClients {
   const emulated = Boolean(settings.endpoint ?? process.env.AWS_ENDPOINT_URL);
   const within = (requestTimeout: number) => ({
     ...settings,
     cacheMiddleware: true,
-    requestHandler: { connectionTimeout: 5000, requestTimeout, throwOnRequestTimeout: true },
+    requestHandler: requestHandler ?? { connectionTimeout: 5000, requestTimeout, throwOnRequestTimeout: true },
   });
   return {
     dynamodb: new DynamoDBClient(within(10_000)),

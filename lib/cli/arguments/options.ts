@@ -49,7 +49,8 @@ function parseTimeout(text: string): number {
   throw new InvalidArgumentError(`Give a number of seconds, up to Lambda's limit of ${LONGEST_STAGE_SECONDS}.`);
 }
 
-function parseName(text: string): string {
+/** Refuses an empty name. */
+export function parseName(text: string): string {
   if (text) return text;
   throw new InvalidArgumentError("It is empty.");
 }
@@ -62,9 +63,30 @@ export function parseDate(text: string): Date {
   throw new InvalidArgumentError("Give a real date as 2026-03-31, or a time with its offset as 2026-03-31T06:00:00Z.");
 }
 
+/** Parses the indices of an item. */
+export function parseItem(text: string): number[] {
+  if (/^\d+([.,]\d+)*$/.test(text)) return text.split(/[.,]/).map(Number);
+  throw new InvalidArgumentError("Give the item's index, such as 3, or in nested lists, outermost first, 3.0.");
+}
+
 /** `--config`. */
 export function configOption(): Option {
   return new Option("--config <json|@file>", "the job's config; a local run remembers it");
+}
+
+/** `--state-dir`. */
+export function stateDirOption(): Option {
+  const description = `where local runs are kept (default: ${DEFAULT_STATE_DIR})`;
+  return new Option("--state-dir <dir>", description).argParser(parseName).conflicts("stack");
+}
+
+/** `--stack`, for a command that takes several. */
+export function stacksOption(): Option {
+  const description = "a deployed stack, in place of the embedded cloud; repeatable";
+  return new Option("--stack <name>", description).argParser((name, earlier: string[] = []) => [
+    ...earlier,
+    parseName(name),
+  ]);
 }
 
 /** `--type`. */
@@ -96,11 +118,22 @@ export function jobCommand(program: Command, usage: Usage): Command {
 
 /** Adds a command that works on stored runs, local or deployed. Its action calls `withRuns`. */
 export function runsCommand(program: Command, usage: Usage): Command {
-  const stateDir = `where local runs are kept (default: ${DEFAULT_STATE_DIR})`;
   return jobCommand(program, usage)
     .option("--stack <name>", "act on this deployed stack, not on the embedded cloud", parseName)
     .option("--id <id>", "the JobMachine's construct id, if the stack deploys the job more than once")
-    .addOption(new Option("--state-dir <dir>", stateDir).argParser(parseName).conflicts("stack"));
+    .addOption(stateDirOption());
+}
+
+/** The options that say how stages run on the embedded cloud. */
+export function localOptions(): Option[] {
+  const timeout = `each local stage's timeout (default: its timeoutMs, or else ${LONGEST_STAGE_SECONDS})`;
+  return [
+    new Option("--tasks <file>", "a module whose `tasks` export fills the task steps (default: the job's file)"),
+    new Option("--externals <packages>", "packages not to bundle, such as native addons, separated by commas"),
+    new Option("--skip-waits", "run on virtual time; a callback still waits for its reply"),
+    new Option("--stage-timeout <seconds>", timeout).argParser(parseTimeout),
+    typeOption(),
+  ].map((option) => option.conflicts("stack"));
 }
 
 /**
@@ -108,16 +141,8 @@ export function runsCommand(program: Command, usage: Usage): Command {
  * decides whether `--config` may go with `--stack`.
  */
 export function deployingCommand(program: Command, usage: Usage, { checksConfig = false } = {}): Command {
-  const timeout = `each local stage's timeout (default: its timeoutMs, or else ${LONGEST_STAGE_SECONDS})`;
-  const localOnly = [
-    new Option("--tasks <file>", "a module whose `tasks` export fills the task steps (default: the job's file)"),
-    new Option("--externals <packages>", "packages not to bundle, such as native addons, separated by commas"),
-    new Option("--skip-waits", "run on virtual time; a callback still waits for its reply"),
-    new Option("--stage-timeout <seconds>", timeout).argParser(parseTimeout),
-    typeOption(),
-  ];
-  return localOnly.reduce(
-    (command, option) => command.addOption(option.conflicts("stack")),
+  return localOptions().reduce(
+    (command, option) => command.addOption(option),
     runsCommand(program, usage).addOption(configOption().conflicts(checksConfig ? [] : "stack")),
   );
 }

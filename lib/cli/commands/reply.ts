@@ -1,16 +1,11 @@
-import { type Command, InvalidArgumentError } from "commander";
-import { type JobOptions, runsCommand } from "../arguments/options.ts";
+import type { Command } from "commander";
+import { type JobOptions, parseItem, runsCommand } from "../arguments/options.ts";
 import { note, oneLine } from "../output/terminal.ts";
 
 interface Options extends JobOptions {
   readonly input: string;
   readonly item?: readonly number[];
   readonly token?: string;
-}
-
-function parseItem(text: string): number[] {
-  if (/^\d+([.,]\d+)*$/.test(text)) return text.split(/[.,]/).map(Number);
-  throw new InvalidArgumentError("Give the item's index, such as 3, or in nested lists, outermost first, 3.0.");
 }
 
 /** Adds `stepline reply`. */

@@ -91,9 +91,7 @@ export async function withTasksFrom(project: Project, file: string): Promise<Pro
   return { ...project, options: { ...project.options, tasks: file }, tasks: tasksOf(module, file), sources };
 }
 
-/** Loads a job's file and the files that its options name. It stores nothing. */
-export async function openProject(file: string, options: JobOptions): Promise<Project> {
-  const module = await load(file);
+async function projectOf(file: string, module: LoadedModule, options: JobOptions): Promise<Project> {
   const job = pickJob(file, module, options.job);
   const project = {
     file,
@@ -106,6 +104,18 @@ export async function openProject(file: string, options: JobOptions): Promise<Pr
     sources: [...module.inputs, fileIn(options.config) ?? []].flat(),
   };
   return options.tasks === undefined ? project : withTasksFrom(project, options.tasks);
+}
+
+/** Loads a job's file and the files that its options name. It stores nothing. */
+export async function openProject(file: string, options: JobOptions): Promise<Project> {
+  return projectOf(file, await load(file), options);
+}
+
+/** Like `openProject`, for each job that the file exports. */
+export async function openProjects(file: string, options: JobOptions): Promise<Project[]> {
+  const module = await load(file);
+  if (module.jobs.length < 2) return [await projectOf(file, module, options)];
+  return Promise.all(module.jobs.map(({ name }) => projectOf(file, module, { ...options, job: name })));
 }
 
 /** Refuses a name that is not one of the job's steps, or not one of the given kind. */
@@ -123,7 +133,7 @@ export function bundleFolder(stateDir: string): string {
 }
 
 /** Whether there may be runs to find. Opening a state folder that has none would create it. */
-export function mayHaveRuns({ options, stateDir }: Project): boolean {
+export function mayHaveRuns({ options, stateDir }: Pick<Project, "options" | "stateDir">): boolean {
   return options.stack !== undefined || existsSync(bundleFolder(stateDir));
 }
 

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { refuse } from "../../client/refusal.ts";
 import { concurrencyKeyOf } from "../../pipeline/concurrency.ts";
 import { UsageError } from "../../pipeline/errors.ts";
+import type { Job } from "../../pipeline/job.ts";
 import { validate } from "../../pipeline/validate.ts";
 import { runIdProblem } from "../../store/envelope.ts";
 import { readJsonArgument } from "../arguments/json-argument.ts";
@@ -19,23 +20,26 @@ export interface RunOptions extends JobOptions {
 }
 
 /** An id that sorts by time and is short enough to type. */
-function newRunId(): string {
+export function newRunId(): string {
   const time = new Date().toISOString().replace(/[-:]|\..*/g, "");
   return `${time.replace("T", "-")}-${randomBytes(3).toString("hex")}`;
 }
 
-/** Runs a job once. The client would refuse a bad input or id too, but only once a state folder had been made. */
-export async function startRun(project: Project, options: RunOptions, signal?: AbortSignal): Promise<void> {
-  const { job } = project;
-  const { runId = newRunId(), date: processingDate, json } = options;
+/** Refuses a bad id or input. The client would too, but only once a state folder had been made. */
+export async function requireStartable(job: Job, runId: string, input: unknown, hint = ""): Promise<void> {
   const problem = runIdProblem(runId);
   if (problem) throw new UsageError(problem);
-  const input = await readJsonArgument("--input", options.input);
-  const subject = `The input of job "${job.name}"${input === undefined ? " (give it as --input)" : ""}`;
   try {
-    concurrencyKeyOf(job, await validate(job.input, input, subject));
+    concurrencyKeyOf(job, await validate(job.input, input, `The input of job "${job.name}"${hint}`));
   } catch (error) {
     refuse(error);
   }
+}
+
+/** Runs a job once. */
+export async function startRun(project: Project, options: RunOptions, signal?: AbortSignal): Promise<void> {
+  const { runId = newRunId(), date: processingDate, json } = options;
+  const input = await readJsonArgument("--input", options.input);
+  await requireStartable(project.job, runId, input, input === undefined ? " (give it as --input)" : "");
   await followRun(project, { runId, json, signal }, (client) => client.run(input, { runId, processingDate }));
 }
