@@ -9,7 +9,7 @@ import { NO_AMENDMENTS } from "../lib/store/amendments.ts";
 import { lambdaClients } from "../lib/store/aws.ts";
 import { configFrom } from "../lib/store/config.ts";
 import type { HandlerOptions } from "../lib/store/embedding.ts";
-import { ServiceFault, StillRunning } from "../lib/store/fault.ts";
+import { ServiceFault, StillRunning, WaitingForLimit } from "../lib/store/fault.ts";
 import { LazyValue } from "../lib/store/lazy-value.ts";
 import { codecsOf, RunStore } from "../lib/store/run-store.ts";
 import { isExpired, RUN_STATUSES, Runs, runExpired } from "../lib/store/runs.ts";
@@ -111,6 +111,7 @@ async function invoke(host: Host, task: TaskState, event: Invocation): Promise<u
 
 function nameFor(error: Error): string {
   if (error instanceof StillRunning) return STILL_RUNNING;
+  if (error instanceof WaitingForLimit) return error.retriedAs;
   return error instanceof ServiceFault && error.transient ? TRANSIENT : error.name;
 }
 
@@ -123,6 +124,7 @@ export function createHandler(
     bucketName = process.env.STEPLINE_BUCKET as string,
     callStep = (site, _item, input, context) => site.fn(input, context),
     hostId,
+    idle,
   }: HandlerOptions = {},
 ): (event: Invocation, context: LambdaContext) => Promise<unknown> {
   guardStrayErrors();
@@ -157,7 +159,7 @@ export function createHandler(
         memoryMb: Number(context.memoryLimitInMB ?? Infinity),
       };
       return await invoke(
-        { plan, storage, callStep, hostId, step: task.step, retries: event.retries, ...limits },
+        { plan, storage, callStep, hostId, idle, step: task.step, retries: event.retries, ...limits },
         task,
         event,
       );

@@ -24,13 +24,13 @@ const options: BuildOptions = {
   logLevel: "warning",
 };
 
-/** Leaves each module of lib/store/sdk/ to a file of its own, which is parsed only when it is first used. */
-function separateClients(found: Map<string, string>): Plugin {
+/** Leaves each module of lib/store/sdk/, and lambdas/limits, to a file of its own, which is parsed only when it is first used. */
+function separateLazyParts(found: Map<string, string>): Plugin {
   return {
-    name: "separate-clients",
+    name: "separate-lazy-parts",
     setup(plugin): void {
-      plugin.onResolve({ filter: /\/sdk\/[\w-]+\.ts$/ }, ({ path, resolveDir }) => {
-        const name = `aws-${basename(path, ".ts")}`;
+      plugin.onResolve({ filter: /\/(sdk\/[\w-]+|limits\/index)\.ts$/ }, ({ path, resolveDir }) => {
+        const name = path.includes("/sdk/") ? `aws-${basename(path, ".ts")}` : "stepline-limits";
         found.set(name, join(resolveDir, path));
         return { path: `./${name}.js`, external: true, sideEffects: false };
       });
@@ -39,7 +39,7 @@ function separateClients(found: Map<string, string>): Plugin {
 }
 
 async function buildRuntime(kind: string, factory: string, directory: string): Promise<string[]> {
-  const clients = new Map<string, string>();
+  const lazyParts = new Map<string, string>();
   const contents = `
     export * as stepline from "./lib/pipeline/index.ts";
     export * from "./lib/store/embedding.ts";
@@ -50,11 +50,11 @@ async function buildRuntime(kind: string, factory: string, directory: string): P
     ...options,
     stdin: { contents, resolveDir: packageRoot },
     outfile: join(directory, RUNTIME_FILE),
-    plugins: [separateClients(clients)],
+    plugins: [separateLazyParts(lazyParts)],
   });
   const lazy = await build({
     ...options,
-    entryPoints: Object.fromEntries(clients),
+    entryPoints: Object.fromEntries(lazyParts),
     outdir: directory,
   });
   return [main, lazy].flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {}));

@@ -5,6 +5,7 @@ import { loggableFields } from "../../lib/pipeline/loggable.ts";
 import type { Site, SiteOf } from "../../lib/pipeline/site.ts";
 import type { CallEntry, Lease } from "../../lib/store/entries.ts";
 import type { Load } from "../../lib/synth/protocol.ts";
+import type { Pass } from "../limits/pass.ts";
 import { scopeOf } from "../shared/context.ts";
 import { type LogScope, writeLog } from "../shared/log.ts";
 import type { Position } from "../shared/position.ts";
@@ -13,6 +14,7 @@ import { Checkpoint } from "../steps/checkpoint.ts";
 import { stageCall } from "../steps/single.ts";
 import { GuardedCall } from "./guarded-call.ts";
 import { type Item, PARKED } from "./item.ts";
+import { LimitedCalls } from "./limited-calls.ts";
 import { LoadMeter } from "./load.ts";
 import { FLUSH_AFTER_MS, type Pages } from "./pages.ts";
 import { catchingStrays } from "./strays.ts";
@@ -23,6 +25,8 @@ export interface CallRules {
   readonly atOnce: number;
   /** The most calls at once, if more have been too many for a Lambda. */
   readonly share: number | undefined;
+  /** The number of the lane. */
+  readonly lane: number;
   /** Whether even quick calls are announced. */
   readonly careful: boolean;
   /** Asked once, when the first call has been announced and before it starts. */
@@ -52,6 +56,7 @@ export class Calls {
   share: number | undefined;
   /** How many calls have started. */
   started = 0;
+  readonly limited: LimitedCalls;
   readonly #session: Session;
   readonly #scope: LogScope;
   readonly #pages: Pages;
@@ -72,10 +77,11 @@ export class Calls {
   #idleBytes = 0;
   #isClosed = false;
 
-  constructor(session: Session, list: Site, { items }: Position, pages: Pages, rules: CallRules) {
+  constructor(session: Session, list: Site, position: Position, pages: Pages, rules: CallRules) {
     const { remainingMs, signal } = session;
     this.#session = session;
-    this.#scope = scopeOf(session, list, { items });
+    this.#scope = scopeOf(session, list, position);
+    this.limited = new LimitedCalls(session, { position, lane: { list, number: rules.lane } });
     this.#pages = pages;
     this.#rules = rules;
     this.share = rules.share;
@@ -100,6 +106,7 @@ export class Calls {
 
   close(): void {
     this.#isClosed = true;
+    this.limited.shut();
     this.#wakeAll();
   }
 
@@ -114,7 +121,10 @@ export class Calls {
       const fault = (await Promise.allSettled(work.map(attempt))).find((result) => result.status === "rejected");
       await this.#pages.end();
       if (fault) throw fault.reason;
-    }).finally(() => this.#pages.abandon());
+    }).finally(() => {
+      this.#pages.abandon();
+      return this.limited.close();
+    });
     // Only this stops a call that was given up on. The state that takes over finds everything in the journal.
     if (this.#abandoned.some(({ abandoned }) => abandoned)) process.exit(1);
   }
@@ -123,11 +133,15 @@ export class Calls {
   async make(item: Item, site: SiteOf<"stage">, position: Position, opened: Checkpoint): Promise<void> {
     for (let checkpoint = opened; ; checkpoint = await Checkpoint.open(item.session, site, position)) {
       const isSuspect = checkpoint.stored?.lease?.suspect === true;
+      const since = Date.now();
       await this.#enter(item, isSuspect);
+      let pass: Pass | undefined;
       try {
-        if (await this.#prepare(item, checkpoint)) return await this.#run(item, site, position, checkpoint);
+        if (site.limits) pass = await this.limited.admit(item, site, checkpoint, since);
+        if (await this.#prepare(item, checkpoint, pass)) return await this.#run(item, site, position, checkpoint, pass);
         item.set(idOf(this.#session, site), checkpoint.stored);
       } finally {
+        pass?.drop();
         this.#leave(item, isSuspect);
       }
     }
@@ -166,7 +180,7 @@ export class Calls {
   }
 
   /** Announces a call, and says whether it may still start. */
-  async #prepare(item: Item, checkpoint: Checkpoint): Promise<boolean> {
+  async #prepare(item: Item, checkpoint: Checkpoint, pass?: Pass): Promise<boolean> {
     const lease: Lease = { until: this.#pages.until, used: hasCalled };
     await checkpoint.begin({ lease });
     // Nothing acts on a result before it is stored.
@@ -174,11 +188,12 @@ export class Calls {
     item.unstored = false;
     this.#first ??= this.#rules.beforeFirst();
     await this.#first;
+    if (pass) await pass.ready();
     // Each call starts in a turn of its own, so the one before has shown what it takes, and its result has been copied.
     await setImmediate();
     if (this.#isShortOfMemory()) this.share = this.#running.size;
     if (this.started > 0 && !this.#isClosed) this.#rules.consider?.(this.load, this.share);
-    return !this.isClosed && this.#running.size < (this.share ?? Infinity);
+    return !this.isClosed && pass?.isValid !== false && this.#running.size < (this.share ?? Infinity);
   }
 
   #isShortOfMemory(): boolean {
@@ -189,11 +204,18 @@ export class Calls {
     return size > 0 && bytes + (bytes - this.#idleBytes) / size > MEMORY_SHARE * this.#session.memoryMb * 2 ** 20;
   }
 
-  async #run(item: Item, site: SiteOf<"stage">, position: Position, checkpoint: Checkpoint): Promise<void> {
+  async #run(
+    item: Item,
+    site: SiteOf<"stage">,
+    position: Position,
+    checkpoint: Checkpoint,
+    pass?: Pass,
+  ): Promise<void> {
     const { remainingMs, timeoutMs = Infinity } = this.#session;
     this.#reserveMs ||= Math.min(timeoutMs + WIND_DOWN_MS, remainingMs() - this.#marginMs);
     const guarded = new GuardedCall(Math.min(timeoutMs, remainingMs() - this.#marginMs));
-    const call = stageCall(item.session, site, position, checkpoint.attempt, guarded.signal);
+    const bare = stageCall(item.session, site, position, checkpoint.attempt, guarded.signal);
+    const call = pass?.around(bare) ?? bare;
     const [other] = this.#running;
     if (other) other.shared = guarded.shared = true;
     this.#running.add(guarded);

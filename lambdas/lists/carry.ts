@@ -33,7 +33,7 @@ export interface Note<Value> {
   /** The branch of a route that was taken, or 1 once a fallback has left its primary. */
   branch?: number;
   round?: Round;
-  /** When a sleep, or the pause before the next round, ends. */
+  /** When a sleep, the pause before the next round, or a wait for a limit ends. */
   wakeAt?: number;
   /** The item is parked at this step. For an errand, that goes with the step's input. */
   waiting?: { readonly rounds: Rounds; readonly replay: boolean };

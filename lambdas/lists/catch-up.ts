@@ -4,6 +4,7 @@ import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { THROTTLED } from "../../lib/synth/error-names.ts";
 import type { Return } from "../../lib/synth/protocol.ts";
 import { type Charge, judgeCrash } from "./crash.ts";
+import { freePlacesOfLane, noteLimited } from "./limited-calls.ts";
 import { addLoads } from "./load.ts";
 import { slice } from "./spans.ts";
 import type { Supply } from "./supply.ts";
@@ -39,6 +40,7 @@ function takeBack(setting: TurnSetting, news: News, { value, errand }: Return): 
   const { crash, failure, paused, load, number } = errand;
   const target = carry.errands?.[number];
   if (load) carry.load = addLoads(carry.load, load);
+  noteLimited(setting, target, errand.limited);
   if (!crash) carry.calls++;
   else if (crash.Error === THROTTLED) news.stalled = "throttled";
   else judge(setting, news, { crash, stage: target as string }, number);
@@ -64,6 +66,7 @@ export async function catchUp(setting: TurnSetting, supply: Supply): Promise<New
     if (!next) break;
     hand.add({ ...next, notes: {}, replay: true });
   }
+  if (crash || returns.some(({ errand }) => errand.crash)) await freePlacesOfLane(setting);
   for (const returned of returns) takeBack(setting, news, returned);
   if (crash) judge(setting, news, { crash, stage: session.plan.taskStates[crashedIn]?.step }, NO_ERRAND);
   return news;

@@ -38,6 +38,7 @@ export async function runErrand(
   const calls = new Calls(session, list, position, hand.pages, {
     atOnce: Math.min(partOf(wave.atOnce, wave, lane.number), carry.share ?? Infinity),
     share: carry.share,
+    lane: lane.number,
     careful: Boolean(wave.careful || carry.careful),
     beforeFirst: () => requireOwnership(session).catch(() => calls.close()),
   });
@@ -57,5 +58,8 @@ export async function runErrand(
   );
   await calls.during(work);
   const spent = errand.spent + EVENTS.task + EVENTS.retry * session.retries;
-  return { position: { ...data.position, errand: { ...errand, spent, load: calls.load } }, value: { value: null } };
+  return {
+    position: { ...data.position, errand: { ...errand, spent, load: calls.load, limited: calls.limited.report } },
+    value: { value: null },
+  };
 }

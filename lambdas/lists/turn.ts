@@ -52,6 +52,7 @@ export class Turn implements Services {
     this.#calls = new Calls(session, body.site, list, hand.pages, {
       atOnce,
       share: carry.share,
+      lane: data.lane.number,
       careful: Boolean(data.wave.careful || carry.careful),
       beforeFirst: () => this.watch.checkIn(),
       consider: (load, share) => this.#reviewLanes(load, share),

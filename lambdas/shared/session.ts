@@ -2,7 +2,7 @@ import { FatalError } from "../../lib/pipeline/errors.ts";
 import { has } from "../../lib/pipeline/kinds.ts";
 import { ancestors, type Site } from "../../lib/pipeline/site.ts";
 import { type Amendments, requiredEpoch } from "../../lib/store/amendments.ts";
-import type { CallStep } from "../../lib/store/embedding.ts";
+import type { CallStep, HandlerOptions } from "../../lib/store/embedding.ts";
 import type { Entry, EntryStore } from "../../lib/store/entries.ts";
 import { type Epoch, epochFrom, latest, type Term, termFrom } from "../../lib/store/epochs.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
@@ -28,6 +28,7 @@ export interface Host {
   readonly timeoutMs?: number;
   readonly memoryMb: number;
   readonly hostId?: string;
+  readonly idle?: HandlerOptions["idle"];
 }
 
 /** One invocation's work on one run. */

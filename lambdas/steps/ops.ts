@@ -8,12 +8,14 @@ import { type FallbackSite, type Op, runsAlone, type TaskState } from "../../lib
 import type { StateData } from "../../lib/synth/protocol.ts";
 import { directList } from "../lists/list.ts";
 import { split } from "../lists/split.ts";
+import { freePlaces } from "../shared/limits.ts";
 import type { Position } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
 import { requireOver } from "../shared/stored-work.ts";
 import { accept, ask, reject, send } from "./awaited.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { takeOver } from "./handoff.ts";
+import { runLimited } from "./limited-call.ts";
 import { beginRound, testPoll } from "./rounds.ts";
 import { chooseBranch, hasFallenBack, map, mark, recover, tap, wakeTime } from "./single.ts";
 import { runTimed } from "./timed-call.ts";
@@ -30,6 +32,7 @@ export interface TaskInvocation {
 }
 
 async function runStage({ session, state, position }: TaskInvocation, site: SiteOf<"stage">): Promise<void> {
+  if (session.step === undefined) await freePlaces(session, { stage: site, position });
   const checkpoint = await Checkpoint.open(session, site, position);
   if (checkpoint.replay()) return;
   // The control function is here only in place of a Lambda that died.
@@ -42,7 +45,8 @@ async function runStage({ session, state, position }: TaskInvocation, site: Site
     hostId: session.hostId,
     alone: runsAlone(site) || undefined,
   };
-  if (await checkpoint.begin({ lease })) await runTimed(session, site, position, checkpoint);
+  if (site.limits) await runLimited(session, site, position, checkpoint, () => checkpoint.begin({ lease }));
+  else if (await checkpoint.begin({ lease })) await runTimed(session, site, position, checkpoint);
 }
 
 async function until({ session, position }: TaskInvocation, site: SiteOf<"poll">): Promise<void> {

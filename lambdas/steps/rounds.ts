@@ -11,6 +11,7 @@ import { retryName } from "../../lib/synth/error-names.ts";
 import type { Round } from "../../lib/synth/protocol.ts";
 import { wholeSeconds } from "../../lib/synth/retriers.ts";
 import { contextFor, scopeOf } from "../shared/context.ts";
+import { elapsedIn } from "../shared/limits.ts";
 import { logEvent } from "../shared/log.ts";
 import type { Position } from "../shared/position.ts";
 import { entryOf, putEntry, requiredFor, roundsAround, type Session, termOf } from "../shared/session.ts";
@@ -41,7 +42,8 @@ export async function beginRound(session: Session, site: SiteThat<"repeats">, po
   position.replay ||= entry !== undefined;
   if (!budget?.retry?.after || site.kind !== "retry") return;
   const { after, ...retry } = budget.retry;
-  if (isPastDeadline(site.policies[retry.policy], Date.now() - since)) throw fromFailure(after);
+  if (isPastDeadline(site.policies[retry.policy], await elapsedIn(session, site, position, since)))
+    throw fromFailure(after);
   // From here on the deadline cannot end this round, even if its invocation is repeated.
   await putEntry(session, site, position, { ...budget, rank: rankFrom(budget.rank, "started"), retry });
 }
@@ -70,7 +72,7 @@ export async function testPoll(
   if (await site.until(await position.value.value(), contextFor(session, site, position))) return undefined;
   const { since } = position.rounds[site.id] as Round;
   const seconds = wholeSeconds(site.everyMs);
-  if (Date.now() - since + seconds * 1000 > site.timeoutMs) throw timeoutOf(site);
+  if ((await elapsedIn(session, site, position, since)) + seconds * 1000 > site.timeoutMs) throw timeoutOf(site);
   await endRound(session, site, position, {});
   return seconds;
 }
@@ -83,7 +85,7 @@ export async function decideRetry(
   error: StageError,
 ): Promise<Retry | undefined> {
   const { since, failures } = position.rounds[scope.id] as Round;
-  const elapsed = Date.now() - since;
+  const elapsed = await elapsedIn(session, scope, position, since);
   const next = nextAttempt(scope, failures, error, elapsed);
   const policy = next && scope.policies[next.policy];
   const inTime = next && (policy?.jitter || !isPastDeadline(policy, elapsed + wholeSeconds(next.delayMs) * 1000));

@@ -1,5 +1,6 @@
-// A function that lists call has a longer timeout than its stage, so in a Task of its own the runtime keeps the time.
+// A function with time to spare has a longer timeout than its stage, so in a Task of its own the runtime keeps the time.
 import type { SiteOf } from "../../lib/pipeline/site.ts";
+import type { Pass } from "../limits/pass.ts";
 import { GuardedCall } from "../lists/guarded-call.ts";
 import type { Position } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
@@ -12,10 +13,15 @@ export async function runTimed(
   site: SiteOf<"stage">,
   position: Position,
   checkpoint: Checkpoint,
+  pass?: Pass,
 ): Promise<void> {
-  if (!session.timeoutMs) return checkpoint.run(stageCall(session, site, position, checkpoint.attempt));
+  const callWith = (signal?: AbortSignal): ((input: unknown) => unknown) => {
+    const call = stageCall(session, site, position, checkpoint.attempt, signal);
+    return pass?.around(call) ?? call;
+  };
+  if (!session.timeoutMs) return checkpoint.run(callWith());
   const guarded = new GuardedCall(session.timeoutMs);
-  const call = stageCall(session, site, position, checkpoint.attempt, guarded.signal);
+  const call = callWith(guarded.signal);
   try {
     await checkpoint.run((input) => guarded.run(() => call(input)));
   } finally {

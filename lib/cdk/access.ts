@@ -7,7 +7,9 @@ import type { ILogGroup } from "aws-cdk-lib/aws-logs";
 import type { StateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
 import { notesPartition } from "../client/schedule/notes.ts";
+import type { Limit } from "../pipeline/limit.ts";
 import { RUN_FINISHED } from "../store/events.ts";
+import { limitPrefix } from "../store/limits.ts";
 import { waitingPartition } from "../store/queue.ts";
 import { OWNER_ATTRIBUTE, RUNS_INDEX, TABLE_KEYS, WINDOW_ATTRIBUTES } from "../store/schema.ts";
 import type { Storage } from "./storage.ts";
@@ -80,6 +82,14 @@ export function readCoverage({ job, table }: Pick<Storage, "job" | "table">): Ac
 export function dropWaiting({ job, table }: Storage): Access {
   const conditions = { "ForAllValues:StringEquals": { "dynamodb:LeadingKeys": [waitingPartition(job)] } };
   return { actions: ["dynamodb:DeleteItem"], resources: [table.tableArn], conditions };
+}
+
+/** Taking and giving back the places of some limits, and of no others. */
+export function useLimits({ table }: Storage, limits: readonly Limit[]): Access[] {
+  const partitions = limits.map(({ name }) => `${limitPrefix(name)}*`);
+  const conditions = { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": partitions } };
+  const actions = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"];
+  return limits.length > 0 ? [{ actions, resources: [table.tableArn], conditions }] : [];
 }
 
 /** Listing the job's runs. */

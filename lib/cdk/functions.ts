@@ -7,10 +7,11 @@ import { Construct } from "constructs";
 import { bundleJob, type FunctionBundle, type FunctionRequest, withBundleVariables } from "../bundle/index.ts";
 import type { Deployment } from "../client/deployment.ts";
 import { namedSteps } from "../pipeline/job.ts";
-import type { Resources } from "../pipeline/node.ts";
+import { limitsIn, limitsOf } from "../pipeline/limit.ts";
+import type { NamedNode, Resources } from "../pipeline/node.ts";
 import { CONTROL_RESOURCES, declaredResources, STAGE_RESOURCES } from "../pipeline/resources.ts";
 import { functionTimeout, type Plan } from "../synth/index.ts";
-import { type Access, announceRuns, dropWaiting, grantDataKeys, useData } from "./access.ts";
+import { type Access, announceRuns, dropWaiting, grantDataKeys, useData, useLimits } from "./access.ts";
 import { checkAtSynthesis } from "./load-check.ts";
 import type { FunctionSettings, JobMachineOptions } from "./props.ts";
 import type { Storage } from "./storage.ts";
@@ -126,12 +127,23 @@ export class JobFunctions {
     }));
     this.#trigger = trigger as Blueprint;
     const controls = [announceRuns(scope), ...(plan.job.concurrency ? [dropWaiting(storage)] : [])];
-    this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, controls);
+    this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, [
+      ...controls,
+      // It frees the places of a Lambda that has died.
+      ...useLimits(storage, limitsIn(plan.sites)),
+    ]);
     this.stages = new Map(
       plan.functions.map((name, index) => {
         // The id depends on the name alone. The prefix keeps it apart from the ids that the CDK treats specially.
         const home = new Construct(scope, `Stage-${name.replace(/[%/]/g, encodeURIComponent)}`);
-        return [name, this.#withOwnRole(home, stages[index] as Blueprint, [])];
+        return [
+          name,
+          this.#withOwnRole(
+            home,
+            stages[index] as Blueprint,
+            useLimits(storage, limitsOf(steps.get(name) as NamedNode)),
+          ),
+        ];
       }),
     );
     checkAtSynthesis(scope, plan.job, this.#bundles, outDir);

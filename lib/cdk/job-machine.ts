@@ -15,6 +15,7 @@ import { noSuchSignal, signalSteps } from "../client/sharing/signal.ts";
 import type { DeploymentOutput } from "../client/stack.ts";
 import { requireNumber, UsageError } from "../pipeline/errors.ts";
 import { isJob, type Job } from "../pipeline/job.ts";
+import { limitsIn } from "../pipeline/limit.ts";
 import { ABSORBED_FAILURES, RUN_FINISHED } from "../store/events.ts";
 import type { RunStatus } from "../store/runs.ts";
 import { planJob } from "../synth/index.ts";
@@ -94,7 +95,7 @@ export class JobMachine<Config = unknown> extends Construct {
     this.#upstream = upstreamOf(this, job, props.upstream);
 
     this.#storage = createStorage(this, job.name, props);
-    checkNeighbours(this, this.#storage);
+    checkNeighbours(this, this.#storage, limitsIn(plan.sites));
     this.table = this.#storage.table;
     this.bucket = this.#storage.bucket;
     this.logGroup = props.logGroup ?? createLogGroup(this, "Logs", props);

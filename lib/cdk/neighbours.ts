@@ -3,11 +3,13 @@ import { CfnResource, Stack, Token } from "aws-cdk-lib";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import type { IConstruct } from "constructs";
 import { UsageError } from "../pipeline/errors.ts";
+import { distinctLimits, type Limit } from "../pipeline/limit.ts";
 import type { Storage } from "./storage.ts";
 
 /** A job of the app. */
 export interface Deployed extends Storage {
   readonly construct: IConstruct;
+  readonly limits: readonly Limit[];
 }
 
 const MOST_RESOURCES = 500;
@@ -62,8 +64,8 @@ export function findDeployed({ node }: IConstruct, job: string, table: ITable): 
   return jobsByApp.get(node.root)?.find((other) => other.job === job && sameTable(other.table, table));
 }
 
-/** Refuses a job that would share its runs with another, or whose stack grows too large. */
-export function checkNeighbours(construct: IConstruct, storage: Storage): void {
+/** Refuses a job that would share its runs with another, disagree with it about a limit, or whose stack grows too large. */
+export function checkNeighbours(construct: IConstruct, storage: Storage, limits: readonly Limit[]): void {
   const jobs = jobsByApp.get(construct.node.root) ?? [];
   jobsByApp.set(construct.node.root, jobs);
   const twin = findDeployed(construct, storage.job, storage.table);
@@ -73,8 +75,10 @@ export function checkNeighbours(construct: IConstruct, storage: Storage): void {
         "would share runs and checkpoints. Give each its own table.",
     );
   }
+  const sharers = jobs.filter(({ table }) => sameTable(table, storage.table));
+  distinctLimits([...sharers.flatMap((other) => other.limits), ...limits]);
   const stack = Stack.of(construct);
   const isFirstInStack = !jobs.some((other) => Stack.of(other.construct) === stack);
   if (isFirstInStack) stack.node.addValidation({ validate: () => sizeFaults(stack, jobs) });
-  jobs.push({ ...storage, construct });
+  jobs.push({ ...storage, construct, limits });
 }

@@ -5,6 +5,7 @@ const MESSAGES = {
   replayed: /^Took the stored result$/,
   failed: /^.+: /,
   retrying: /^Trying again /,
+  waiting: /^Waiting for limit /,
   list: /^\d+ items$/,
   items: /^Items finished$/,
   dropped: /^Dropped /,

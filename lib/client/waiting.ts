@@ -5,6 +5,7 @@ import { RUN_STATUSES, type RunRecord } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { ShownStatus, Wait } from "./detail.ts";
 import { runIdAt } from "./schedule/spans.ts";
+import { limitsAwaited } from "./sharing/limits.ts";
 import { signalsAwaited } from "./sharing/signal.ts";
 
 /** Every status that a run can be shown with. */
@@ -31,6 +32,7 @@ async function runsAhead({ storage }: Target, record: RunRecord): Promise<Wait[]
 const FINDERS: readonly ((target: Target, record: RunRecord) => Promise<readonly Wait[]>)[] = [
   runsAhead,
   signalsAwaited,
+  limitsAwaited,
 ];
 
 /** What a run is waiting for now. */

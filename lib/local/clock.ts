@@ -46,7 +46,11 @@ export class CloudClock implements Clock {
 
   /** Whether this clock can differ from the real one without a call to `advance`. */
   get departsFromRealTime(): boolean {
-    return this.#options.virtualTime === true || this.#options.now !== undefined;
+    return this.isVirtual || this.#options.now !== undefined;
+  }
+
+  get isVirtual(): boolean {
+    return this.#options.virtualTime === true;
   }
 
   now(): number {
@@ -100,6 +104,21 @@ export class CloudClock implements Clock {
       this.#workInFlight--;
       this.#considerJump();
     }
+  }
+
+  /** Sleeps in the midst of some pieces of real work, which do not keep virtual time from jumping meanwhile. */
+  idle(pieces: number, ms: number, onEnd: () => void): () => void {
+    let isIdle = true;
+    const end = (): void => {
+      if (!isIdle) return;
+      isIdle = false;
+      this.#workInFlight += pieces;
+      cancel();
+      onEnd();
+    };
+    this.#workInFlight -= pieces;
+    const cancel = this.after(ms, end);
+    return end;
   }
 
   #fireDue(): void {

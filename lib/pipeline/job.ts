@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { type Concurrency, requireConcurrency } from "./concurrency.ts";
 import { requireOptions, UsageError } from "./errors.ts";
 import { isNamed } from "./kinds.ts";
+import { limitsIn } from "./limit.ts";
 import { type NamedNode, type Node, walk } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { type JobRunOptions, runnerOf } from "./run-job.ts";
@@ -93,7 +94,7 @@ export function job<In, Out, Needs, Raw = In>(
   const { input, schedule, concurrency } = options;
   requireSchema(`The input of job "${name}"`, input);
   requireConcurrency(name, concurrency);
-  namedSteps(nodesOf(`Job "${name}"`, [pipeline])[0] as Node);
+  limitsIn([...namedSteps(nodesOf(`Job "${name}"`, [pipeline])[0] as Node).values()]);
   const parts = { name, pipeline, input, schedule, concurrency, source: callSite() };
   return Object.freeze({ kind: "stepline.job", ...parts, run: runnerOf(parts) as Job<Raw, Out, Needs>["run"] });
 }

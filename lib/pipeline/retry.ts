@@ -125,3 +125,8 @@ export function nextAttempt(
 export function isPastDeadline(policy: RetryPolicy | undefined, elapsedMs: number): boolean {
   return elapsedMs > (policy?.deadlineMs ?? Infinity);
 }
+
+/** Whether a scope has a deadline or a timeout. */
+export function keepsTime(scope: { readonly kind: string; readonly policies?: readonly RetryPolicy[] }): boolean {
+  return scope.kind === "poll" || (scope.policies ?? []).some(({ deadlineMs }) => deadlineMs !== undefined);
+}

@@ -23,4 +23,6 @@ export interface HandlerOptions extends Partial<Pick<JobStorage, "clients" | "ta
   readonly callStep?: CallStep;
   /** Identifies the one process that hosts all functions, if there is one. Calls that another hosted are over. */
   readonly hostId?: string;
+  /** Tells a host on virtual time that the function has nothing to do for a while. It may resolve sooner. */
+  readonly idle?: (ms: number) => Promise<unknown>;
 }

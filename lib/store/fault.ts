@@ -46,3 +46,15 @@ export class StillRunning extends ServiceFault {
     });
   }
 }
+
+/** A limit has no room for a call, so the state has to be tried again later. */
+export class WaitingForLimit extends ServiceFault {
+  /** The name that the retrier with the right delay lists. */
+  readonly retriedAs: string;
+
+  constructor(limit: string, retriedAs: string) {
+    super("go on yet", {});
+    this.message = `Waiting for limit "${limit}"`;
+    this.retriedAs = retriedAs;
+  }
+}

@@ -1,7 +1,7 @@
 /** The version of everything that we store. Each item carries it as `v`. */
 export const FORMAT_VERSION = 2;
 
-/** The keys of the table. Every partition key starts with the job's name and `#`, which lets IAM tell jobs apart. */
+/** The keys of the table. But for a limit's, every partition key starts with the job's name and `#`, which lets IAM tell jobs apart. */
 export const TABLE_KEYS = { partition: "pk", sort: "sk", timeToLive: "ttl" } as const;
 
 /** The attribute of a run's record that names the execution which owns the run. */

@@ -30,6 +30,7 @@ import type {
 import {
   ERRAND_RETRIERS,
   LANE_RETRIERS,
+  LIMIT_RETRIERS,
   type Retrier,
   retriersOf,
   SERVICE_RETRIERS,
@@ -145,6 +146,7 @@ export function renderTask(renderer: Renderer, state: TaskState, result: string)
     ...(op?.kind === "send" && { token: expression("$states.context.Task.Token") }),
     ...(starts ? { start: startOf(renderer) } : { state: expression("$states.input") }),
   };
+  const isLimited = state.step !== undefined && state.ops.some((one) => one.kind === "stage" && one.site.limits);
   const services = state.yieldsTo ? LANE_RETRIERS : patienceOf(op?.site);
   return {
     Type: "Task",
@@ -156,7 +158,7 @@ export function renderTask(renderer: Renderer, state: TaskState, result: string)
       TimeoutSeconds: wholeSeconds(op.site.timeoutMs),
       Output: { ...kept("$states.input"), reply: expression("$states.result") } satisfies Template<StateData>,
     }),
-    Retry: [...(state.retry ? retriersOf(state.retry) : []), ...services],
+    Retry: [...(state.retry ? retriersOf(state.retry) : []), ...(isLimited ? LIMIT_RETRIERS : []), ...services],
     ...listed("Catch", [...catches(renderer, state), ...yields(renderer, state), ...rescuesOfTask(renderer, state)]),
   };
 }

@@ -174,7 +174,9 @@ export function handlersOf(site: Site): (SiteThat<"catches"> | SiteOf<"each">)[]
   return found;
 }
 
-/** Whether any use of a stage is in a list. */
-export function isCalledInList(sites: readonly Site[], stage: string | undefined): boolean {
-  return sites.some((site) => site.kind === "stage" && site.name === stage && listsAround(site).length > 0);
+/** Whether a stage's function runs for longer than a call may: a list calls it, or it waits for limits. */
+export function hasSpareTime(sites: readonly Site[], stage: string | undefined): boolean {
+  return sites.some(
+    (site) => site.kind === "stage" && site.name === stage && (site.limits || listsAround(site).length > 0),
+  );
 }

@@ -3,7 +3,7 @@ import { walk } from "../pipeline/node.ts";
 import { ancestors, type Site, type SiteOf } from "../pipeline/site.ts";
 import {
   handlersOf,
-  isCalledInList,
+  hasSpareTime,
   nestedGraphs,
   type Op,
   reachable,
@@ -55,13 +55,13 @@ function absorb(first: TaskState, second: TaskState): void {
 /**
  * A Lambda that dies cannot route its own error, so the control function does it instead: under a handler,
  * and beside other branches, where a resume could not otherwise tell that the call is over. The Lambda of a stage
- * that lists call as well ends itself when a call runs out of time, and the run must not take that for a crash.
+ * with time to spare ends itself when a call runs out of time, and the run must not take that for a crash.
  */
 function addRescue(state: TaskState): void {
   const stage = stageOf(state);
   if (!stage) return;
   const isPlain = handlersOf(stage).length === 0 && runsAlone(stage);
-  if (isPlain && !isCalledInList(walk<Site>(ancestors(stage).at(-1) ?? stage), stage.name)) return;
+  if (isPlain && !hasSpareTime(walk<Site>(ancestors(stage).at(-1) ?? stage), stage.name)) return;
   const next: State = state.retry ? { type: "wait", title: `${state.title} pause`, next: state } : state;
   state.rescue = { type: "task", title: `${state.title} crashed`, ops: state.ops, catchers: state.catchers, next };
 }

@@ -2,6 +2,7 @@
 
 import { UsageError } from "../pipeline/errors.ts";
 import { has } from "../pipeline/kinds.ts";
+import { limitsOf } from "../pipeline/limit.ts";
 import { walk } from "../pipeline/node.ts";
 import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
 import { retriesInPlace } from "../pipeline/semantics.ts";
@@ -18,6 +19,8 @@ const RETRY = 3;
 const CHOICE_AND_WAIT = 4;
 // A Task of its own and a Choice, Wait or Parallel; a list, callback or task takes about twice that.
 const OTHER = 9;
+// About how many ever longer pauses take a wait for a limit to the end of the year.
+const LATE_ABSENCES = 200;
 
 /** How often a policy can retry before its attempts, its deadline, the execution's year or the history runs out. */
 function mostRetries(policy: RetryPolicy): number {
@@ -73,6 +76,12 @@ export function inlineLaneEvents(root: Site): number {
   const fixed = mostEvents(root, 1);
   // Half, because a list that goes on in other executions still adds events for each wave.
   return Math.floor((BUDGET - fixed) / Math.max(1, mostEvents(root, 1, 1) - fixed) / 2);
+}
+
+/** How often each Task that waits for a limit may be retried at the usual pace. Lanes have the other half of what is spare. */
+export function mostAbsences(root: Site): number {
+  const limited = walk(root, ({ kind }) => kind !== "each").filter((site) => limitsOf(site).length > 0);
+  return Math.floor((BUDGET - mostEvents(root, 1)) / 2 / RETRY / limited.length) - LATE_ABSENCES;
 }
 
 /** Refuses a tree that could fill the history. For polls it names the shortest interval at which they could not. */

@@ -2,8 +2,9 @@
 
 import { UsageError } from "../pipeline/errors.ts";
 import { has, isWaitFor } from "../pipeline/kinds.ts";
+import { limitsOf } from "../pipeline/limit.ts";
 import type { Site } from "../pipeline/site.ts";
-import { isCalledInList } from "./flow.ts";
+import { hasSpareTime } from "./flow.ts";
 import { checkHistory, YEAR_MS } from "./history-budget.ts";
 import type { Plan } from "./plan.ts";
 import { TIMEOUT_VARIABLE } from "./protocol.ts";
@@ -25,7 +26,7 @@ const LONGEST_LAMBDA_MS = 900_000;
 const SPARE_MS = { least: 10_000, most: 300_000 };
 
 /**
- * The timeout of a stage's function. If a list calls it, it has time to spare, in which calls that start later still
+ * The timeout of a stage's function. If a list calls it, or it waits for limits, it has time to spare, in which calls that start later still
  * get the stage's whole timeout. The runtime then holds each call to that.
  */
 export function functionTimeout(
@@ -34,7 +35,7 @@ export function functionTimeout(
   timeoutMs: number,
   longestMs = LONGEST_LAMBDA_MS,
 ): { readonly timeoutMs: number; readonly variables: Readonly<Record<string, string>> } {
-  if (!isCalledInList(sites, stage) || timeoutMs >= longestMs) return { timeoutMs, variables: {} };
+  if (!hasSpareTime(sites, stage) || timeoutMs >= longestMs) return { timeoutMs, variables: {} };
   const spareMs = Math.min(Math.max(timeoutMs, SPARE_MS.least), SPARE_MS.most);
   return {
     timeoutMs: Math.min(longestMs, timeoutMs + spareMs),
@@ -59,6 +60,8 @@ function expressObstacle(site: Site): string | undefined {
   if (isWaitFor(site)) return "waits for a signal";
   if (has(site, "awaitsReply")) return "waits for a reply";
   if (longestWaitMs(site) >= EXPRESS_MS) return "may wait for five minutes or more";
+  const slow = limitsOf(site).find(({ perMs = 0 }) => perMs >= EXPRESS_MS);
+  if (slow) return `may wait for five minutes or more for limit "${slow.name}"`;
   return undefined;
 }
 

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Job } from "../pipeline/job.ts";
 import { has, isNamed, traitsOf } from "../pipeline/kinds.ts";
+import { termsOf } from "../pipeline/limit.ts";
 import { walk } from "../pipeline/node.ts";
 import { place, type Site } from "../pipeline/site.ts";
 import { nestedGraphs, reachable, type State, type TaskState } from "./flow.ts";
@@ -50,6 +51,7 @@ function sharedSettings(site: Site): readonly unknown[] {
     case "retry":
       return site.policies.map((policy) => ({ ...policy, on: undefined }));
     case "stage":
+      return (site.limits ?? []).map((limit) => limit.name + termsOf(limit));
     case "callback":
     case "task":
     case "constant":

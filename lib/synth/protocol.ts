@@ -57,6 +57,8 @@ export interface Errand {
   readonly crash?: ReportedError;
   /** How busy that Lambda was. */
   readonly load?: Load;
+  /** How long its calls waited for their limits, and when those that could not be made are to be tried again. */
+  readonly limited?: { readonly waitedMs: number; readonly wakeAt?: number };
 }
 
 /** How much of a Lambda's time some calls kept its thread busy. */

@@ -36,6 +36,24 @@ export const ERRAND_RETRIERS: readonly Retrier[] = [
   SERVICE_RETRIERS[1] as Retrier,
 ];
 
+// A Retry's delays are fixed, so the Lambda chooses among these. The jitter keeps waiters from coming back together.
+const LIMIT_WAIT_SECONDS = [2, 5, 15, 60, 240, 960, 3840, 15_360, 61_440, 245_760, 983_040] as const;
+
+/** The name that makes Step Functions try a stage again within about this time, when it waits for a limit. */
+export function limitWaitName(ms: number): string {
+  return `Stepline.Limit.${LIMIT_WAIT_SECONDS.findLast((seconds) => seconds * 1000 <= ms) ?? LIMIT_WAIT_SECONDS[0]}`;
+}
+
+/** For the Task of a stage that has limits. */
+export const LIMIT_RETRIERS: readonly Retrier[] = /* @__PURE__ */ LIMIT_WAIT_SECONDS.map((seconds) => ({
+  ErrorEquals: [limitWaitName(seconds * 1000)],
+  MaxAttempts: MOST_RETRIES,
+  IntervalSeconds: seconds,
+  BackoffRate: 1,
+  MaxDelaySeconds: seconds,
+  JitterStrategy: "FULL",
+}));
+
 /** A time as Step Functions takes it: whole seconds, at least one. */
 export function wholeSeconds(ms: number): number {
   return Math.min(Math.max(1, Math.ceil(ms / 1000)), LONGEST_DELAY_SECONDS);

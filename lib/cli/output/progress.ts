@@ -100,7 +100,7 @@ export class Progress {
     this.#activities.delete(key);
     if (event === "finished") this.#note(event, label, paint.dim(formatDuration(ms ?? 0) + again));
     else if (event === "replayed") this.#note(event, label, paint.dim("from its checkpoint"));
-    else if (event === "retrying") this.#note(event, label, oneLine(message));
+    else if (event === "retrying" || event === "waiting") this.#note(event, label, oneLine(message));
     else if (event === "failed") this.#failure(label, oneLine(message) + again, item !== undefined);
   }
 

@@ -90,12 +90,13 @@ function probing({ job, runtime }: JobExports, current: Current): Embedding.Call
 /** Only the runtime's own clients reach the embedded cloud, never the user's. */
 export function embeddedHandler(
   exported: JobExports,
-  { endpoint, accessKeyId, hostId }: Init,
+  { endpoint, accessKeyId, hostId, isVirtualTime }: Init,
   current: Current,
 ): Handler {
   const { job, runtime } = exported;
   const credentials = { accessKeyId, secretAccessKey: "local" };
   const clients = runtime.createClients({ region: "us-east-1", endpoint, credentials });
   askTableByMessage(clients.dynamodb);
-  return runtime.createHandler(job, { clients, hostId, callStep: probing(exported, current) });
+  const idle = isVirtualTime ? (ms: number) => ask({ kind: "idle", ms }) : undefined;
+  return runtime.createHandler(job, { clients, hostId, idle, callStep: probing(exported, current) });
 }

@@ -18,6 +18,7 @@ export interface Init {
   readonly hostId: string;
   /** How far the cloud's clock is ahead, if `Date` is to follow it. */
   readonly clockOffset: number | undefined;
+  readonly isVirtualTime: boolean;
 }
 
 /** A call of a step's function that is about to be made. */
@@ -59,8 +60,11 @@ export interface TableRequest {
 /** The table's answer. There is none if the request must go over HTTP. */
 export type TableAnswer = { readonly status: number; readonly body: string } | undefined;
 
-/** What a sandbox may ask the cloud. */
-export type Question = ({ readonly kind: "table" } & TableRequest) | ({ readonly kind: "call" } & ProbeCall);
+/** What a sandbox may ask the cloud. `idle` lets virtual time jump, until the sandbox next has something to say. */
+export type Question =
+  | ({ readonly kind: "table" } & TableRequest)
+  | ({ readonly kind: "call" } & ProbeCall)
+  | { readonly kind: "idle"; readonly ms: number };
 
 /** What a sandbox says of itself when it has loaded, and after each invocation. */
 export interface Report {

@@ -74,9 +74,11 @@ export class Functions {
   /** Invokes a function by name or ARN, through the `invoke` hook, and returns its result. */
   async invoke(reference: string, payload: unknown, counts: Counts): Promise<Json> {
     const target = this.#find(reference);
-    const proceed = (sent: unknown = payload, probe?: Probe): Promise<Json> =>
-      this.#track(() => this.#call(target, sent, counts, probe));
     const { intercept } = this.#options;
+    // The hook is tracked as well as the call.
+    const work = intercept?.invoke ? 2 : 1;
+    const proceed = (sent: unknown = payload, probe?: Probe): Promise<Json> =>
+      this.#track(() => this.#call(target, sent, counts, work, probe));
     if (!intercept?.invoke) return proceed();
     return this.#track(async () => JSON.parse(await textOf(() => intercept.invoke?.(target.name, payload, proceed))));
   }
@@ -128,11 +130,11 @@ export class Functions {
     }
   }
 
-  async #call(target: Version, payload: unknown, counts: Counts, probe?: Probe): Promise<Json> {
+  async #call(target: Version, payload: unknown, counts: Counts, work: number, probe?: Probe): Promise<Json> {
     counts.invocations++;
     const sent = JSON.stringify(payload) ?? "{}";
     const text = await ("directory" in target
-      ? this.#fleet.invoke(target, { payload: sent, counts, probe })
+      ? this.#fleet.invoke(target, { payload: sent, counts, probe, work })
       : textOf(() => target.run(JSON.parse(sent))));
     if (Buffer.byteLength(text) <= MAX_RESPONSE_BYTES) return JSON.parse(text);
     throw functionError(

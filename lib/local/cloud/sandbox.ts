@@ -39,6 +39,8 @@ export interface Request {
   /** Of the execution that the invocation is part of. */
   readonly counts: Counts;
   readonly probe: Probe | undefined;
+  /** How many pieces of work the clock counts for it. */
+  readonly work: number;
 }
 
 const INIT_ALLOWANCE_MS = 10_000;
@@ -69,6 +71,7 @@ export class Sandbox {
   /** Why the sandbox is ending. */
   #reason: Error | undefined;
   #heapWasFull = false;
+  #endIdle: (() => void) | undefined;
   /** The time of loading, until the first invocation is billed for it. */
   #initMs = 0;
 
@@ -107,7 +110,17 @@ export class Sandbox {
     };
     const hostId = hostIdOf(services);
     const clockOffset = clock.departsFromRealTime ? clock.offset : undefined;
-    this.#process.send({ kind: "init", directory, codeCacheDir, context, endpoint, accessKeyId, hostId, clockOffset });
+    this.#process.send({
+      kind: "init",
+      directory,
+      codeCacheDir,
+      context,
+      endpoint,
+      accessKeyId,
+      hostId,
+      clockOffset,
+      isVirtualTime: clock.isVirtual,
+    });
     this.loaded = this.#reply(INIT_ALLOWANCE_MS + bundle.timeoutMs).then(() => {
       this.#initMs = performance.now() - since;
     });
@@ -167,6 +180,7 @@ export class Sandbox {
         this.#pending = { resolve, reject };
       });
     } finally {
+      this.#endIdle?.();
       clearTimeout(timeout);
       clearInterval(sampling);
       this.cores = undefined;
@@ -199,6 +213,12 @@ export class Sandbox {
   }
 
   #receive(message: Parameters<ProcessSpec["onMessage"]>[0]): void {
+    if (message.kind !== "utilization") this.#endIdle?.();
+    if (message.kind === "idle") {
+      const wake = (): void => void this.#answer(message.id, undefined);
+      this.#endIdle = this.#services.clock.idle(this.request?.work ?? 0, message.ms, wake);
+      return;
+    }
     if (message.kind === "call") return void this.#answer(message.id, this.request?.probe?.onCall(message));
     if (message.kind === "utilization") {
       for (const resolve of this.#onUtilization.splice(0)) resolve(message.share);

@@ -1,0 +1,145 @@
+import { setTimeout } from "node:timers/promises";
+import { faults, testJob } from "stepline/testing";
+import { afterAll, beforeEach, expect, test, vi } from "vitest";
+import { gates } from "./harness.ts";
+import { MINUTE_MS, shapes } from "./limit-jobs.ts";
+
+const client = await testJob(shapes);
+afterAll(() => client.close());
+beforeEach(() => {
+  client.intercept.request = undefined;
+  client
+    .restore("slow")
+    .restore("lone")
+    .clock.advance(60 * MINUTE_MS);
+});
+
+const PERIOD_MS = 10 * MINUTE_MS;
+const run = (shape: string, items = 1, runId?: string) => client.run({ shape, items }, { runId });
+const start = (shape: string, items = 1, runId?: string) => client.start({ shape, items }, { runId });
+const isLedgerWrite = ({ operation, body }) => operation === "PutItem" && body.Item.sk.S === "ledger";
+
+/** Has `slow` note when it is called, and gives what `answer` does. */
+function watchSlow(answer = (_call: number, _attempt: number): unknown => 1) {
+  const times: number[] = [];
+  client.replace("slow", (_, { attempt }) => answer(times.push(client.clock.now()), attempt));
+  return times;
+}
+
+function expectRate(times: number[]) {
+  expect(Math.min(...times.slice(2).map((time, index) => time - times[index]))).toBeGreaterThanOrEqual(PERIOD_MS);
+}
+
+const failing = (when: (call: number, attempt: number) => boolean) => (call: number, attempt: number) => {
+  if (when(call, attempt)) throw new Error("again");
+  return 1;
+};
+
+test.each(["slow items", "slow errands"])("%s wait in few turns, and keep their retries", async (shape) => {
+  const times = watchSlow(failing((_, attempt) => attempt === 1));
+  const { status, executionArn } = await run(shape, 5);
+  expect([status, times.length]).toEqual(["SUCCEEDED", 10]);
+  expectRate(times);
+  expect(times[9] - times[0]).toBeLessThan(4 * PERIOD_MS + MINUTE_MS);
+  expect((await client.cloud.usage(executionArn)).invocations).toBeLessThan(90);
+});
+
+test("stages in Tasks of their own take turns, and keep their retries", async () => {
+  const times = watchSlow(failing((_, attempt) => attempt === 1));
+  const outcomes = await Promise.all([1, 2, 3].map(() => run("slow")));
+  expect(outcomes.map(({ status }) => status)).toEqual(["SUCCEEDED", "SUCCEEDED", "SUCCEEDED"]);
+  expectRate(times);
+  expect(times[5] - times[0]).toBeLessThan(2 * PERIOD_MS + MINUTE_MS);
+});
+
+test("a crash after a wait is retried within a deadline", async () => {
+  await run("slow items", 2);
+  client.inject("slow", "crash");
+  expect((await run("slow")).status).toBe("SUCCEEDED");
+});
+
+test("waits inside a list or a branch spend none of the time of a retry or a poll around them, which still runs out", async () => {
+  watchSlow(failing((call) => call === 5));
+  expect((await run("slow list", 5)).status).toBe("SUCCEEDED");
+  watchSlow((call) => (call === 4 ? 0 : 1));
+  expect((await run("slow poll")).status).toBe("SUCCEEDED");
+  const times = watchSlow();
+  expect((await run("slow poll")).error.name).toBe("PollTimeout");
+  expect(times.length).toBeLessThanOrEqual(9);
+});
+
+test.each(["lone", "lone items", "lone errands"])(
+  "%s says what it waits for, and a stopped holder frees its place",
+  async (shape) => {
+    const { entered, open } = gates(client, "lone");
+    const [holder, waiter] = [`holder-${shape.length}`, `waiter-${shape.length}`];
+    await start(shape, 1, holder);
+    await entered(holder);
+    const started = await start(shape, 1, waiter);
+    const waitingFor = [{ kind: "limit", name: "lone", step: "lone" }];
+    await vi.waitFor(async () => expect(await client.show(waiter)).toMatchObject({ waitingFor }), 20_000);
+    const { runs } = await client.runs({ status: "RUNNING" });
+    expect(runs.map((run) => [run.runId, run.waitingFor])).toEqual([
+      [waiter, waitingFor],
+      [holder, undefined],
+    ]);
+    await client.stop(holder);
+    open(holder);
+    await entered(waiter);
+    await vi.waitFor(async () => expect((await client.show(waiter)).waitingFor).toBeUndefined(), 20_000);
+    open(waiter);
+    expect((await client.wait(started)).status).toBe("SUCCEEDED");
+  },
+);
+
+test.each([
+  ["lone", "crash"],
+  ["lone", "timeout"],
+  ["lone items", "crash"],
+  ["lone errands", "crash"],
+] as const)("%s frees its place at once after a %s", async (shape, fault) => {
+  client.inject("lone", fault, { times: Infinity });
+  expect((await run(shape)).status).toBe("FAILED");
+  const since = client.clock.now();
+  expect((await client.restore("lone").run({ shape: "lone" })).output - since).toBeLessThan(MINUTE_MS);
+});
+
+test("a place whose return is lost is free after its Lambda's timeout", async () => {
+  let writes = 0;
+  client.intercept.request = (request, proceed) =>
+    isLedgerWrite(request) && writes++ > 0 ? Promise.reject(faults.aws("ValidationException", 400)) : proceed();
+  const first = await run("lone");
+  client.intercept.request = undefined;
+  const waitedMs = (await run("lone")).output - first.output;
+  expect(waitedMs).toBeGreaterThan(9 * MINUTE_MS);
+  expect(waitedMs).toBeLessThan(11 * MINUTE_MS);
+});
+
+test("with responses lost and Lambdas killed at their writes to a limit, calls never overlap and all runs end", async () => {
+  let [writes, running, most] = [0, 0, 0];
+  client.replace("lone", async () => {
+    most = Math.max(most, ++running);
+    await setTimeout(5);
+    return running--;
+  });
+  client.intercept.request = async (request, proceed) => {
+    const turn = isLedgerWrite(request) && running === 0 ? ++writes % 7 : 0;
+    if (turn === 2) await request.killCaller();
+    const response = await proceed();
+    if (turn === 4) throw faults.droppedConnection();
+    return response;
+  };
+  const kinds = ["lone", "lone items", "lone errands"];
+  const outcomes = await Promise.all([...kinds, ...kinds].map((shape) => run(shape, 8)));
+  const unexpected = outcomes.filter(({ error }) => error && error.name !== "Runtime.ExitError");
+  expect([most, unexpected, writes > 7]).toEqual([1, [], true]);
+});
+
+test("a long list leaves a place for a run that waits", async () => {
+  const callers: string[] = [];
+  client.replace("slow", (_, { runId }) => callers.push(runId));
+  const list = await start("slow items", 20, "long");
+  await vi.waitFor(() => expect(callers).toContain("long"), { interval: 5, timeout: 20_000 });
+  await Promise.all([run("slow", 1, "short"), client.wait(list)]);
+  expect(callers.indexOf("short")).toBeLessThan(16);
+});
