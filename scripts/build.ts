@@ -8,6 +8,7 @@ import { promisify } from "node:util";
 import { build, type OutputFile, transform } from "esbuild";
 import { packageRoot } from "../lib/bundle/paths.ts";
 import { packageSources } from "../lib/bundle/sources.ts";
+import { ASSETS, type Asset, buildAsset } from "../lib/cli/ui/assets.ts";
 import tsconfig from "../tsconfig.json" with { type: "json" };
 
 /** The file in dist/ that holds the hash of the sources it was built from. */
@@ -79,6 +80,11 @@ async function buildCode(): Promise<void> {
   }
 }
 
+async function buildPage(): Promise<void> {
+  mkdirSync(join(draft, "ui"));
+  for (const name of Object.keys(ASSETS)) write(`ui/${name}`, await buildAsset(name as Asset));
+}
+
 async function buildDraft(): Promise<void> {
   mkdirSync(join(draft, "types"), { recursive: true });
   // Both kinds of module can import declarations that are CommonJS.
@@ -86,6 +92,7 @@ async function buildDraft(): Promise<void> {
   write(STAMP, hash);
   await Promise.all([
     buildCode(),
+    buildPage(),
     runNode("--import", "tsx", "scripts/build-runtime.ts", join(draft, "runtime")),
     runNode("node_modules/typescript/bin/tsc", "--project", "tsconfig.build.json", "--outDir", join(draft, "types")),
   ]);

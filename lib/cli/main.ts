@@ -15,10 +15,27 @@ import { show } from "./commands/show.ts";
 import { signal } from "./commands/signal.ts";
 import { stages } from "./commands/stages.ts";
 import { stop } from "./commands/stop.ts";
+import { ui } from "./commands/ui.ts";
 import { EXIT, exit, reportError } from "./exit.ts";
 import { note, printable, printResult, reserveStdout } from "./output/terminal.ts";
 
-const COMMANDS = [run, resume, repair, runs, show, stop, reply, signal, catchUp, backfill, stages, graph, asl, init];
+const COMMANDS = [
+  run,
+  resume,
+  repair,
+  runs,
+  show,
+  stop,
+  reply,
+  signal,
+  catchUp,
+  backfill,
+  ui,
+  stages,
+  graph,
+  asl,
+  init,
+];
 
 function createProgram(): Command {
   const program = new Command("stepline")

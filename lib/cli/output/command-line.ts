@@ -29,7 +29,7 @@ export function shellLine(words: readonly string[]): string {
 /** A command on the same job and runs as this one, ready to paste. */
 export function commandLine(
   { file, options }: Project,
-  command: "resume" | "repair" | "reply" | "signal" | "show",
+  command: "resume" | "repair" | "reply" | "signal" | "show" | "invoke",
   operands: readonly string[],
   more: readonly string[] = [],
 ): string {

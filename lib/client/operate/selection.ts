@@ -48,7 +48,8 @@ export const FAILED: readonly RunStatus[] = ["FAILED", "TIMED_OUT"];
 
 // Each costs a DescribeExecution. An older run that died unnoticed is found by listing runs, or by acting on them.
 const MOST_DOUBTED_IN_A_VIEW = 20;
-const INTERRUPTED = "Stepline.Interrupted";
+/** The name of the error of a local run whose process ended. */
+export const INTERRUPTED = "Stepline.Interrupted";
 
 async function lookUp(target: Target, listing: RunListing, { stage, kind }: RunFilter): Promise<Selected | undefined> {
   const record = await target.runs.get(listing.runId);

@@ -1,0 +1,87 @@
+import type { BackfillOptions, SlotResult } from "../../../client/index.ts";
+import { type Html, html } from "../../../client/report/html.ts";
+import { count, time } from "../../../client/report/words.ts";
+import { UsageError } from "../../../pipeline/errors.ts";
+import type { RunResult } from "../activities.ts";
+import { currentProject } from "../page-job.ts";
+import { required, textOf } from "../params.ts";
+import { notice, table } from "../views/parts.ts";
+import { type Action, field } from "./action.ts";
+
+const MOST_ROWS = 100;
+// Each run is watched with DescribeExecution every two seconds, and an account gets 15 of those a second.
+const MOST_AT_ONCE = 10;
+
+const WHY_NOT: Readonly<Partial<Record<SlotResult["status"], string>>> = {
+  STOPPED: "It was stopped, and goes on only when it is resumed.",
+  EXPIRED: "It has expired, and its id cannot run again.",
+  WAITING: "Upstream jobs have not covered its window.",
+  OVERLAPS: "Parts of its window succeeded under an earlier schedule.",
+};
+
+function optionsOf(params: URLSearchParams): BackfillOptions {
+  const concurrency = Number(textOf(params, "concurrency") ?? 1);
+  if (concurrency > MOST_AT_ONCE) {
+    throw new UsageError(`The page backfills at most ${MOST_AT_ONCE} runs at once. \`stepline backfill\` can do more.`);
+  }
+  const [start, end] = [required(params, "start", "the first date"), required(params, "end", "the last date")];
+  return { start, end, concurrency, rerun: params.has("rerun") };
+}
+
+function row({ runId, status, window }: SlotResult): Html {
+  const [fate, why] =
+    status === "PLANNED"
+      ? [
+          html`<span class="badge live">run</span>`,
+          html`<span class="muted">From ${time(window.start)} to ${time(window.end)}</span>`,
+        ]
+      : [html`<span class="badge warn">left</span>`, WHY_NOT[status]];
+  return html`<tr><th scope="row" class="id">${runId}<td>${fate}<td class="wraps">${why}`;
+}
+
+/** Runs the scheduled times of a range of dates. */
+export const backfill: Action = {
+  title: "Backfill",
+  fields: (_job, params) => [
+    field(
+      "First date",
+      html`<input type="date" name="start" value="${textOf(params, "start")}" required>`,
+      "in the job's time zone",
+    ),
+    field("Last date", html`<input type="date" name="end" value="${textOf(params, "end")}" required>`, "included"),
+    field("Runs at once", html`<input type="number" name="concurrency" value="1" min="1" max="${MOST_AT_ONCE}">`),
+    html`<label><input type="checkbox" name="rerun"> Run again the times that have succeeded</label>`,
+  ],
+  isFilled: (params) => params.has("start") && params.has("end"),
+
+  async review(job, params) {
+    currentProject(job);
+    const options = optionsOf(params);
+    const { planned, skipped, failed } = await job.client.backfill({ ...options, dryRun: true });
+    const slots = [...failed, ...planned];
+    const shown = [
+      notice(
+        planned.length > 0 ? "good" : "idle",
+        `${count(planned.length, "run")} will start or go on, oldest first. ${count(skipped, "time")} succeeded already.`,
+      ),
+      slots.length > 0 && table("plan", html`<th>Time<th>Will be<th>`, slots.slice(0, MOST_ROWS).map(row)),
+      slots.length > MOST_ROWS && html`<p class="muted">And ${count(slots.length - MOST_ROWS)} more.</p>`,
+    ];
+    const { start, end, concurrency, rerun } = options;
+    const values = { start, end, concurrency, rerun: rerun ? "on" : undefined, total: planned.length };
+    return { shown, confirm: planned.length > 0 ? [`Backfill ${count(planned.length, "run")}`, values] : undefined };
+  },
+
+  async perform(job, params, activities) {
+    const options = optionsOf(params);
+    const total = Number(required(params, "total", "the number of runs that the review found"));
+    const title = `Backfill ${options.start} to ${options.end}`;
+    return activities.begin(job, title, { total }, ({ results }) => async ({ client }, signal) => {
+      const onProgress = ({ runId, status, error }: SlotResult): void => {
+        if (signal.aborted || status === "SKIPPED" || status in WHY_NOT) return;
+        results.set(runId, { runId, status: status as RunResult["status"], error });
+      };
+      await client.backfill({ ...options, signal, onProgress });
+    });
+  },
+};

@@ -1,0 +1,75 @@
+// What the page has been told to do, and goes on doing after the request has been answered.
+import type { ResumeResult } from "../../client/index.ts";
+import type { Hosted, PageJob, Work } from "./page-job.ts";
+
+/** What became of one run of many. */
+export interface RunResult extends Pick<ResumeResult, "runId" | "error" | "message"> {
+  readonly status: ResumeResult["status"];
+}
+
+/** What an activity is about: one run, or a number of them. */
+export type Subject = { readonly runId: string } | { readonly total: number };
+
+const MOST_KEPT = 50;
+
+/** One start, resume, repair or backfill. */
+export class Activity implements Hosted {
+  readonly number: number;
+  readonly job: PageJob;
+  readonly title: string;
+  readonly runId: string | undefined;
+  readonly total: number | undefined;
+  readonly results = new Map<string, RunResult>();
+  isWaiting = false;
+  /** Whether its one run is under way, so that the run's own view has something to show. */
+  hasOpened = false;
+  hasEnded = false;
+  isDismissed = false;
+  error: unknown;
+  readonly #cancelling = new AbortController();
+
+  constructor(number: number, job: PageJob, title: string, subject: Subject) {
+    this.number = number;
+    this.job = job;
+    this.title = title;
+    this.runId = "runId" in subject ? subject.runId : undefined;
+    this.total = "total" in subject ? subject.total : undefined;
+  }
+
+  get signal(): AbortSignal {
+    return this.#cancelling.signal;
+  }
+
+  /** Starts no more runs. Those that have started go on. */
+  cancel(): void {
+    this.#cancelling.abort();
+  }
+}
+
+/** The page's activities, oldest first. */
+export class Activities {
+  #all: Activity[] = [];
+
+  get all(): readonly Activity[] {
+    return this.#all;
+  }
+
+  /** Sets some work going, and does not wait for it. */
+  begin(job: PageJob, title: string, subject: Subject, workFor: (activity: Activity) => Work): Activity {
+    const activity = new Activity((this.#all.at(-1)?.number ?? 0) + 1, job, title, subject);
+    this.#all = [
+      ...this.#all.filter(({ hasEnded, number }) => !hasEnded || number > activity.number - MOST_KEPT),
+      activity,
+    ];
+    void job
+      .host(activity, workFor(activity))
+      .catch((error) => {
+        if (!activity.signal.aborted) activity.error = error;
+      })
+      .finally(() => {
+        activity.hasEnded = true;
+        activity.isWaiting = false;
+      });
+    return activity;
+  }
+}

@@ -1,0 +1,117 @@
+// Which jobs the page shows, and how each is reached.
+import { type Connection, createClients, JobClient } from "../../client/index.ts";
+import { deploymentsIn } from "../../client/stack.ts";
+import { UsageError } from "../../pipeline/errors.ts";
+import { type Job, job as jobOf, pass, type Schedule } from "../../pipeline/index.ts";
+import type { Project } from "../jobs/project.ts";
+import type { Loaded } from "./code.ts";
+import { describeBudget } from "./describe-budget.ts";
+import { LocalHost } from "./local/host.ts";
+import { LocalReader } from "./local/reader.ts";
+import { currentProject, type PageJob } from "./page-job.ts";
+
+/** A job's code, and why it no longer loads, if it does not. */
+export type Code = Pick<PageJob, "loadError"> & { readonly project: Project };
+
+/** The jobs of a state folder, or of some stacks. */
+export interface Catalog {
+  /** The jobs, each with its code if that is among the given. */
+  jobs(code: ReadonlyMap<string, Code>): Promise<PageJob[]>;
+  close(): Promise<void>;
+}
+
+/** The code of each job of some files, by name. */
+export function codeByName(files: readonly Loaded[]): Map<string, Code> {
+  const found = new Map<string, Code>();
+  for (const { projects, loadError } of files) {
+    for (const project of projects) {
+      const { name } = project.job;
+      // A file may export a job of another file, as it does an upstream one.
+      if (!found.has(name)) found.set(name, { project, loadError });
+    }
+  }
+  return found;
+}
+
+/** Stands in for a job whose code is not at hand. What its runs have stored can be read all the same. */
+function withoutCode(name: string, schedule?: Schedule): Job {
+  return jobOf(name, pass(), { schedule });
+}
+
+/** Gives the same client for as long as the job is the same, since a client holds the rate limits. */
+function keptClients(): (key: string, job: Job, connect: () => Connection) => JobClient {
+  const kept = new Map<string, JobClient>();
+  return (key, job, connect) => {
+    if (kept.get(key)?.target.job !== job) kept.set(key, new JobClient(job as Job<unknown>, connect()));
+    return kept.get(key) as JobClient;
+  };
+}
+
+const pathOf = (root: string, id: string): string => `${root}/jobs/${encodeURIComponent(id)}`;
+
+/** The jobs of the given files, on a state folder. */
+export function localCatalog(root: string, stateDir: string): Catalog {
+  const reader = new LocalReader(stateDir);
+  const host = new LocalHost(reader);
+  const clientOf = keptClients();
+  return {
+    async jobs(code): Promise<PageJob[]> {
+      return [...code].map(([name, found]) => {
+        const { job } = found.project;
+        const pageJob: PageJob = {
+          ...found,
+          name,
+          path: pathOf(root, name),
+          client: clientOf(name, job, () => reader.connect(job)),
+          host: async (activity, work) => host.host(currentProject(pageJob), activity, work),
+        };
+        return pageJob;
+      });
+    },
+    close: () => Promise.all([host.close(), reader.release()]).then(() => {}),
+  };
+}
+
+/** Every job that some stacks deploy. */
+export async function stackCatalog(root: string, stacks: readonly string[]): Promise<Catalog> {
+  const inStack = async (stack: string) => {
+    const deployments = await deploymentsIn(stack, {});
+    if (deployments.length === 0) throw new UsageError(`Stack "${stack}" has no job: add a JobMachine and deploy.`);
+    return deployments.map((deployment) => {
+      const { steplineJob: name, id, schedule } = deployment;
+      const isTwice = deployments.some((other) => other !== deployment && other.steplineJob === name);
+      return { deployment, name, place: isTwice ? `${stack}/${id}` : stack, standIn: withoutCode(name, schedule) };
+    });
+  };
+  const deployed = (await Promise.all([...new Set(stacks)].map(inStack))).flat();
+  // One budget, since the rate is the account's.
+  const shared = { clients: createClients(), takesAsRunning: describeBudget() };
+  const clientOf = keptClients();
+  return {
+    async jobs(code): Promise<PageJob[]> {
+      return deployed.map(({ deployment, name, place, standIn }) => {
+        const isUnique = deployed.filter((other) => other.name === name).length === 1;
+        const path = pathOf(root, isUnique ? name : `${name}@${place}`);
+        const job = code.get(name)?.project.job ?? standIn;
+        // The commands that the page prints are for this stack.
+        const found = code.get(name);
+        const options = {
+          ...found?.project.options,
+          stack: place.split("/")[0],
+          ...(place.includes("/") && { id: deployment.id }),
+        };
+        // Work sees its runs to their true end, so it asks Step Functions each time.
+        const working = clientOf(`${path} work`, job, () => ({ ...deployment, clients: shared.clients }));
+        return {
+          ...(found && { ...found, project: { ...found.project, options } }),
+          name,
+          place,
+          path,
+          client: clientOf(path, job, () => ({ ...deployment, ...shared })),
+          host: (activity, work) => work({ client: working, follow: (_, begin) => begin() }, activity.signal),
+        };
+      });
+    },
+    async close(): Promise<void> {},
+  };
+}

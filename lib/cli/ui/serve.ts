@@ -1,0 +1,60 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { serve } from "@hono/node-server";
+import { UsageError } from "../../pipeline/errors.ts";
+import { DEFAULT_STATE_DIR, type JobOptions } from "../arguments/options.ts";
+import { counted } from "../output/format.ts";
+import { note, oneLine, printResult } from "../output/terminal.ts";
+import { Activities } from "./activities.ts";
+import { createApp } from "./app.ts";
+import { codeByName, localCatalog, stackCatalog } from "./catalog.ts";
+import { followCode } from "./code.ts";
+import type { PageJob } from "./page-job.ts";
+
+/** The options of `stepline ui`. */
+export interface UiOptions extends Omit<JobOptions, "stack"> {
+  readonly stack?: readonly string[];
+  readonly write?: boolean;
+  readonly port?: number;
+  readonly json?: boolean;
+}
+
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
+
+function noteUnfinished({ all }: Activities, isLocal: boolean): void {
+  const fate = isLocal ? "Its runs were interrupted, and can be resumed." : "The runs that it started go on.";
+  for (const { title } of all.filter(({ hasEnded }) => !hasEnded)) note(`"${oneLine(title)}" had not ended. ${fate}`);
+}
+
+/** Serves the page on loopback until Ctrl-C. */
+export async function serveUi(files: readonly string[], given: UiOptions): Promise<void> {
+  const { stack: stacks, write = false, port = 0, json, ...options } = given;
+  const root = `/${randomBytes(16).toString("base64url")}`;
+  const stateDir = options.stateDir ?? DEFAULT_STATE_DIR;
+  const [catalog, ...loaders] = await Promise.all([
+    stacks ? stackCatalog(root, stacks) : localCatalog(root, stateDir),
+    ...files.map((file) => followCode(file, options)),
+  ]);
+  const jobs = async (): Promise<PageJob[]> =>
+    catalog.jobs(codeByName(await Promise.all(loaders.map((load) => load()))));
+  const activities = new Activities();
+  const [place, isWritable] = [stacks?.join(", ") ?? stateDir, !stacks || write];
+  const { fetch } = createApp({ root, place, isWritable, activities, jobs });
+
+  // The user's code runs in this process too, and is to find the usual globals.
+  const server = serve({ fetch, hostname: "127.0.0.1", port, overrideGlobalObjects: false });
+  await once(server, "listening").catch(({ code }) => {
+    throw new UsageError(`Cannot listen on port ${port} (${code}). Give another --port, or none for a free one.`);
+  });
+  const stopping = Promise.race(SIGNALS.map((name) => once(process, name)));
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${root}/`;
+  const rights = isWritable ? "" : ", read-only without --write";
+  note(`Serving ${counted((await jobs()).length, "job")} of ${oneLine(place)}${rights}. Ctrl-C ends. Open:`);
+  printResult(json ? JSON.stringify({ url }) : url);
+
+  await stopping;
+  server.close();
+  noteUnfinished(activities, !stacks);
+  await catalog.close();
+}

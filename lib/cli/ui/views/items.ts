@@ -1,0 +1,95 @@
+// What a step has done with each item of its list.
+import type { ItemRow, ItemStatus, ItemsPage, StepDetail } from "../../../client/index.ts";
+import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { badge, count, STATUSES, section } from "../../../client/report/words.ts";
+import { type PageJob, type Query, urlOf } from "../page-job.ts";
+import { textOf } from "../params.ts";
+import { button, choices, empty, errorLine, hidden, pager, table } from "./parts.ts";
+import type { Link } from "./view.ts";
+
+const PAGE = 50;
+const MOST_KINDS = 20;
+const COUNTED = {
+  FAILED: "failed",
+  HANDLED: "handled",
+  WAITING: "waiting",
+  SUCCEEDED: "succeeded",
+  VOIDED: "voided",
+} as const;
+
+/** The address of this step's view with some query. */
+type To = (query: Query) => string;
+
+function kinds(failures: ItemsPage["failures"], current: string | undefined, to: To): Content {
+  const rows = failures.slice(0, MOST_KINDS).map(
+    ({ kind, name, pattern, count: items, item }) =>
+      html`<tr ${kind === current && "aria-current=true"}><td class="number"><span class="figure bad">${count(items)}</span>
+<td class="wide"><a class="plain" href="${to({ kind })}" data-row>${errorLine({ name, message: pattern })}</a><td><a href="${to({ item: item.join(".") })}">See an input</a>`,
+  );
+  const more =
+    failures.length > MOST_KINDS &&
+    html`<p class="muted">And ${count(failures.length - MOST_KINDS, "rarer kind")}.</p>`;
+  return (
+    rows.length > 0 &&
+    section("Failures by error", [table("kinds", html`<th class="number">Items<th>Error<th>`, rows), more])
+  );
+}
+
+function row({ item, status, attempts, content, error }: ItemRow, to: To): Html {
+  const indices = item.join(".");
+  return html`<tr><th scope="row"><a class="id" href="${to({ item: indices })}" data-row>${indices}</a><td>${badge(status)}<td class="number">${attempts}
+<td class="wide"><code class="line">${content?.text}</code><td class="wide">${error && errorLine({ ...error, stage: "" })}`;
+}
+
+/** A list's failures by error, and a page of its items, filtered and searched as the address says. */
+export async function itemsOf(
+  job: PageJob,
+  runId: string,
+  step: StepDetail,
+  params: URLSearchParams,
+  config: unknown,
+): Promise<Content> {
+  const place = { run: runId, step: step.key };
+  const to: To = (query) => urlOf(job, "step", { ...place, ...query });
+  const filter = {
+    status: textOf(params, "status") as ItemStatus,
+    kind: textOf(params, "kind"),
+    search: textOf(params, "search"),
+  };
+  const offset = Number(textOf(params, "offset") ?? 0);
+  const { items, failures, matching, next } = await job.client.items(runId, step.key, {
+    ...filter,
+    offset,
+    limit: PAGE,
+    config,
+  });
+
+  const { search, status } = filter;
+  const statuses = Object.entries(COUNTED).flatMap(([each, field]): Link[] => {
+    const number = step.items?.[field];
+    return number ? [[`${count(number)} ${STATUSES[each as ItemStatus].word}`, to({ status: each, search })]] : [];
+  });
+  const filters = html`<div class="filters">${choices("chips", "Status", [["all", to({ search })], ...statuses], to(filter))}
+<form action="${urlOf(job, "step")}" role="search">${hidden({ ...place, status, kind: filter.kind })}
+<input type="search" name="search" value="${search}" placeholder="Search items and errors" aria-label="Search items and errors"><button>Search</button></form></div>`;
+  const isFiltered = Object.values(filter).some(Boolean);
+  const list =
+    items.length > 0
+      ? table(
+          "listed",
+          html`<th>Item<th>Status<th class="number">Calls<th>Content<th>Error`,
+          items.map((item) => row(item, to)),
+        )
+      : empty(
+          isFiltered ? "No item matches" : "No items",
+          isFiltered ? button(["Show all items", to({})]) : "The list is empty, or has not begun.",
+        );
+  return [
+    kinds(failures, filter.kind, to),
+    section(html`Items <small>${isFiltered && matching !== undefined && `${count(matching)} matching`}</small>`, [
+      filters,
+      list,
+    ]),
+    pager(offset > 0 && ["First", to(filter)], next !== undefined && ["Next", to({ ...filter, offset: next })]),
+  ];
+}

@@ -1,0 +1,51 @@
+import type { RunDetail, StepDetail } from "../../../client/index.ts";
+import { type Content, html } from "../../../client/report/html.ts";
+import { badge } from "../../../client/report/words.ts";
+import { configOf, type PageJob, urlOf } from "../page-job.ts";
+import { runIdOf } from "../params.ts";
+import { button, choices, heading } from "./parts.ts";
+import { isResumable } from "./runs.ts";
+import type { Link } from "./view.ts";
+
+/** The run that an address names, and the config that it is read with. */
+export async function shownRun(job: PageJob, params: URLSearchParams): Promise<[RunDetail, config: unknown]> {
+  const runId = runIdOf(params);
+  const config = await configOf(job, runId);
+  const run = await job.client.show(runId, { config });
+  // With no code to compare them with, all steps read as removed from it.
+  return [job.project ? run : { ...run, steps: run.steps.map((step) => ({ ...step, kind: "stage" })) }, config];
+}
+
+/** The link back to a run. */
+export function runCrumb(job: PageJob, runId: string): Link {
+  return [runId, urlOf(job, "run", { run: runId })];
+}
+
+/** Whether a step is waiting for a reply, for itself or for some item. */
+export function takesReply({ kind, status, items }: StepDetail): boolean {
+  return kind === "callback" && (status === "WAITING" || Boolean(items?.waiting));
+}
+
+function actions(job: PageJob, run: RunDetail): Content {
+  const to = (action: string): string => urlOf(job, action, { run: run.runId });
+  if (!run.endedAt) return run.executionCount > 0 && button(["Stop", to("stop")]);
+  if (run.expired || !job.project) return undefined;
+  return [
+    run.steps.some(({ items }) => items?.handled) && button(["Repair", to("repair")]),
+    isResumable(run) ? button(["Resume", to("resume")], true) : button(["Rerun from a stage", to("resume")]),
+  ];
+}
+
+/** The top of a run's views: its id and status, its actions and its tabs. */
+export function runHeader(job: PageJob, run: RunDetail, current: "run" | "logs" | "bill"): Content {
+  const to = (view: string): string => urlOf(job, view, { run: run.runId });
+  const tabs: Link[] = [
+    ["Overview", to("run")],
+    ["Logs", to("logs")],
+    ["Bill", to("bill")],
+  ];
+  return [
+    heading(html`<span class="id">${run.runId}</span> ${badge(run.status)}`, actions(job, run)),
+    run.executionCount > 0 && choices("tabs", "Run", tabs, to(current)),
+  ];
+}

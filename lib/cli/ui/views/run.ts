@@ -1,0 +1,98 @@
+// One run at a glance.
+import type { RunDetail, StepDetail } from "../../../client/index.ts";
+import { diagram, type StepLink } from "../../../client/report/diagram.ts";
+import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { EXPIRED, resumes, runFacts, runFailure } from "../../../client/report/run.ts";
+import { effortOf, stepNotes } from "../../../client/report/steps.ts";
+import { timeline } from "../../../client/report/timeline.ts";
+import { badge, section, valueBlock } from "../../../client/report/words.ts";
+import { planFor } from "../../../client/show/reading.ts";
+import { describeWait } from "../../../client/waiting.ts";
+import { type PageJob, type Query, urlOf } from "../page-job.ts";
+import { button, errorLine, notice, table } from "./parts.ts";
+import { runHeader, shownRun, takesReply } from "./run-header.ts";
+import { type JobView, refreshFor } from "./view.ts";
+
+/** The address of the call that failed a run, or of the run if no call did. */
+export function failureUrl(job: PageJob, { runId, error, steps }: RunDetail): string {
+  const step = steps.find(({ name, status }) => name === error?.stage && status === "FAILED");
+  if (!step || step.kind === "inline") return urlOf(job, "run", { run: runId });
+  return urlOf(job, "step", { run: runId, step: step.key, item: error?.item?.join(".") });
+}
+
+function failure(job: PageJob, run: RunDetail): Content {
+  const href = failureUrl(job, run);
+  const hasCall = href !== urlOf(job, "run", { run: run.runId });
+  return (
+    run.error &&
+    html`<div class="failure">${hasCall && button(["See its input and logs", href])}${runFailure(run)}</div>`
+  );
+}
+
+function waits(job: PageJob, { runId, endedAt, steps, waitingFor = [] }: RunDetail): Content {
+  const waiting = (words: string, [text, action, query]: readonly [string?, string?, Query?] = []): Html =>
+    notice("live", [
+      html`<span>Waiting for ${words}.</span>`,
+      text && job.project && button([text, urlOf(job, action, { run: runId, ...query })], true),
+    ]);
+  return [
+    !endedAt &&
+      steps.filter(takesReply).map(({ name }) => waiting(`a reply to "${name}"`, ["Reply", "reply", { step: name }])),
+    waitingFor.map((wait) =>
+      waiting(
+        describeWait(wait),
+        wait.kind === "signal" ? ["Signal", "signal", { step: wait.name, key: wait.key }] : [],
+      ),
+    ),
+  ];
+}
+
+function stepRow(step: StepDetail, linkTo: StepLink): Html {
+  const { name, status, error, output, items } = step;
+  const notes = stepNotes(step);
+  const result =
+    error && !items
+      ? errorLine({ ...error, stage: "" })
+      : html`<span class="line">${notes}${notes && output && " · "}<code>${output?.text}</code></span>`;
+  return html`<tr><th scope="row"><a href="${linkTo(step)}" data-row>${name}</a><td>${badge(status)}<td class="number muted">${effortOf(step)}<td class="wide">${result}`;
+}
+
+async function work(job: PageJob, run: RunDetail, config: unknown): Promise<Content> {
+  const { runId, steps } = run;
+  const linkTo: StepLink = ({ key }) => urlOf(job, "step", { run: runId, step: key });
+  const drawing = job.project && (await diagram(planFor(job.project.job, { config }).root, steps, linkTo));
+  const whole = html`<small><a href="${urlOf(job, "step", { run: runId })}">Show both whole</a></small>`;
+  return [
+    resumes(run),
+    drawing && html`<section class="card diagram" aria-label="Pipeline">${drawing}</section>`,
+    section(
+      "Steps",
+      table(
+        "steps",
+        html`<th>Step<th>Status<th class="number">Calls<th>Result`,
+        steps.map((step) => stepRow(step, linkTo)),
+      ),
+    ),
+    section("Timeline", html`<div class="card padded">${timeline(run, linkTo)}</div>`),
+    section(
+      html`Input and output ${whole}`,
+      html`<div class="values">${valueBlock("Input", run.input)}${valueBlock("Output", run.output)}</div>`,
+    ),
+  ];
+}
+
+/** A run's failure or waits, its diagram, its steps and its timeline. */
+export const runView: JobView = async (job, params) => {
+  const [run, config] = await shownRun(job, params);
+  return {
+    title: run.runId,
+    body: [
+      runHeader(job, run, "run"),
+      runFacts(run),
+      failure(job, run),
+      waits(job, run),
+      run.expired ? EXPIRED : run.executionCount > 0 && (await work(job, run, config)),
+    ],
+    refreshMs: refreshFor([run]),
+  };
+};

@@ -1,0 +1,26 @@
+// A whole value, indented and coloured.
+import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { count } from "../../../client/report/words.ts";
+import { copyable } from "./parts.ts";
+
+// Beyond this a browser is slow to lay text out, and an editor is the better tool.
+const MOST_CHARACTERS = 60_000;
+const TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/;
+
+function coloured(text: string): Content {
+  return text.split(TOKEN).map((part, at) => {
+    if (at % 2 === 0) return part;
+    return html`<span class="${part.endsWith(":") ? "key" : part.startsWith('"') ? "text" : "literal"}">${part}</span>`;
+  });
+}
+
+/** JSON under a heading. Of a long one the start is shown, and `href` has all of it. */
+export function jsonBlock(title: string, json: string, href?: string): Html {
+  const size = html`${title} <small>${count(Buffer.byteLength(json), "byte")}</small>`;
+  const text = json.length > MOST_CHARACTERS ? json : JSON.stringify(JSON.parse(json), null, 2);
+  const download = href && html`<a href="${href}" download="${title.toLowerCase()}.json">Download</a>`;
+  if (text.length <= MOST_CHARACTERS) {
+    return copyable(size, coloured(text), html`${download}<button type="button" data-copies>Copy</button>`);
+  }
+  return copyable(size, `${text.slice(0, MOST_CHARACTERS)}…`, html`<small>This is its start.</small>${download}`);
+}
