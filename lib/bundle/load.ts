@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
+import { url as debuggerUrl } from "node:inspector";
 import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { Job } from "../pipeline/job.ts";
 import { fallbackFolders } from "./compile/compile.ts";
+import { withInlineMap } from "./compile/debugging.ts";
 import { refuseDecoratorMetadata } from "./compile/decorators.ts";
 import { type Bundled, type Exports, evaluate, importModule, jobsAmong } from "./compile/evaluate.ts";
 import { withLocations } from "./compile/locations.ts";
@@ -114,16 +116,26 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
     })
     .catch((failure: unknown) => Promise.reject(explainFailure(failure, root)));
   refuseDeployTimeImports(built.metafile, root);
-  const mapped = withLocations(outputOf(built));
-  refuseDecoratorMetadata(mapped, root);
+  const located = withLocations(outputOf(built));
+  refuseDecoratorMetadata(located, root);
+  const inputs = Object.keys(built.metafile.inputs)
+    .filter((input) => !input.startsWith(`${FACADE}:`))
+    .map((input) => resolve(root, input));
+  const isDebugged = debuggerUrl() !== undefined;
+  const mapped = isDebugged ? withInlineMap(located, root, inputs) : located;
   // Jobs from an earlier load may still be about, and their lines are those of the earlier text.
   const shownAs = `${path}.${randomUUID()}`;
   rewriteFrames(shownAs, originsIn(mapped, root));
-  const exports = await evaluateWaiting({ file: path, code: mapped.code, metafile: built.metafile, shownAs });
-  const inputs = Object.keys(built.metafile.inputs).filter((input) => !input.startsWith(`${FACADE}:`));
+  const exports = await evaluateWaiting({
+    file: path,
+    code: mapped.code,
+    metafile: built.metafile,
+    shownAs,
+    countsPrelude: isDebugged,
+  });
   return {
     exports,
     jobs: [...new Set(jobsAmong(exports).map(([, job]) => job))],
-    inputs: inputs.map((input) => resolve(root, input)),
+    inputs,
   };
 }

@@ -5,8 +5,12 @@ import { Command, CommanderError } from "commander";
 import { asl } from "./commands/asl.ts";
 import { backfill } from "./commands/backfill.ts";
 import { catchUp } from "./commands/catch-up.ts";
+import { get } from "./commands/get.ts";
 import { graph } from "./commands/graph.ts";
 import { init } from "./commands/init.ts";
+import { invoke } from "./commands/invoke.ts";
+import { logs } from "./commands/logs.ts";
+import { plan } from "./commands/plan.ts";
 import { reply } from "./commands/reply.ts";
 import { repair, resume } from "./commands/resume.ts";
 import { run } from "./commands/run.ts";
@@ -14,6 +18,7 @@ import { runs } from "./commands/runs.ts";
 import { show } from "./commands/show.ts";
 import { signal } from "./commands/signal.ts";
 import { stages } from "./commands/stages.ts";
+import { status } from "./commands/status.ts";
 import { stop } from "./commands/stop.ts";
 import { ui } from "./commands/ui.ts";
 import { EXIT, exit, reportError } from "./exit.ts";
@@ -23,8 +28,13 @@ const COMMANDS = [
   run,
   resume,
   repair,
+  status,
   runs,
   show,
+  get,
+  logs,
+  invoke,
+  plan,
   stop,
   reply,
   signal,

@@ -2,8 +2,9 @@ import type { Job } from "../pipeline/job.ts";
 import { type Connection, type Target, targetOf } from "./deployment.ts";
 import type { RunDetail } from "./detail.ts";
 import { awaitOpening } from "./opening.ts";
+import { configOfRun } from "./operate/config.ts";
 import { type GetOptions, getValues, type Values } from "./operate/get.ts";
-import { type Invocation, type InvokeOptions, invokeStage } from "./operate/invoke.ts";
+import { type Invocation, type InvokeOptions, prepareCall } from "./operate/invoke.ts";
 import { type ItemsOptions, type ItemsPage, listItems } from "./operate/items.ts";
 import { type LogsOptions, type LogsPage, readLogs } from "./operate/logs.ts";
 import {
@@ -172,8 +173,14 @@ export class JobClient<In = unknown, Out = unknown> {
   }
 
   /** Calls this copy of a stage on its stored input, in this process. It stores nothing, but side effects are real. */
-  invoke(runId: string, step: string, options: InvokeOptions = {}): Promise<Invocation> {
-    return invokeStage(this.target, runId, step, options);
+  async invoke(runId: string, step: string, options: InvokeOptions = {}): Promise<Invocation> {
+    const { config = await this.config(runId) } = options;
+    return (await prepareCall(this.target, runId, step, { ...options, config })).invoke();
+  }
+
+  /** The config that a run last had. Undefined once Step Functions has dropped its history, and for Express. */
+  config(runId: string): Promise<unknown> {
+    return configOfRun(this.target, runId);
   }
 
   /** The whole output of a run; undefined unless it has succeeded. */

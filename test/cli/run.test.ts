@@ -36,7 +36,8 @@ test("the first pipeline gives 25, and its checkpoints are in the table", async 
     ["extract5", 5],
     ["triple", 15],
   ]);
-  expect((await user.stepline("show", "job.ts", "r", "--json")).stdout).toBe(stdout);
+  const shown = JSON.parse((await user.stepline("show", "job.ts", "r", "--json")).stdout);
+  expect(shown).toEqual({ ...JSON.parse(stdout), steps: expect.any(Array) });
   expect((await user.stepline("run", "job.ts", "--run-id", "r")).stderr).toContain("had already succeeded");
   expect(user.read(".stepline/.gitignore")).toBe("*\n");
 });

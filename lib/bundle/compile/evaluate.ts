@@ -21,6 +21,8 @@ export interface Bundled {
   readonly metafile: Metafile;
   /** What stack traces call it. */
   readonly shownAs: string;
+  /** Whether its lines count from the prelude above it, as they do for a debugger. @default false */
+  readonly countsPrelude?: boolean;
 }
 
 /** Node's `import()`. */
@@ -28,7 +30,10 @@ export const importModule: Import = (...args) =>
   createRequire(import.meta.url)(toolFile("import")).importModule(...args);
 
 /** Runs bundled code in this process, on this copy of stepline. `load` stands in for Node's `require`. */
-export function evaluate({ file, code, metafile, shownAs }: Bundled, load: (specifier: string) => unknown): Exports {
+export function evaluate(
+  { file, code, metafile, shownAs, countsPrelude }: Bundled,
+  load: (specifier: string) => unknown,
+): Exports {
   const root = projectRoot(file);
   const module = { exports: {} };
   const require = (specifier: string): unknown => (specifier === "stepline" ? stepline : load(specifier));
@@ -42,7 +47,9 @@ export function evaluate({ file, code, metafile, shownAs }: Bundled, load: (spec
     [MODULE_AT]: moduleAt,
   };
   const body = `${preludeOf(code, metafile)}\n${code.replace(/^#!.*/, "")}`;
-  compileFunction(body, Object.keys(scope), { filename: shownAs, lineOffset: -1 })(...Object.values(scope));
+  compileFunction(body, Object.keys(scope), { filename: shownAs, lineOffset: countsPrelude ? 0 : -1 })(
+    ...Object.values(scope),
+  );
   return isJob(module.exports) ? { [WHOLE_MODULE]: module.exports } : { ...module.exports };
 }
 

@@ -1,5 +1,6 @@
 // The arguments and options that commands share.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { RunFilter, RunStatus } from "../../client/index.ts";
 import type { MachineType } from "../../synth/limits.ts";
 
 /** The options of any command that takes a job's file. Each command has those that its `...Command` function adds. */
@@ -25,6 +26,11 @@ export interface JobOptions {
   readonly rerun?: boolean;
 }
 
+/** The options that pick some of a job's runs. */
+export interface RunFilterOptions extends RunFilter {
+  readonly status?: readonly RunStatus[];
+}
+
 /** How a command appears in the help. */
 export interface Usage {
   readonly name: string;
@@ -37,6 +43,7 @@ export interface Usage {
 export const DEFAULT_STATE_DIR = ".stepline";
 
 const LONGEST_STAGE_SECONDS = 900;
+const UNIT_MS = { m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** Parses a whole number from 1 up. */
 export function parseCount(text: string): number {
@@ -67,6 +74,48 @@ export function parseDate(text: string): Date {
 export function parseItem(text: string): number[] {
   if (/^\d+([.,]\d+)*$/.test(text)) return text.split(/[.,]/).map(Number);
   throw new InvalidArgumentError("Give the item's index, such as 3, or in nested lists, outermost first, 3.0.");
+}
+
+/** Parses what `parseDate` does, or a time ago such as 90m, 6h or 2d. */
+export function parseMoment(text: string): Date {
+  const [, count, unit] = /^(\d{1,5})([mhd])$/.exec(text) ?? [];
+  return unit ? new Date(Date.now() - Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS]) : parseDate(text);
+}
+
+/** Gathers the values of an option that may be repeated. */
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** `--item`, with the end of its help. */
+export function itemOption(more = ""): Option {
+  return new Option("--item <indices>", `which item of a list, such as 3, or 3.0 in nested lists${more}`).argParser(
+    parseItem,
+  );
+}
+
+/** Adds `--since` and `--until`. */
+export function withStartTimes(command: Command): Command {
+  return command
+    .option(
+      "--since <time>",
+      "only runs that started at or after this: a date, a time, or 90m, 6h or 2d ago",
+      parseMoment,
+    )
+    .option("--until <time>", "only runs that started before this", parseMoment);
+}
+
+/** Adds the `RunFilterOptions`. */
+export function withRunFilter(command: Command): Command {
+  const statuses = (text: string, earlier?: string[]): string[] => collect(text.toUpperCase(), earlier);
+  return withStartTimes(command)
+    .option(
+      "--status <status>",
+      "only runs that are failed (or timed out), timed_out, stopped or succeeded; repeatable",
+      statuses,
+    )
+    .option("--stage <name>", "only runs that failed in this stage")
+    .option("--kind <id>", "only runs with this kind of error, as `stepline status` lists it");
 }
 
 /** `--config`. */
@@ -101,7 +150,7 @@ export function jsonOption(): Option {
 
 /** Adds a command, with its examples in its own help and the first of them in the program's. */
 export function plainCommand(program: Command, { name, summary, examples }: Usage): Command {
-  const lines = examples.map((example) => `stepline ${name} ${example}`);
+  const lines = examples.map((example) => `stepline ${name} ${example}`.trimEnd());
   return program
     .command(name)
     .description(summary)

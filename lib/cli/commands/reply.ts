@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type JobOptions, parseItem, runsCommand } from "../arguments/options.ts";
+import { itemOption, type JobOptions, runsCommand } from "../arguments/options.ts";
 import { note, oneLine } from "../output/terminal.ts";
 
 interface Options extends JobOptions {
@@ -15,7 +15,7 @@ export function reply(program: Command): void {
     .argument("<run-id>")
     .argument("<step>", "the callback's name")
     .requiredOption("--input <json|@file|->", "the reply, which becomes the callback's output")
-    .option("--item <indices>", "which item of a list, such as 3, or 3.0 in nested lists", parseItem)
+    .addOption(itemOption())
     .option("--token <token>", "the token that the callback's send function was given")
     .action(async (file: string, runId: string, step: string, options: Options) => {
       const { openProject, requireStep } = await import("../jobs/project.ts");

@@ -1,13 +1,12 @@
 import type { Command } from "commander";
-import { deployingCommand, jsonOption, type Usage } from "../arguments/options.ts";
+import { collect, deployingCommand, jsonOption, parseCount, type Usage, withRunFilter } from "../arguments/options.ts";
 import type { ResumeCommandOptions } from "../jobs/resume-run.ts";
-
-const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+import type { ManyCommandOptions } from "../operate/plan.ts";
 
 function continuingCommand(program: Command, usage: Usage, repair: boolean): void {
   const command = deployingCommand(program, usage, { checksConfig: true });
-  command
-    .argument("<run-id>")
+  withRunFilter(command)
+    .argument("[run-id...]", "the runs, unless the options pick them")
     .option(
       "--from <stage>",
       "run this stage and all after it again, also in a run that succeeded; repeatable",
@@ -15,22 +14,38 @@ function continuingCommand(program: Command, usage: Usage, repair: boolean): voi
     )
     .option("--accept <step>", "go on as edited, past a refusal that names this step; repeatable", collect)
     .option("--dry-run", "say what would become of each step, and start nothing; exits with 1 if it would be refused")
+    .option("--concurrency <count>", "the most runs at once (default: 4)", parseCount)
     .addOption(jsonOption())
-    .action(async (file: string, runId: string, options: ResumeCommandOptions) => {
+    .action(async (file: string, runIds: string[], options: ResumeCommandOptions & ManyCommandOptions) => {
+      const { status, since, until, stage, kind } = options;
+      if ((runIds.length === 0) === [status, since, until, stage, kind].every((filter) => filter === undefined)) {
+        command.error("error: either name the runs, or pick them with --status, --since, --until, --stage or --kind");
+      }
       if (options.stack !== undefined && options.config !== undefined && !options.dryRun) {
         command.error("error: a stack has its own config, so --config goes with --stack only in a --dry-run");
       }
       const { openProject } = await import("../jobs/project.ts");
       const loading = [openProject(file, { ...options, repair }), import("../jobs/resume-run.ts")] as const;
       const [project, { resumeRun }] = await Promise.all(loading);
-      await resumeRun(project, runId, options);
+      if (runIds.length === 1) return resumeRun(project, runIds[0] as string, options);
+      const { resumeRuns } = await import("../operate/resume-many.ts");
+      await resumeRuns(project, { ...options, runIds: runIds.length > 0 ? runIds : undefined });
     });
 }
 
 /** Adds `stepline resume`. */
 export function resume(program: Command): void {
-  const examples = ["job.ts nightly-42", "job.ts nightly-42 --dry-run", "job.ts nightly-42 --from load"];
-  continuingCommand(program, { name: "resume", summary: "Continue a run on the code as it is now", examples }, false);
+  const examples = [
+    "job.ts nightly-42",
+    "job.ts nightly-42 --dry-run",
+    "job.ts nightly-42 --from load",
+    "job.ts --status failed --since 6h",
+  ];
+  continuingCommand(
+    program,
+    { name: "resume", summary: "Continue one run or many on the code as it is now", examples },
+    false,
+  );
 }
 
 /** Adds `stepline repair`. */

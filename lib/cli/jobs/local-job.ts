@@ -12,6 +12,7 @@ import { namedSteps } from "../../pipeline/job.ts";
 import { callAws } from "../../store/fault.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import { planJob } from "../../synth/index.ts";
+import { rememberJob } from "../operate/known-jobs.ts";
 import { overruns } from "../output/overruns.ts";
 import type { Progress } from "../output/progress.ts";
 import { note, oneLine, paint } from "../output/terminal.ts";
@@ -58,6 +59,7 @@ function deploy(cloud: EmbeddedCloud, project: Project): Promise<JobClient> {
   const { job, file, exportName, stateDir, config, options } = project;
   const { type, stageTimeout } = options;
   requireDeployable(project);
+  rememberJob(project);
   return deployLocally(cloud, job, {
     bundleDir: bundleFolder(stateDir),
     pruneBundles: true,

@@ -3,11 +3,12 @@ import { namedSteps } from "../../pipeline/job.ts";
 import { storedName } from "../../store/layout.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
+import { resumeConfig } from "../operate/run-config.ts";
 import { followRun } from "../output/outcome.ts";
 import { printDryRun } from "../output/resume-preview.ts";
-import { note, printData } from "../output/terminal.ts";
+import { printData } from "../output/terminal.ts";
 import { mayHaveRuns, type Project, requireStateFolder, requireStep } from "./project.ts";
-import { changedConfigKeys, rememberedSettings, withSettingsOf } from "./run-settings.ts";
+import { changedConfigKeys, rememberedSettings } from "./run-settings.ts";
 import { withRun, withRuns } from "./stored-runs.ts";
 
 /** The options of `stepline resume` and `stepline repair`. */
@@ -15,9 +16,6 @@ export interface ResumeCommandOptions extends JobOptions {
   readonly dryRun?: boolean;
   readonly json?: boolean;
 }
-
-const UNKNOWN_STACK_CONFIG =
-  "This checks the code in the file, with no config. If the stack has one, give it as --config.";
 
 /** Refuses a `--from` that names a stage of neither the code nor the run, before anything is deployed. */
 async function requireStages(project: Project, runId: string): Promise<void> {
@@ -31,9 +29,8 @@ async function requireStages(project: Project, runId: string): Promise<void> {
 function previewRun(given: Project, runId: string, json: boolean | undefined): Promise<void> {
   return withRun(given, runId, async (client) => {
     const record = await client.target.runs.get(runId);
-    const { config } = await withSettingsOf(given, record);
-    const { from, accept, repair, stack } = given.options;
-    if (stack !== undefined && config === undefined) note(UNKNOWN_STACK_CONFIG);
+    const config = await resumeConfig(given, client, runId);
+    const { from, accept, repair } = given.options;
     const preview = await client[repair ? "repair" : "resume"](runId, { from, accept, config, dryRun: true });
     const remembered = rememberedSettings(given, record);
     const dryRun = { ...preview, changedConfigKeys: remembered ? changedConfigKeys(remembered.config, config) : null };

@@ -28,8 +28,8 @@ export function shellLine(words: readonly string[]): string {
 
 /** A command on the same job and runs as this one, ready to paste. */
 export function commandLine(
-  { file, options }: Project,
-  command: "resume" | "repair" | "reply" | "signal" | "show" | "invoke",
+  { file, options }: Pick<Project, "file" | "options">,
+  command: "resume" | "repair" | "reply" | "signal" | "show" | "get" | "logs" | "invoke",
   operands: readonly string[],
   more: readonly string[] = [],
 ): string {

@@ -38,6 +38,11 @@ function whereabouts({ file, job, sources }: Project, { stack, stage }: RunError
   return [`  at ${shown(first)}`, ...quoted, ...callers.map((frame) => `  at ${shown(frame)}`)];
 }
 
+/** An error with its causes, and then where it was thrown. The source is quoted only if `ranThisCode`. */
+export function describeError(project: Project, error: RunError, ranThisCode: boolean): string[] {
+  return [printable(errorLines(error).join("\n")).replace(/^/gm, "  "), ...whereabouts(project, error, ranThisCode)];
+}
+
 /** A run that did not succeed. */
 export interface Ended {
   readonly runId: string;
@@ -60,8 +65,7 @@ export function describeFailure(
   const place = (stage && ` in "${stage}"`) + (item ? `, item ${item.join(".")}` : "");
   return [
     oneLine(`Run ${runId} ${ENDINGS[status] ?? "failed"}${place}.`),
-    ...(status === "STOPPED" ? [] : [printable(errorLines(error).join("\n")).replace(/^/gm, "  ")]),
-    ...whereabouts(project, error, ranThisCode),
+    ...(status === "STOPPED" ? [] : describeError(project, error, ranThisCode)),
     ...(isRefused || (NEVER_STARTED.includes(name) && !stage)
       ? []
       : ["Resume it with:", `  ${commandLine(project, "resume", [runId])}`]),

@@ -1,4 +1,4 @@
-import type { ShownStatus, StepStatus } from "../../client/index.ts";
+import type { ErrorKind, ShownStatus, StepStatus } from "../../client/index.ts";
 import { summarize } from "../../pipeline/error-summary.ts";
 import { oneLine, paintResult } from "./terminal.ts";
 
@@ -38,6 +38,18 @@ export function stepLabel(stage: string, item: readonly number[] = []): string {
   return oneLine(stage) + item.map((index) => `[${index}]`).join("");
 }
 
+/** A kind of error in a few words. */
+export function kindLabel({ name, pattern }: ErrorKind): string {
+  return brief(`${name}: ${pattern}`);
+}
+
+/** The fields of a log line, as `name=value`. */
+export function formatFields(fields: object): string {
+  return Object.entries(fields)
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+    .join(" ");
+}
+
 const STATUS_COLORS = {
   SUCCEEDED: "green",
   RUNNING: "cyan",
@@ -53,8 +65,8 @@ const STATUS_COLORS = {
 } as const;
 
 /** The status of a run or a step in its colour, for stdout. */
-export function paintStatus(status: ShownStatus | StepStatus): string {
-  return paintResult[STATUS_COLORS[status]](status);
+export function paintStatus(status: ShownStatus | StepStatus, text: string = status): string {
+  return paintResult[STATUS_COLORS[status]](text);
 }
 
 function readable(this: Record<string, unknown>, key: string, value: unknown): unknown {

@@ -1,6 +1,7 @@
 // Reads the lines that a job's Lambdas write.
 import type { LogScope, RuntimeEvent } from "../../../lambdas/shared/log.ts";
 import { isRuntimeEvent } from "../../client/log-events.ts";
+import { formatFields } from "./format.ts";
 
 /** A line of the runtime's own. */
 export interface EventLine extends LogScope {
@@ -34,6 +35,11 @@ export function readLogLine(jobName: string, line: string): EventLine | UserLine
   const isScoped = job === jobName && typeof run === "string" && (level ?? _aws) !== undefined;
   if (!isScoped) return { text: line };
   if (isRuntimeEvent(all.event, message)) return all as unknown as EventLine;
-  const pairs = Object.entries(fields).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-  return { run, stage, item, level, text: [(_aws ? "metric" : message) ?? [], ...pairs].flat().join(" ") } as UserLine;
+  return {
+    run,
+    stage,
+    item,
+    level,
+    text: [_aws ? "metric" : message, formatFields(fields)].filter(Boolean).join(" "),
+  } as UserLine;
 }

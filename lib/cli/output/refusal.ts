@@ -10,7 +10,12 @@ type Remedy = "from" | "accept";
 const PURPOSES: Readonly<Record<Remedy, string>> = { from: "To run that work again:", accept: "To go on as edited:" };
 
 /** The command that was given, with a remedy for each problem. One that has no work to run again is accepted. */
-function remedyLine(project: Project, runId: string, problems: readonly ResumeProblem[], remedy: Remedy): string {
+function remedyLine(
+  project: Project,
+  runIds: readonly string[],
+  problems: readonly ResumeProblem[],
+  remedy: Remedy,
+): string {
   const { from = [], accept = [], repair } = project.options;
   const steps = { from: new Set(from), accept: new Set(accept) };
   for (const problem of problems) {
@@ -18,21 +23,21 @@ function remedyLine(project: Project, runId: string, problems: readonly ResumePr
     else steps.accept.add(problem.step);
   }
   const flags = Object.entries(steps).flatMap(([flag, names]) => [...names].flatMap((name) => [`--${flag}`, name]));
-  return commandLine(project, repair ? "repair" : "resume", [runId], flags);
+  return commandLine(project, repair ? "repair" : "resume", runIds, flags);
 }
 
-function remedies(project: Project, runId: string, problems: readonly ResumeProblem[]): string[] {
+function remedies(project: Project, runIds: readonly string[], problems: readonly ResumeProblem[]): string[] {
   const offered: Remedy[] = problems.some(({ from }) => from !== undefined) ? ["from", "accept"] : ["accept"];
   return offered.flatMap((remedy) => [
     `   ${PURPOSES[remedy]}`,
-    `     ${remedyLine(project, runId, problems, remedy)}`,
+    `     ${remedyLine(project, runIds, problems, remedy)}`,
   ]);
 }
 
 /** A headline that ends `subject`, then each problem with its commands, and the commands for all of them together. */
 export function describeRefusal(
   project: Project,
-  runId: string,
+  runId: string | readonly string[],
   problems: readonly ResumeProblem[],
   subject = `Run ${runId} was not ${project.options.repair ? "repaired" : "resumed"}, and nothing was called`,
 ): string[] {
@@ -40,9 +45,9 @@ export function describeRefusal(
     oneLine(`${subject}. The code does not fit its finished work, in ${counted(problems.length, "way")}.`),
     ...problems.flatMap((problem, index) => [
       `${index + 1}. ${oneLine(problem.message)}`,
-      ...remedies(project, runId, [problem]),
+      ...remedies(project, [runId].flat(), [problem]),
     ]),
-    ...(problems.length > 1 ? ["All of them together:", ...remedies(project, runId, problems)] : []),
+    ...(problems.length > 1 ? ["All of them together:", ...remedies(project, [runId].flat(), problems)] : []),
     "Undoing the edit also lets it go on.",
   ];
 }

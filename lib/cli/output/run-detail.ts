@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { describeAcceptance } from "../../client/acceptance.ts";
 import { type JobClient, type Preview, type RunDetail, renderReport, type StepDetail } from "../../client/index.ts";
+import { groupByKind } from "../../client/operate/kinds.ts";
 import { describeWait } from "../../client/waiting.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
 import { UsageError } from "../../pipeline/errors.ts";
@@ -32,7 +33,8 @@ export interface ShowOptions extends JobOptions {
   readonly json?: boolean;
 }
 
-const MOST_FAILED_ITEMS = 10;
+const MOST_KINDS = 10;
+const MOST_ALIKE = 5;
 const NAME_WIDTH = 11;
 
 function previewed(preview: Preview | undefined): string | undefined {
@@ -52,18 +54,46 @@ function resultOf({ items, error, output }: StepDetail): string {
 }
 
 function rowOf(step: StepDetail): string[] {
-  const { key, status, attempts, durationMs } = step;
-  const effort = attempts > 0 ? [String(attempts), formatDuration(durationMs)] : ["", ""];
+  const { key, status, attempts, durationMs, items } = step;
+  const retries = items?.retries ?? attempts - 1;
+  const effort =
+    attempts > 0 ? [String(attempts), retries > 0 ? String(retries) : "", formatDuration(durationMs)] : ["", "", ""];
   return [useLabel(key), paintStatus(status), ...effort, resultOf(step)];
 }
 
+/** A line for each kind of error, with the first item that had it. */
 function failedItems({ name, items }: StepDetail): string[] {
   const failures = items?.failures ?? [];
-  const lines = failures.slice(0, MOST_FAILED_ITEMS).map(({ item, handled, error }) => {
-    return `${stepLabel(name, item)} ${handled ? "handled" : "failed"}: ${brief(errorLine(error))}`;
+  const groups = [false, true].flatMap((handled) => groupByKind(failures.filter((item) => item.handled === handled)));
+  const lines = groups.slice(0, MOST_KINDS).map(([, [{ item, handled, error }, ...others]]) => {
+    const named = others.slice(0, MOST_ALIKE).map((other) => other.item.join("."));
+    const alike =
+      others.length > 0
+        ? ` (and ${others.length.toLocaleString("en-US")} like it: ${named.join(", ")}${others.length > named.length ? ", …" : ""})`
+        : "";
+    return `${stepLabel(name, item)} ${handled ? "handled" : "failed"}: ${brief(errorLine(error))}${alike}`;
   });
-  const more = failures.length - lines.length;
-  return more > 0 ? [...lines, `and ${counted(more, "more item")}, which --html lists`] : lines;
+  const more = groups.length - lines.length;
+  return more > 0 ? [...lines, `and ${counted(more, "more kind")} of error, which --html and --json list`] : lines;
+}
+
+/** The commands that look into the stage that failed the run, or else into the first that has a failed item. */
+function inquiries(project: Project, { runId, steps, error }: RunDetail): string[] {
+  const stages = steps.filter(({ kind }) => kind === "stage");
+  const blamed = stages.find((step) => step.status === "FAILED" && step.name === error?.stage);
+  const step = blamed ?? stages.find(({ items }) => items?.failures.length);
+  if (!step) return [];
+  const item = (blamed && error?.item) ?? step.items?.failures[0]?.item;
+  const [operands, flags] = [
+    [runId, steps.filter(({ name }) => name === step.name).length === 1 ? step.name : step.key],
+    item ? ["--item", item.join(".")] : [],
+  ];
+  return [
+    "See its input and its log lines, or call it again here, with:",
+    `  ${commandLine(project, "get", operands, [...flags, "--input"])}`,
+    `  ${commandLine(project, "logs", operands, flags)}`,
+    `  ${commandLine(project, "invoke", operands, flags)}`,
+  ];
 }
 
 function replies(project: Project, { runId, status, steps }: RunDetail): string[] {
@@ -102,7 +132,7 @@ function printRun(project: Project, run: RunDetail): void {
     if (value) printResult(`${paintResult.dim(name.padEnd(NAME_WIDTH))}${value}`);
   if (run.expired || run.executionCount === 0) return;
   printResult("");
-  printTable(["STAGE", "STATUS", "ATTEMPTS", "TOOK", "RESULT"], run.steps.map(rowOf));
+  printTable(["STAGE", "STATUS", "CALLS", "RETRIES", "TOOK", "RESULT"], run.steps.map(rowOf));
   const failure = error ? describeFailure(project, { runId, status, error, isRefused: !!refusal }, false) : [];
   const refused = refusal
     ? describeRefusal(project, runId, refusal.problems, `A resume of this run was refused at ${formatTime(refusal.at)}`)
@@ -113,6 +143,7 @@ function printRun(project: Project, run: RunDetail): void {
     acceptances,
     replies(project, run),
     signals(project, run),
+    inquiries(project, run),
     failure,
     refused,
   ]) {

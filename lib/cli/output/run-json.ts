@@ -1,4 +1,4 @@
-import type { JobClient, RunDetail, RunError, ShownStatus } from "../../client/index.ts";
+import type { JobClient, RunDetail, RunError, ShownStatus, StepDetail } from "../../client/index.ts";
 import { USUAL_CAVEATS } from "../../client/usage.ts";
 import { summaryIn } from "../../pipeline/error-summary.ts";
 import { encode } from "../../store/encoding.ts";
@@ -10,6 +10,7 @@ export interface RunResult extends Pick<RunDetail, "refusal" | "accepted" | "wai
   readonly status: ShownStatus;
   readonly output?: unknown;
   readonly error?: RunError;
+  readonly steps?: RunDetail["steps"];
 }
 
 const FIGURES = ["transitions", "historyEvents", "invocations", "lambdaGbSeconds", "storeRequests", "usd"] as const;
@@ -17,6 +18,11 @@ const FIGURES = ["transitions", "historyEvents", "invocations", "lambdaGbSeconds
 /** A run's error as `--json` gives it. */
 export function errorJson(error: RunError | undefined): Omit<RunError, "stack"> | null {
   return error ? { ...summaryIn(error), stage: error.stage, item: error.item } : null;
+}
+
+function stepJson({ error, items, ...step }: StepDetail): object {
+  const failures = items?.failures.map((failure) => ({ ...failure, error: errorJson(failure.error) }));
+  return { ...step, error: errorJson(error), items: items && { ...items, failures } };
 }
 
 /** Prints a run as `--json` does, with the usage of some of its executions. A figure that was not counted is null. */
@@ -37,6 +43,7 @@ export async function printRunJson(client: JobClient, run: RunResult, executionA
       waitingFor: run.waitingFor,
       refusal: run.refusal,
       accepted: run.accepted,
+      steps: run.steps?.map(stepJson),
       usage: {
         ...Object.fromEntries(FIGURES.map((figure) => [figure, total(figure)])),
         approximate: ["lambdaGbSeconds", "usd"],

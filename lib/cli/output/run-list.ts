@@ -1,4 +1,4 @@
-import type { JobClient, RunSummary, ShownStatus } from "../../client/index.ts";
+import type { JobClient, RunFilter, RunSummary, ShownStatus } from "../../client/index.ts";
 import { describeWait, SHOWN_STATUSES } from "../../client/waiting.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { JobOptions } from "../arguments/options.ts";
@@ -10,7 +10,7 @@ import { printTable } from "./table.ts";
 import { note, oneLine, printData } from "./terminal.ts";
 
 /** The options of `stepline runs`. */
-export interface RunsOptions extends JobOptions {
+export interface RunsOptions extends JobOptions, Pick<RunFilter, "since" | "until"> {
   readonly status?: ShownStatus;
   readonly limit: number;
   readonly json?: boolean;
@@ -19,10 +19,14 @@ export interface RunsOptions extends JobOptions {
 const PAGE = 1000;
 
 /** Appends runs to `found` up to the limit, and says whether there are more. */
-async function collect(client: JobClient, { status, limit }: RunsOptions, found: RunSummary[]): Promise<boolean> {
+async function collect(
+  client: JobClient,
+  { status, limit, since, until }: RunsOptions,
+  found: RunSummary[],
+): Promise<boolean> {
   let after: string | undefined;
   do {
-    const page = await client.runs({ status, after, limit: Math.min(PAGE, limit - found.length) });
+    const page = await client.runs({ status, since, until, after, limit: Math.min(PAGE, limit - found.length) });
     found.push(...page.runs);
     after = page.next;
   } while (after !== undefined && found.length < limit);

@@ -16,8 +16,8 @@ import { type ItemOptions, type Level, type Located, locate } from "./locate.ts"
 
 /** How to call a stage. */
 export interface InvokeOptions extends ItemOptions {
-  /** Told what the run has stored, just before the call. @default nobody is told */
-  readonly onCall?: (stored: Values) => void;
+  /** @default the run's own */
+  readonly config?: unknown;
   /** Given what the stage logs through its context. @default it is dropped */
   readonly onLog?: (level: string, ...line: Parameters<LogFunction>) => void;
   /** The context's signal. @default it never aborts */
@@ -32,6 +32,11 @@ export interface Invocation {
   readonly output?: WholeValue;
   readonly error?: RunError;
   readonly ms: number;
+}
+
+/** A call that needs nothing more from the store. */
+export interface PreparedCall extends Pick<Invocation, "stored"> {
+  invoke(): Promise<Invocation>;
 }
 
 function stageOf({ facts: { site, name, kind } }: Located): SiteOf<"stage"> {
@@ -62,13 +67,13 @@ function contextAt(
   };
 }
 
-/** Calls a stage as a run did, with the schemas that it has now. */
-export async function invokeStage(
+/** Loads all that it takes to call a stage as a run did, with the schemas that it has now. */
+export async function prepareCall(
   target: Target,
   runId: string,
   step: string,
   options: InvokeOptions,
-): Promise<Invocation> {
+): Promise<PreparedCall> {
   const located = await locate(target, runId, step, options);
   const site = stageOf(located);
   const input = await findInput(target, located);
@@ -81,15 +86,17 @@ export async function invokeStage(
     debugger;
     return site.fn(value, ...rest);
   });
-  options.onCall?.(stored);
-  const since = performance.now();
-  const ms = (): number => Math.round(performance.now() - since);
-  try {
-    const value = await call(given, context);
-    if (site.codec) claimForCodec(value, site.name);
-    const output = await wholeValue(target, LazyValue.ofValue(located.reading.run.store, value));
-    return { stored, status: "SUCCEEDED", output, ms: ms() };
-  } catch (thrown) {
-    return { stored, status: "FAILED", error: runErrorOf(toFailure(blame(site, thrown, located.indices))), ms: ms() };
+  async function invoke(): Promise<Invocation> {
+    const since = performance.now();
+    const ms = (): number => Math.round(performance.now() - since);
+    try {
+      const value = await call(given, context);
+      if (site.codec) claimForCodec(value, site.name);
+      const output = await wholeValue(target, LazyValue.ofValue(located.reading.run.store, value));
+      return { stored, status: "SUCCEEDED", output, ms: ms() };
+    } catch (thrown) {
+      return { stored, status: "FAILED", error: runErrorOf(toFailure(blame(site, thrown, located.indices))), ms: ms() };
+    }
   }
+  return { stored, invoke };
 }

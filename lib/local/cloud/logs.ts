@@ -9,10 +9,11 @@ import type {
 } from "@aws-sdk/client-cloudwatch-logs";
 import { AwsError } from "./faults.ts";
 
-const FILE_BYTES = 4 * 1024 * 1024;
+// With the line that takes it past this, a file has at most 4 MiB.
+const FILE_BYTES = 3.5 * 1024 * 1024;
 const MOST_FILES = 16;
 // CloudWatch Logs has a limit too.
-const LONGEST_LINE = 256 * 1024;
+const LONGEST_LINE_BYTES = 256 * 1024;
 const NEWLINE = 10;
 const RUN_PATTERN = /^\{ \$\.run = "([^"*]*)(\*?)" \}$/;
 
@@ -29,7 +30,7 @@ export class Logs {
 
   /** Keeps a line that names its run. No other can be asked for. */
   append(time: number, line: string): void {
-    if (!line.includes('"run":') || line.length > LONGEST_LINE) return;
+    if (!line.includes('"run":') || Buffer.byteLength(line) > LONGEST_LINE_BYTES) return;
     try {
       if (!this.#file || this.#file.bytes >= FILE_BYTES) this.#open();
       if (this.#file) this.#file.bytes += writeSync(this.#file.descriptor, `\n${time}\t${this.#stream}\t${line}`);

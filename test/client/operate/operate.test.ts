@@ -173,7 +173,10 @@ describe("many runs", () => {
     client.intercept.request = undefined;
     client.replace("parse", () => ({ amount: 1 }));
     const { runs } = await client.resumeMany({ runIds: ["none", "currency"], concurrency: 1 });
-    expect(runs).toMatchObject([{ status: "REFUSED", message: /no run "none"/ }, { status: "SUCCEEDED" }]);
+    expect(runs).toMatchObject([
+      { status: "REFUSED", message: expect.stringContaining(`no run "none"`) },
+      { status: "SUCCEEDED" },
+    ]);
     const interruption = new AbortController();
     const options = { stage: "parse", concurrency: 1 };
     const interrupted = client.resumeMany({

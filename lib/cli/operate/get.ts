@@ -1,0 +1,65 @@
+import type { Values, WholeValue } from "../../client/index.ts";
+import { errorLine } from "../../pipeline/error-summary.ts";
+import type { JobOptions } from "../arguments/options.ts";
+import { Reported } from "../exit.ts";
+import type { Project } from "../jobs/project.ts";
+import { withRun } from "../jobs/stored-runs.ts";
+import { stepLabel, useLabel } from "../output/format.ts";
+import { errorJson } from "../output/run-json.ts";
+import { note, oneLine, paint, printData } from "../output/terminal.ts";
+import { runConfig } from "./run-config.ts";
+
+/** The options of `stepline get`. */
+export interface GetCommandOptions extends JobOptions {
+  readonly item?: readonly number[];
+  readonly input?: boolean;
+  readonly json?: boolean;
+}
+
+/** A value's stored JSON, parsed. */
+export function jsonOf(value: WholeValue | undefined): unknown {
+  return value && JSON.parse(value.json);
+}
+
+/** Whose values they are, such as `parse[3] in run nightly-42`. */
+export function ownerOf({ runId, step, item }: Values): string {
+  return step === undefined ? `Run ${oneLine(runId)}` : `${stepLabel(useLabel(step), item)} in run ${oneLine(runId)}`;
+}
+
+/** Warns of an input that is not known to be the one that the step had. */
+export function noteRecomputed({ inputIsRecomputed, attempts }: Values): void {
+  const why = attempts ? "The code before this step has changed since it was called" : "This step has not been called";
+  if (inputIsRecomputed) note(paint.yellow(`${why}. The input is what today's code would give it.`));
+}
+
+function whyMissing(values: Values, isInput: boolean | undefined): string {
+  const { status, error } = values;
+  if (isInput) return `${ownerOf(values)} has no input, because the work before it has not finished.`;
+  const cause = error ? ` (${oneLine(errorLine(error))})` : "";
+  return `${ownerOf(values)} has no output: it is ${status}${cause}. --input prints its input.`;
+}
+
+/** Prints a stored value as JSON, and exits with 1 if there is none. */
+export function printValue(
+  project: Project,
+  runId: string,
+  step: string | undefined,
+  { item, input, json }: GetCommandOptions,
+): Promise<void> {
+  return withRun(project, runId, async (client) => {
+    const config = step === undefined ? undefined : await runConfig(project, client, runId);
+    const values = await client.get(runId, { step, item, config });
+    if (json) {
+      const both = { input: jsonOf(values.input), output: jsonOf(values.output) };
+      return printData(JSON.stringify({ ...values, error: errorJson(values.error), ...both }));
+    }
+    const value = input ? values.input : values.output;
+    if (!value) {
+      note(whyMissing(values, input));
+      throw new Reported();
+    }
+    if (values.item && !item) note(paint.dim(ownerOf(values)));
+    if (input) noteRecomputed(values);
+    printData(JSON.stringify(jsonOf(value), null, 2));
+  });
+}

@@ -1,0 +1,101 @@
+import diff from "microdiff";
+import type { Invocation, InvokeOptions, Values } from "../../client/index.ts";
+import { prepareCall } from "../../client/operate/invoke.ts";
+import { errorLine } from "../../pipeline/error-summary.ts";
+import { formatPath } from "../../pipeline/validate.ts";
+import type { JobOptions } from "../arguments/options.ts";
+import { EXIT } from "../exit.ts";
+import { type Project, requireStateFolder } from "../jobs/project.ts";
+import { withRuns } from "../jobs/stored-runs.ts";
+import { describeError } from "../output/failure.ts";
+import { counted, formatDuration, formatFields } from "../output/format.ts";
+import { errorJson } from "../output/run-json.ts";
+import {
+  note,
+  noteFailure,
+  oneLine,
+  paint,
+  paintResult,
+  printable,
+  printData,
+  printResult,
+} from "../output/terminal.ts";
+import { jsonOf, noteRecomputed, ownerOf } from "./get.ts";
+import { runConfig } from "./run-config.ts";
+
+/** The options of `stepline invoke`. */
+export interface InvokeCommandOptions extends JobOptions {
+  readonly item?: readonly number[];
+  readonly diff?: boolean;
+  readonly json?: boolean;
+}
+
+/** A place at which a result differs from the stored one. A side that does not have it is absent. */
+interface Difference {
+  readonly path: string;
+  readonly stored?: unknown;
+  readonly now?: unknown;
+}
+
+function differences(invocation: Invocation): Difference[] {
+  const resultOf = ({ output, error }: Pick<Values, "output" | "error">): object =>
+    output ? { output: jsonOf(output) } : error ? { error: errorLine(error) } : {};
+  return diff(resultOf(invocation.stored), resultOf(invocation), { cyclesFix: false }).map(
+    ({ path: [part, ...path], ...change }) => ({
+      path: formatPath(path).replace("$", String(part)),
+      ...("oldValue" in change && { stored: change.oldValue }),
+      ...("value" in change && { now: change.value }),
+    }),
+  );
+}
+
+function printDifferences(found: readonly Difference[]): void {
+  for (const { path, stored, now } of found) {
+    if (stored !== undefined) printResult(paintResult.red(oneLine(`- ${path}: ${JSON.stringify(stored)}`)));
+    if (now !== undefined) printResult(paintResult.green(oneLine(`+ ${path}: ${JSON.stringify(now)}`)));
+  }
+  note(
+    found.length > 0
+      ? `It differs from the stored result in ${counted(found.length, "place")}.`
+      : "It is the same as the stored result.",
+  );
+}
+
+function announce(stored: Values): void {
+  note(`Calling ${ownerOf(stored)}, here. ${paint.yellow("Its side effects are real.")} Nothing is stored.`);
+  noteRecomputed(stored);
+}
+
+const noteLog: InvokeOptions["onLog"] = (level, message, fields = {}) =>
+  note(printable(`${level.toLowerCase()} ${message} ${formatFields(fields)}`).trimEnd());
+
+/** Calls a stage on a stored input, prints its result or how that differs, and sets the exit code. */
+export async function invokeStep(
+  project: Project,
+  runId: string,
+  step: string,
+  options: InvokeCommandOptions,
+): Promise<void> {
+  requireStateFolder(project, runId);
+  // The cloud is let go before the call, which may sit at a breakpoint while other commands need the state folder.
+  const call = await withRuns(project, async (client) =>
+    prepareCall(client.target, runId, step, {
+      item: options.item,
+      config: await runConfig(project, client, runId),
+      onLog: noteLog,
+    }),
+  );
+  announce(call.stored);
+  const invocation = await call.invoke();
+  const { stored, status, output, error, ms } = invocation;
+  const found = options.diff ? differences(invocation) : undefined;
+  if (error) noteFailure([`It failed after ${formatDuration(ms)}.`, ...describeError(project, error, true)]);
+  else note(paint.green(`It succeeded in ${formatDuration(ms)}.`));
+  if (options.json) {
+    const { step: key, item, inputIsRecomputed } = stored;
+    const result = { status, output: jsonOf(output), error: errorJson(error), ms, differences: found };
+    printData(JSON.stringify({ runId, step: key, item, inputIsRecomputed, ...result }));
+  } else if (found) printDifferences(found);
+  else if (output) printData(JSON.stringify(jsonOf(output), null, 2));
+  process.exitCode = error || found?.length ? EXIT.failed : EXIT.succeeded;
+}

@@ -1,0 +1,152 @@
+import { createClients, type Failures, JobClient, type JobStatus, type RunSummary } from "../../client/index.ts";
+import { deploymentsIn, explainAwsError } from "../../client/stack.ts";
+import { reachCloud } from "../../local/cloud/index.ts";
+import { localConnection } from "../../local/deploy.ts";
+import { UsageError } from "../../pipeline/errors.ts";
+import { DEFAULT_STATE_DIR } from "../arguments/options.ts";
+import { mayHaveRuns, openProjects } from "../jobs/project.ts";
+import { commandLine } from "../output/command-line.ts";
+import { counted, formatDuration, formatTime, kindLabel, paintStatus } from "../output/format.ts";
+import { errorJson } from "../output/run-json.ts";
+import { printTable } from "../output/table.ts";
+import { note, oneLine, paintResult, printData, printResult } from "../output/terminal.ts";
+import { type KnownJob, outlinedJob, rememberedJobs } from "./known-jobs.ts";
+
+/** The options of `stepline status`. */
+export interface StatusCommandOptions {
+  readonly stack?: readonly string[];
+  readonly stateDir?: string;
+  readonly json?: boolean;
+}
+
+interface Found {
+  readonly known: KnownJob;
+  readonly status: JobStatus;
+  readonly failures: Failures;
+}
+
+type Named = readonly Pick<KnownJob, "job" | "file">[];
+
+const MOST_GROUPED = 500;
+const MOST_KINDS = 10;
+const MARKS = { SUCCEEDED: "✓", FAILED: "✗", TIMED_OUT: "✗", STOPPED: "■", RUNNING: "…", QUEUED: "…" };
+
+async function look(known: KnownJob, client: JobClient): Promise<Found> {
+  const status = await client.status();
+  return { known, status, failures: await client.failures({ limit: MOST_GROUPED }) };
+}
+
+async function lookInStack(stack: string, named: Named): Promise<Found[]> {
+  const deployments = await deploymentsIn(stack, {});
+  const clients = createClients();
+  const found = deployments.flatMap(({ steplineJob: name, schedule, id, ...deployment }) => {
+    const given = named.find(({ job }) => job.name === name);
+    if (!given && named.length > 0) return [];
+    const isTwice = deployments.filter(({ steplineJob }) => steplineJob === name).length > 1;
+    const { job = outlinedJob(name, schedule), file = "FILE" } = given ?? {};
+    const options = { job: name, stack, id: isTwice ? id : undefined };
+    return look({ job, file, options }, new JobClient(job, { ...deployment, clients }));
+  });
+  if (found.length > 0) return Promise.all(found).catch((error) => Promise.reject(explainAwsError(error)));
+  throw new UsageError(`Stack "${stack}" has ${named.length > 0 ? "none of these jobs" : "no jobs"}.`);
+}
+
+async function lookLocally(given: string | undefined, named: Named): Promise<Found[]> {
+  const stateDir = given ?? DEFAULT_STATE_DIR;
+  if (!mayHaveRuns({ options: {}, stateDir })) return [];
+  const jobs = named.length > 0 ? named : rememberedJobs(stateDir);
+  const cloud = await reachCloud({ stateDir });
+  try {
+    const found = jobs.map(({ job, file }) => {
+      const options = {
+        stateDir: given,
+        job: jobs.some((other) => other.file === file && other.job !== job) ? job.name : undefined,
+      };
+      return look({ job, file, options }, new JobClient(job, localConnection(cloud, job)));
+    });
+    return await Promise.all(found);
+  } finally {
+    await cloud.close();
+  }
+}
+
+function nameOf({ job, options: { stack, id } }: KnownJob): string {
+  return oneLine([stack, id ?? job.name].filter(Boolean).join("/"));
+}
+
+function scheduleOf({ schedule }: JobStatus): string {
+  if (!schedule) return "";
+  const { next, owedSince, lateMs } = schedule;
+  return owedSince
+    ? paintResult.red(`${formatDuration(lateMs)} late, since ${formatTime(owedSince)}`)
+    : `next at ${formatTime(next)}`;
+}
+
+function rowOf({ known, status }: Found): string[] {
+  const { recent, running, failed, moreFailed, lastSucceeded } = status;
+  return [
+    nameOf(known),
+    recent.map((run) => paintStatus(run.status, MARKS[run.status])).join(""),
+    lastSucceeded ? formatTime(lastSucceeded.endedAt ?? lastSucceeded.startedAt) : "never",
+    String(running),
+    failed > 0 ? paintResult.red(`${failed}${moreFailed ? "+" : ""}`) : "0",
+    scheduleOf(status),
+  ];
+}
+
+function printFailures({ known, failures: { kinds, next } }: Found): void {
+  const [commonest] = kinds;
+  if (!commonest) return;
+  const runs = counted(
+    kinds.reduce((sum, { runIds }) => sum + runIds.length, 0),
+    "failed run",
+  );
+  printResult(
+    `\n${paintResult.bold(nameOf(known))}: ${next ? "the latest " : ""}${runs}, with ${counted(kinds.length, "kind")} of error`,
+  );
+  printTable(
+    ["KIND", "RUNS", "LATEST", "STAGE", "ERROR"],
+    kinds
+      .slice(0, MOST_KINDS)
+      .map((kind) => [
+        kind.kind,
+        String(kind.runIds.length),
+        oneLine(kind.runIds[0] ?? ""),
+        oneLine(kind.stage),
+        kindLabel(kind),
+      ]),
+  );
+  printResult(
+    [
+      "Look at one with:",
+      `  ${commandLine(known, "show", commonest.runIds.slice(0, 1))}`,
+      "Once the cause is fixed, resume them with this, or only some with --kind:",
+      `  ${commandLine(known, "resume", [], ["--status", "failed"])}`,
+    ].join("\n"),
+  );
+}
+
+function jsonOf({ known: { options }, status, failures }: Found): object {
+  const run = (summary: RunSummary): object => ({ ...summary, error: errorJson(summary.error) });
+  const kinds = failures.kinds.map((kind) => ({ ...kind, error: errorJson(kind.error) }));
+  return { stack: options.stack, id: options.id, ...status, recent: status.recent.map(run), failures: kinds };
+}
+
+/** Prints a line for each job, and then the kinds of error that its runs have failed with. */
+export async function printStatus(
+  files: readonly string[],
+  { stack, stateDir, json }: StatusCommandOptions,
+): Promise<void> {
+  const named: Named[number][] = [];
+  for (const file of files) named.push(...(await openProjects(file, {})));
+  const found = stack
+    ? (await Promise.all(stack.map((each) => lookInStack(each, named)))).flat()
+    : await lookLocally(stateDir, named);
+  if (json) return printData(JSON.stringify(found.map(jsonOf)));
+  if (found.length === 0)
+    return note(
+      `${oneLine(stateDir ?? DEFAULT_STATE_DIR)} names no jobs. Give a job's file, a --stack or another --state-dir.`,
+    );
+  printTable(["JOB", "LATEST RUNS", "LAST SUCCESS", "RUNNING", "FAILED", "SCHEDULE"], found.map(rowOf));
+  for (const job of found) printFailures(job);
+}

@@ -1,0 +1,150 @@
+// One incident, in order: runs fail on three kinds of bad item, and are looked into, fixed and resumed.
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { evaluateAt } from "./debugger.ts";
+import { folder } from "./folder.ts";
+import { BIN, Folder, PRELUDE } from "./harness.ts";
+
+const JOB = `${PRELUDE}
+const BAD: unknown[] = [null, "XAU", -1];
+const read = stage("read", (_: unknown, { processingDate }) => {
+  const day = processingDate.getUTCDate();
+  return [1, BAD[day % 3], 3].map((amount, index) => ({ note: "x".repeat(300), id: day * 10 + index, amount }));
+});
+const parse = stage("parse", async ({ id, amount }: { id: number; amount: any }, { config }: any) => {
+  console.log("parsing", id);
+  if (existsSync("hold " + id)) await until("never");
+  const scaled = amount * config.scale;
+  if (amount === null) throw new TypeError("Row " + id + " has no amount");
+  if (typeof amount === "string") throw new RangeError('Unknown currency "' + amount + '"');
+  if (amount < 0) throw new Error("Row " + id + " is negative");
+  return { scaled };
+});
+export default job("orders", read.pipe(eachPar(1, parse)), { schedule: { cron: "0 6 * * *", since: "2026-03-01" } });`;
+const FIXED = JOB.replace(/ {2}if \(.*throw.*\n/g, "").replace("amount * config", "(Number(amount) || 0) * config");
+const day = (number: number) => `2026-03-0${number}T06:00Z`;
+
+let user: Folder;
+const stepline = (command: string, ...args: string[]) => user.stepline(command, "job.ts", ...args);
+
+beforeAll(async () => {
+  user = new Folder({ "job.ts": JOB });
+  await stepline("backfill", "--start", "2026-03-01", "--end", "2026-03-07", "--config", '{"scale":2}');
+});
+afterAll(() => user.remove());
+
+test("status finds the job without its file, and groups its failures", async () => {
+  const { stdout } = await user.stepline("status");
+  expect(stdout).toMatch(/^orders +✗{7} +never +0 +7 +.* late, since 2026-03-01T06:00:00Z$/m);
+  expect(stdout).toMatch(/^\w{6} +3 +2026-03-07T06:00Z +parse +RangeError: Unknown currency \*$/m);
+  const [{ failures }] = JSON.parse((await user.stepline("status", "--json")).stdout);
+  expect(failures.map(({ runIds }: { runIds: string[] }) => runIds.length)).toEqual([3, 2, 2]);
+});
+
+test("the commands that show prints give the whole input and the log lines, and reproduce the failure", async () => {
+  const { stdout } = await stepline("show", day(1));
+  const paste = (command: string) =>
+    user.paste(stdout.split("\n").find((line) => line.includes(` ${command} job.ts`)) as string);
+  expect(JSON.parse((await paste("get")).stdout)).toEqual({ note: "x".repeat(300), id: 11, amount: "XAU" });
+  expect((await paste("logs")).stdout).toMatch(
+    /^\S+ INFO {2}parse\[1\]: parsing 11\n\S+ ERROR parse\[1\]: RangeError.*\n +at .*job\.ts:12/,
+  );
+  const invoked = await paste("invoke");
+  expect([invoked.code, invoked.stderr]).toEqual([
+    1,
+    expect.stringMatching(/side effects are real[\s\S]*at job\.ts:12:/),
+  ]);
+  expect(await stepline("get", day(1), "parse")).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/no output: it is FAILED/),
+  });
+  const { steps } = JSON.parse((await stepline("show", day(1), "--json")).stdout);
+  expect(steps[1]).toMatchObject({ key: "parse#1", attempts: 2, items: { retries: 0, failures: [{ item: [1] }] } });
+});
+
+test("a breakpoint in the job's TypeScript is hit under --inspect-brk, with the run's config", async () => {
+  const child = user.spawn([process.execPath, "--inspect-brk=127.0.0.1:0", BIN, "invoke", "job.ts", day(2), "parse"]);
+  expect(await evaluateAt(child, "job.ts", 11, "[id, scaled]")).toEqual([21, -2]);
+  expect((await child.ended).stderr).toContain("at job.ts:13:");
+});
+
+test("invoke --diff compares today's result with the stored one", async () => {
+  user.write("job.ts", FIXED);
+  expect(await stepline("invoke", day(1), "parse", "--item", "0", "--diff")).toMatchObject({ code: 0, stdout: "" });
+  user.write("job.ts", FIXED.replace("{ scaled }", "{ scaled: scaled + 1, id }"));
+  const { code, stdout } = await stepline("invoke", day(1), "parse", "--item", "0", "--diff");
+  expect([code, stdout]).toEqual([1, "- output.scaled: 2\n+ output.scaled: 3\n+ output.id: 10\n"]);
+});
+
+test("plan exits with 1 for code that would be refused, and with 0 for the fix", async () => {
+  user.write("job.ts", FIXED.replace("read.pipe(", 'stage("first", () => {}).pipe(read, '));
+  const refused = await stepline("plan");
+  expect([refused.code, refused.stdout]).toEqual([
+    1,
+    expect.stringMatching(/like 6 other runs[\s\S]*0 runs would go on, and 7 would/),
+  ]);
+  user.write("job.ts", FIXED);
+  const { code, stdout } = await stepline("plan");
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/FAILED +go on +runs parse \(2 items\)[\s\S]*7 runs would go on/),
+  ]);
+});
+
+test("resume takes one kind, is interrupted while logs follows it, and given again does the rest", async () => {
+  const [{ failures }] = JSON.parse((await user.stepline("status", "--json")).stdout);
+  const command = ["resume", "job.ts", "--kind", failures[0].kind, "--concurrency", "1"];
+  user.write("hold 41", "");
+  const first = user.start(...command);
+  await first.says(/succeeded \(1 of 3\)[\s\S]*parsing 41/);
+  const follower = user.start("logs", "job.ts", day(4), "--follow", "--json");
+  await follower.says(/parsing 41[\s\S]*parsing 41/, "stdout");
+  first.process.kill("SIGINT");
+  expect(await first.ended).toMatchObject({ code: 130, stderr: expect.stringMatching(/Give the same command again/) });
+  expect((await follower.ended).code).toBe(0);
+  user.write("never", "");
+  const { stdout } = await user.stepline(...command, "--json");
+  expect(JSON.parse(stdout).runs).toMatchObject([4, 7].map((number) => ({ runId: day(number), status: "SUCCEEDED" })));
+});
+
+test("resume goes on past a run that cannot be resumed, and then takes all that failed", async () => {
+  const named = await stepline("resume", "none", day(2));
+  expect([named.code, named.stdout]).toEqual([
+    1,
+    "Of 2 runs, 1 succeeded, 0 failed again and 1 could not be resumed.\n",
+  ]);
+  expect(await stepline("resume", "--status", "failed", "--since", "1h")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^Of 3 runs, 3 succ/),
+  });
+  expect(JSON.parse((await stepline("get", day(3))).stdout)).toEqual([{ scaled: 2 }, { scaled: 0 }, { scaled: 6 }]);
+});
+
+test("a state folder keeps only its newest lines", async () => {
+  const chatty = folder(`
+export default job("chatty", stage("talk", async (lines: number, { log }) => {
+  for (let n = 0; n < lines; n++) { log("line " + n, { text: "x".repeat(200_000) }); await delay(1); }
+}));`);
+  const run = (runId: string, lines: number) =>
+    chatty.spawn([
+      "sh",
+      "-c",
+      `"$0" "$1" run job.ts --run-id ${runId} --input ${lines} 2>/dev/null`,
+      process.execPath,
+      BIN,
+    ]).ended;
+  await run("old", 1);
+  await run("big", 400);
+  await run("new", 1);
+  const logs = join(chatty.path, ".stepline/logs");
+  expect(readdirSync(logs).reduce((sum, name) => sum + statSync(join(logs, name)).size, 0)).toBeLessThanOrEqual(
+    64 * 2 ** 20,
+  );
+  expect(await chatty.stepline("logs", "job.ts", "old")).toMatchObject({
+    stdout: "",
+    stderr: expect.stringMatching(/keeps up to 64 MiB/),
+  });
+  expect((await chatty.stepline("logs", "job.ts", "new")).stdout).toContain("talk: line 0");
+});
