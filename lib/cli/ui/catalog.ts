@@ -5,7 +5,7 @@ import { UsageError } from "../../pipeline/errors.ts";
 import { type Job, job as jobOf, pass, type Schedule } from "../../pipeline/index.ts";
 import type { Project } from "../jobs/project.ts";
 import type { Loaded } from "./code.ts";
-import { describeBudget } from "./describe-budget.ts";
+import { describeBudget, LOCAL_BUDGET, STACK_BUDGET } from "./describe-budget.ts";
 import { LocalHost } from "./local/host.ts";
 import { LocalReader } from "./local/reader.ts";
 import { currentProject, type PageJob } from "./page-job.ts";
@@ -53,6 +53,7 @@ const pathOf = (root: string, id: string): string => `${root}/jobs/${encodeURICo
 export function localCatalog(root: string, stateDir: string): Catalog {
   const reader = new LocalReader(stateDir);
   const host = new LocalHost(reader);
+  const takesAsRunning = describeBudget(LOCAL_BUDGET);
   const clientOf = keptClients();
   return {
     async jobs(code): Promise<PageJob[]> {
@@ -62,7 +63,7 @@ export function localCatalog(root: string, stateDir: string): Catalog {
           ...found,
           name,
           path: pathOf(root, name),
-          client: clientOf(name, job, () => reader.connect(job)),
+          client: clientOf(name, job, () => ({ ...reader.connect(job), takesAsRunning })),
           host: async (activity, work) => host.host(currentProject(pageJob), activity, work),
         };
         return pageJob;
@@ -85,7 +86,7 @@ export async function stackCatalog(root: string, stacks: readonly string[]): Pro
   };
   const deployed = (await Promise.all([...new Set(stacks)].map(inStack))).flat();
   // One budget, since the rate is the account's.
-  const shared = { clients: createClients(), takesAsRunning: describeBudget() };
+  const shared = { clients: createClients(), takesAsRunning: describeBudget(STACK_BUDGET) };
   const clientOf = keptClients();
   return {
     async jobs(code): Promise<PageJob[]> {

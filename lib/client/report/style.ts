@@ -53,7 +53,7 @@ table { width: 100%; border-collapse: collapse; font-size: .85rem }
 th, td { padding: .25rem 1rem .25rem 0; border-top: 1px solid var(--line); text-align: left; vertical-align: top }
 tr:first-child th { border: 0; color: var(--muted); font-weight: 400 }
 .tight { width: 1%; white-space: nowrap }
-.bill { max-width: 36rem; font-variant-numeric: tabular-nums } .bill tr > :not(:first-child) { text-align: right }
+.bill { max-width: 36rem; font-variant-numeric: tabular-nums } .bill tr > :not(:first-child) { text-align: right; white-space: nowrap }
 `;
 
 /** The styles that only the report has. */

@@ -2,6 +2,7 @@
 
 import { UNITS } from "../../pipeline/diagram/labels.ts";
 import { causeLines, labelOf } from "../../pipeline/error-summary.ts";
+import { encode } from "../../store/encoding.ts";
 import type { Preview, ShownStatus, StepStatus } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
 import { type Content, type Html, html } from "./html.ts";
@@ -45,12 +46,15 @@ export function time(date: Date): string {
   return `${date.toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
+/** How `undefined` is stored. */
+export const NO_VALUE: string = JSON.stringify(encode(undefined));
+
 /** A value under a heading. */
 export function valueBlock(title: string, preview: Preview | undefined): Html | undefined {
   if (!preview) return undefined;
   const { text, truncated, bytes } = preview;
   const note = truncated && (bytes === undefined ? "its start" : `the start of ${count(bytes, "byte")}`);
-  return html`<div class="value"><h4>${title} <small>${note}</small></h4><pre tabindex="0">${text}${truncated && "…"}</pre></div>`;
+  return html`<div class="value"><h4>${title} <small>${note}</small></h4><pre tabindex="0">${text === NO_VALUE ? html`<span class="muted">none</span>` : text}${truncated && "…"}</pre></div>`;
 }
 
 /** An error with its causes and the frames of the user's code. */

@@ -62,7 +62,7 @@ export const backfill: Action = {
     const shown = [
       notice(
         planned.length > 0 ? "good" : "idle",
-        `${count(planned.length, "run")} will start or go on, oldest first. ${count(skipped, "time")} succeeded already.`,
+        `${count(planned.length, "run")} will start or go on, oldest first. ${count(skipped)} had already succeeded.`,
       ),
       slots.length > 0 && table("plan", html`<th>Time<th>Will be<th>`, slots.slice(0, MOST_ROWS).map(row)),
       slots.length > MOST_ROWS && html`<p class="muted">And ${count(slots.length - MOST_ROWS)} more.</p>`,

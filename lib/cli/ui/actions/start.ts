@@ -26,7 +26,7 @@ export const start: Action = {
   fields: () => [
     jsonField("Input", "input", "JSON; empty for none"),
     field("Run id", html`<input name="id" placeholder="a new one">`),
-    field("Processing date", html`<input name="date" placeholder="now">`, "such as 2026-03-31 or 2026-03-31T06:00Z"),
+    field("Processing date", html`<input name="date" placeholder="now">`, "such as 2026-03-31T06:00Z"),
   ],
   isFilled: () => false,
 

@@ -25,3 +25,10 @@ addEventListener("input", ({ target }) => {
   review.removeAttribute("src");
   review.replaceChildren((document.getElementById("unreviewed") as HTMLTemplateElement).content.cloneNode(true));
 });
+
+// A long pipeline scrolls sideways, and opens at the step that matters.
+addEventListener("turbo:load", () => {
+  const figure = document.querySelector("figure");
+  const step = figure?.querySelector(".bad, .live")?.getBoundingClientRect();
+  if (figure && step) figure.scrollLeft += step.left + step.width / 2 - innerWidth / 2;
+});

@@ -74,7 +74,7 @@ async function entry(job: PageJob, calendar: Calendar, coverage: Coverage, slot:
 }
 
 function month(dates: readonly string[], today: string, entriesOn: (date: string) => Content): Html {
-  const blanks = Array.from({ length: weekdayOf(dates[0] as string) }, () => html`<td>`);
+  const blanks = (length: number): Html[] => Array.from({ length }, () => html`<td>`);
   const days = dates.map(
     (date, at) =>
       html`${at > 0 && weekdayOf(date) === 0 && html`<tr>`}<td ${date === today && "aria-current=date"}><b>${Number(date.slice(8))}</b>${entriesOn(date)}`,
@@ -82,7 +82,7 @@ function month(dates: readonly string[], today: string, entriesOn: (date: string
   return table(
     "month",
     WEEKDAYS.map((day) => html`<th>${day}`),
-    html`<tr>${blanks}${days}`,
+    html`<tr>${blanks(weekdayOf(dates[0] as string))}${days}${blanks(6 - weekdayOf(dates.at(-1) as string))}`,
   );
 }
 

@@ -16,6 +16,6 @@ export function jobHeader(job: PageJob, current: "" | "failures" | "calendar"): 
     schedule && job.project && button(["Backfill", urlOf(job, "backfill")]),
     job.project && button(["Start a run", urlOf(job, "start")]),
   ];
-  const about = schedule && html`<small><code>${schedule.cron}</code> ${schedule.timeZone ?? "UTC"}</small>`;
+  const about = schedule && html`<small><code>${schedule.cron}</code> · ${schedule.timeZone ?? "UTC"}</small>`;
   return [heading(html`${job.name} ${about}`, actions), choices("tabs", "Job", tabs, urlOf(job, current))];
 }

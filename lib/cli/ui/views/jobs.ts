@@ -44,10 +44,10 @@ function cells(job: PageJob, status: JobStatus): Html {
     : html`<span class="muted">No runs yet</span>`;
   const none = html`<span class="muted">0</span>`;
   return html`<td>${bars(job, recent)}<td class="wide">${latest}
-<td class="number">${failed > 0 ? html`<a class="figure bad" href="${urlOf(job, "failures")}">${count(failed)}${moreFailed && "+"}</a>` : none}
-<td class="number">${running > 0 ? html`<a class="figure live" href="${urlOf(job, "", { status: "RUNNING" })}">${count(running)}</a>` : none}
-<td>${lastSucceeded ? relative(lastSucceeded.endedAt ?? lastSucceeded.startedAt) : html`<span class="muted">never</span>`}
-<td>${scheduleOf(job, status)}`;
+<td class="number" data-label="Failed">${failed > 0 ? html`<a class="figure bad" href="${urlOf(job, "failures")}">${count(failed)}${moreFailed && "+"}</a>` : none}
+<td class="number" data-label="Running">${running > 0 ? html`<a class="figure live" href="${urlOf(job, "", { status: "RUNNING" })}">${count(running)}</a>` : none}
+<td data-label="Last success">${lastSucceeded ? relative(lastSucceeded.endedAt ?? lastSucceeded.startedAt) : html`<span class="muted">never</span>`}
+<td data-label="Schedule">${scheduleOf(job, status)}`;
 }
 
 function row({ job, status, error }: Standing): Html {

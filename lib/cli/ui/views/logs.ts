@@ -1,5 +1,6 @@
 import type { LogLine, LogsPage } from "../../../client/index.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { duration } from "../../../client/report/words.ts";
 import { stepLabel } from "../../output/format.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
 import { itemOf, textOf } from "../params.ts";
@@ -19,7 +20,11 @@ export interface LogScope {
 }
 
 function row({ time, level, message, stage, item, event, fields }: LogLine): Html {
-  const more = Object.keys(fields).length > 0 && html` <span class="muted">${JSON.stringify(fields)}</span>`;
+  // The other fields of the runtime's own lines repeat their message.
+  const said = event
+    ? typeof fields.ms === "number" && `in ${duration(fields.ms)}`
+    : Object.keys(fields).length > 0 && JSON.stringify(fields);
+  const more = said && html` <span class="muted">${said}</span>`;
   return html`<tr class="${TONES[level] ?? (event && "own")}"><td><time title="${time.toISOString()}">${time.toISOString().slice(11, 23)}</time>
 <td class="level">${level.toLowerCase()}<td>${stage && stepLabel(stage, item)}<td class="wide">${message}${more}</td>`;
 }

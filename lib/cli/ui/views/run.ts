@@ -5,7 +5,7 @@ import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { EXPIRED, resumes, runFacts, runFailure } from "../../../client/report/run.ts";
 import { effortOf, stepNotes } from "../../../client/report/steps.ts";
 import { timeline } from "../../../client/report/timeline.ts";
-import { badge, section, valueBlock } from "../../../client/report/words.ts";
+import { badge, NO_VALUE, section, valueBlock } from "../../../client/report/words.ts";
 import { planFor } from "../../../client/show/reading.ts";
 import { describeWait } from "../../../client/waiting.ts";
 import { type PageJob, type Query, urlOf } from "../page-job.ts";
@@ -49,11 +49,11 @@ function waits(job: PageJob, { runId, endedAt, steps, waitingFor = [] }: RunDeta
 
 function stepRow(step: StepDetail, linkTo: StepLink): Html {
   const { name, status, error, output, items } = step;
-  const notes = stepNotes(step);
+  const [notes, shown] = [stepNotes(step), output?.text !== NO_VALUE && output?.text];
   const result =
     error && !items
       ? errorLine({ ...error, stage: "" })
-      : html`<span class="line">${notes}${notes && output && " · "}<code>${output?.text}</code></span>`;
+      : html`<span class="line">${notes}${notes && shown && " · "}<code>${shown}</code></span>`;
   return html`<tr><th scope="row"><a href="${linkTo(step)}" data-row>${name}</a><td>${badge(status)}<td class="number muted">${effortOf(step)}<td class="wide">${result}`;
 }
 

@@ -54,7 +54,10 @@ function actions(job: PageJob, run: RunDetail, step: StepDetail, item: string | 
   if (!endedAt)
     return takesReply(step) && button(["Reply", urlOf(job, "reply", { run: runId, step: step.name, item })], true);
   if (step.status === "FAILED") return button(["Resume", urlOf(job, "resume", { run: runId })], true);
-  return step.attempts > 0 && button(["Rerun from here", urlOf(job, "resume", { run: runId, from: step.name })]);
+  return [
+    step.attempts > 0 && button(["Rerun from here", urlOf(job, "resume", { run: runId, from: step.name })]),
+    Boolean(step.items?.handled) && button(["Repair", urlOf(job, "repair", { run: runId })], true),
+  ];
 }
 
 /** A step, an item of it, or with neither, the run's own input and output. */
