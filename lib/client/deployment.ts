@@ -1,7 +1,7 @@
 import type { Job } from "../pipeline/job.ts";
 import type { AwsClients } from "../store/aws.ts";
 import { codecsOf, type JobStorage } from "../store/run-store.ts";
-import { Runs } from "../store/runs.ts";
+import { type RunRecord, Runs } from "../store/runs.ts";
 import type { MachineType } from "../synth/limits.ts";
 import type { Usage } from "./prices.ts";
 
@@ -39,6 +39,8 @@ export interface Connection extends Deployment {
   readonly usage?: (executionArn: string) => Promise<Usage>;
   /** Whether to believe a record that says this execution is running, which saves a request. @default it is asked */
   readonly takesAsRunning?: (executionArn: string) => boolean;
+  /** May answer with what an earlier `read` of the same run gave. @default a run's entries are read each time */
+  readonly remember?: <Read>(record: RunRecord, read: () => Promise<Read>) => Promise<Read>;
   /** Told of each execution that the client starts and does not await at once. @default nobody is told */
   readonly onExecution?: (runId: string, executionArn: string) => void;
   /** Surrounds each run that a catch-up, a backfill or `resumeMany` starts or resumes, up to its end. @default nothing does */

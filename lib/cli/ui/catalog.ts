@@ -9,6 +9,7 @@ import { describeBudget, LOCAL_BUDGET, STACK_BUDGET } from "./describe-budget.ts
 import { LocalHost } from "./local/host.ts";
 import { LocalReader } from "./local/reader.ts";
 import { currentProject, type PageJob } from "./page-job.ts";
+import { keptReadings } from "./readings.ts";
 
 /** A job's code, and why it no longer loads, if it does not. */
 export type Code = Pick<PageJob, "loadError"> & { readonly project: Project };
@@ -63,7 +64,7 @@ export function localCatalog(root: string, stateDir: string): Catalog {
           ...found,
           name,
           path: pathOf(root, name),
-          client: clientOf(name, job, () => ({ ...reader.connect(job), takesAsRunning })),
+          client: clientOf(name, job, () => ({ ...reader.connect(job), takesAsRunning, remember: keptReadings() })),
           host: async (activity, work) => host.host(currentProject(pageJob), activity, work),
         };
         return pageJob;
@@ -108,7 +109,7 @@ export async function stackCatalog(root: string, stacks: readonly string[]): Pro
           name,
           place,
           path,
-          client: clientOf(path, job, () => ({ ...deployment, ...shared })),
+          client: clientOf(path, job, () => ({ ...deployment, ...shared, remember: keptReadings() })),
           host: (activity, work) => work({ client: working, follow: (_, begin) => begin() }, activity.signal),
         };
       });

@@ -55,9 +55,14 @@ export class WindowIndex {
     await this.#notes.add(`${keyAt(end)}#${start}#${runId}`, window);
   }
 
-  async between(from: number, to: number): Promise<Candidates> {
+  /** The part of `between` that takes as long however many runs there are, and when the index began. */
+  async indexed(from: number, to: number): Promise<[IndexedWindow[], since: number | undefined]> {
     const { since, longestMs = 0 } = (await this.#notes.read<Extent>(EXTENT)).value ?? {};
-    const indexed = await this.#notes.between<IndexedWindow>(keyAt(from + 1), keyAt(to + longestMs));
+    return [await this.#notes.between<IndexedWindow>(keyAt(from + 1), keyAt(to + longestMs)), since];
+  }
+
+  async between(from: number, to: number): Promise<Candidates> {
+    const [indexed, since] = await this.indexed(from, to);
     if (since !== undefined && from >= since) return { indexed, older: [] };
     if (!this.#older || from < this.#older.from) this.#older = { from, ids: this.#listOlder(from, since) };
     const ids = (await this.#older.ids).filter((runId) => Date.parse(runId) > from);

@@ -1,5 +1,6 @@
 // A run's entries, lined up with the steps of the code. Every view of a run's steps begins here.
 import type { Job } from "../../pipeline/job.ts";
+import type { Failure } from "../../store/failure.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import type { StoredRun } from "../../store/stored-run.ts";
 import { type Plan, planJob } from "../../synth/plan.ts";
@@ -41,8 +42,11 @@ export function planFor(job: Job, { config = {} }: ShowOptions): Plan {
 
 /** Reads a run that has not expired. */
 export async function readRun(target: Target, plan: Plan, record: RunRecord): Promise<Reading> {
-  const run = await storedRunOf(target, record);
-  const [outcomes, failure] = await Promise.all([readOutcomes(run, record), failureOf(target, record)]);
+  async function read(): Promise<readonly [StoredRun, Outcomes, Failure | undefined]> {
+    const run = await storedRunOf(target, record);
+    return Promise.all([run, readOutcomes(run, record), failureOf(target, record)]);
+  }
+  const [run, outcomes, failure] = await (target.remember?.(record, read) ?? read());
   const sources = { plan, record, run, outcomes, until: record.ending?.endedAt ?? target.now() };
   return { ...sources, steps: stepsOf({ ...sources, failure }) };
 }

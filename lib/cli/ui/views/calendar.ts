@@ -1,9 +1,11 @@
 // A schedule's times, and what became of each.
+import type { Target } from "../../../client/deployment.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
 import { type Calendar, calendarOf } from "../../../client/schedule/calendar.ts";
-import { Coverage } from "../../../client/schedule/coverage.ts";
+import { Coverage, type Owed, ownRun } from "../../../client/schedule/coverage.ts";
 import { type Slot, slotAt } from "../../../client/schedule/slot.ts";
+import { WindowIndex } from "../../../client/schedule/windows.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import { pool } from "../../../pipeline/eventually.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
@@ -60,10 +62,30 @@ function pageAround(calendar: Calendar, time: number): [Period, Slot[]] {
   }
 }
 
-async function entry(job: PageJob, calendar: Calendar, coverage: Coverage, slot: Slot, clock: string): Promise<Html> {
+type Finder = (slot: Slot) => Promise<Owed>;
+
+/** Looking for the runs of other cron lines takes several requests for each time, so it is done only if there are any. */
+async function finderFor(
+  target: Target,
+  calendar: Calendar,
+  { start, end }: Period,
+  slots: readonly Slot[],
+): Promise<Finder> {
+  const [windows] = await new WindowIndex(target).indexed(start, end);
+  const own = new Set(slots.map(({ runId }) => runId));
+  const isOfThisLine = (runId: string): boolean =>
+    own.has(runId) || calendar.from(Date.parse(runId)) === Date.parse(runId);
+  const coverage = new Coverage(target, calendar);
+  const hasOthers = windows.some(
+    (window) => !isOfThisLine(window.runId) || (own.has(window.runId) && calendar.after(window.start) < window.end),
+  );
+  return (slot) => (hasOthers ? coverage.owed(slot) : ownRun(target, slot));
+}
+
+async function entry(job: PageJob, calendar: Calendar, owed: Finder, slot: Slot, clock: string): Promise<Html> {
   const time = slot.window.end.getTime();
   if (time > Date.now()) return html`<span class="slot idle future" title="To come">${clock}</span>`;
-  const { record, covered } = await coverage.owed(slot);
+  const { record, covered } = await owed(slot);
   const runId = record?.runId ?? (covered?.status === "SKIPPED" ? covered.coveredBy?.[0] : undefined);
   const isOwed = calendar.since !== undefined && time >= calendar.since;
   const unrun = { sign: "○", word: "not run", tone: isOwed ? "warn" : "idle" };
@@ -104,10 +126,10 @@ export const calendarView: JobView = async (job, params) => {
 
   const timeZone = code.schedule?.timeZone ?? "UTC";
   const clock = new Intl.DateTimeFormat("en-GB", { timeStyle: "short", timeZone });
-  const coverage = new Coverage(job.client.target, calendar);
+  const owed = await finderFor(job.client.target, calendar, period, shown);
   const entries = (await pool(shown.length, READS_AT_ONCE, (index) => {
     const slot = shown[index] as Slot;
-    return entry(job, calendar, coverage, slot, clock.format(slot.window.end));
+    return entry(job, calendar, owed, slot, clock.format(slot.window.end));
   })) as Html[];
   const entriesOn = (date: string): Content => entries.filter((_, index) => shown[index]?.date === date);
   const dates = [calendar.dateOf(period.start)];

@@ -11,7 +11,7 @@ import { jobHeader } from "./job-header.ts";
 import { button, choices, empty, errorLine, hidden, msOf, pager, relative, runLink, square, table } from "./parts.ts";
 import { type JobView, type Link, refreshFor } from "./view.ts";
 
-const PAGE = 40;
+const PAGE = 30;
 const DAY_MS = 24 * 3600_000;
 
 type Cell = Pick<StepDetail, "key" | "status">;
