@@ -97,7 +97,7 @@ export class Folder {
 export const PRELUDE = [
   'import { appendFileSync, existsSync } from "node:fs";',
   'import { setTimeout as delay } from "node:timers/promises";',
-  'import { allPar, callback, eachPar, job, sleep, stage, task } from "stepline";',
+  'import { allPar, callback, eachPar, job, sleep, stage, task, waitFor } from "stepline";',
   'const called = (name: string) => appendFileSync("calls.log", name + "\\n");',
   "const until = async (file: string) => { while (!existsSync(file)) await delay(10); };",
 ].join(" ");

@@ -103,3 +103,27 @@ test("a run that was killed lasted until its last stage began", async () => {
   expect([JSON.parse(live.stdout)[0].status, status]).toEqual(["RUNNING", "FAILED"]);
   expect(Date.parse(endedAt)).toBeGreaterThan(Date.parse(startedAt));
 });
+
+test("a signal can come before the first run, and show and runs say which one a run waits for", async () => {
+  const user = folder(`
+const paid = waitFor<number, string>("paid", { key: (id) => id, timeoutMs: 3_600_000 });
+export default job("orders", paid, { concurrency: { limit: 1 } });`);
+  const signal = (...args: string[]) => user.stepline("signal", "job.ts", ...args);
+  expect(await signal("paid", "early", "--input", "1")).toMatchObject({ code: 0 });
+  expect((await signal("paid", "early", "--input", "2")).stderr).toContain("that one stands");
+  expect(await signal("payed", "early")).toMatchObject({ code: 2, stderr: expect.stringContaining('"paid"') });
+  expect(await user.stepline("run", "job.ts", "--input", '"early"')).toMatchObject({ code: 0, stdout: "1\n" });
+
+  // A run that is killed while it holds the place holds up nobody.
+  const killed = user.start("run", "job.ts", "--input", '"never"');
+  await killed.says(/Waiting for the signal with the key "never"/);
+  killed.process.kill("SIGKILL");
+  const child = user.start("run", "job.ts", "--run-id", "r", "--input", '"order 7"');
+  await child.says(/Waiting for the signal with the key "order 7"/);
+  expect((await user.stepline("runs", "job.ts")).stdout).toMatch(
+    /RUNNING.*waiting for signal "paid" with the key "order 7"/,
+  );
+  const [, line] = /Send a signal with:\n(.*) JSON/.exec((await user.stepline("show", "job.ts", "r")).stdout);
+  expect((await user.paste(`${line} 3`)).code).toBe(0);
+  expect(await child.ended).toMatchObject({ code: 0, stdout: "3\n" });
+});

@@ -1,4 +1,5 @@
 // No emulator enforces IAM. So every AWS call that the suite makes is checked against the synthesized policies.
+
 import { App, Stack } from "aws-cdk-lib";
 import { Template } from "aws-cdk-lib/assertions";
 import { Table } from "aws-cdk-lib/aws-dynamodb";
@@ -14,7 +15,9 @@ import { TRIGGER_VARIABLE } from "../../lib/client/trigger.ts";
 import { localFunctionName } from "../../lib/local/deploy.ts";
 import { daily } from "../client/schedule/jobs.ts";
 import { customers, orders, report } from "../client/schedule/upstream-jobs.ts";
+import { asleep } from "../lambdas/sharing/harness.ts";
 import { scratchFolder } from "../localstack/harness/scratch.ts";
+import { checkout } from "../localstack/sharing/job.ts";
 import { groups } from "./cases.ts";
 import { embedded } from "./observe.ts";
 import { isAllowed, needsOf, statementsOf } from "./policy.ts";
@@ -23,6 +26,7 @@ import { tasks } from "./stages.ts";
 const CASES = `${import.meta.dirname}/cases.ts`;
 const SCHEDULED = `${import.meta.dirname}/../client/schedule/jobs.ts`;
 const DOWNSTREAM = `${import.meta.dirname}/../client/schedule/upstream-jobs.ts`;
+const SHARING = `${import.meta.dirname}/../localstack/sharing/job.ts`;
 const TRIGGER = "trigger";
 const STARTER = "starter";
 const READER = "reader";
@@ -223,6 +227,30 @@ test("grantRead allows every way of reading a run, also one whose record is out 
 
   deployed.intercept.request = undefined;
   expect(await read()).toEqual(answers);
+});
+
+test("every call of a queue, a signal and a sweep is granted to its caller, and no run can be deleted", async () => {
+  await using deployed = await testJob(checkout);
+  // The trigger functions do the waking, in place of the embedded cloud's own rules.
+  const idle = async () => {};
+  deployed.cloud.deployRules(deployed.target.stateMachineArn, { waitsMs: [], onEnded: idle, onMinute: idle });
+  const calls = audit(deployed);
+  const started = [];
+  for (const order of ["a", "b", "c"]) started.push(await asleep(deployed, await deployed.start({ order, shop: "x" })));
+  await deployed.stop(started[1].runId);
+  await deployed.signal("paid", "c", { cents: 1 });
+  const signal = { kind: "signal", rule: "Paid", step: "paid", key: ["id"], value: ["detail"] };
+  await trigger(deployed, SHARING, [signal, { id: "a", detail: { cents: 1 } }]);
+  const detail = await deployed.cloud.finished(started[0].executionArn);
+  await trigger(deployed, SHARING, [{ kind: "place" }, { detail }], [{ kind: "sweep" }, {}]);
+  expect((await deployed.wait(started[2])).status).toBe("SUCCEEDED");
+
+  const roles = synthesizedRoles(checkout, SHARING);
+  const deletes = calls().filter(({ action }) => action === "dynamodb:DeleteItem");
+  expect(new Set(deletes.map(({ caller }) => caller))).toEqual(new Set([undefined, TRIGGER, checkout.name]));
+  expect(await denied(roles, calls())).toEqual([]);
+  const ofRuns = deletes.map((call) => ({ ...call, keys: { "dynamodb:LeadingKeys": [`${checkout.name}#run`] } }));
+  expect(await denied(roles, ofRuns)).toEqual(ofRuns);
 });
 
 test("grantStart allows the wait for a new run, and no other read of it", async () => {
