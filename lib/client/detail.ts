@@ -63,7 +63,7 @@ export interface ExecutionDetail {
 /**
  * - `NOT_REACHED`: nothing is known of it. The run has not come this far, or took another branch.
  * - `RUNNING`: it is being called, or is between two attempts.
- * - `WAITING`: a callback that has no reply yet.
+ * - `WAITING`: a callback that has no reply yet, or a `waitFor` with no signal.
  * - `SUCCEEDED`, `FAILED`: how its last call ended.
  * - `HANDLED`: it failed, and an `orElse` or `onFailure` gave a result in its place.
  * - `UNFINISHED`: the run ended while it was under way.
@@ -123,7 +123,7 @@ export interface StepDetail {
   readonly key: string;
   readonly name: string;
   /** `inline` is a map, tap, test or other unnamed step, listed only if it failed the run. `removed` is not in the code. */
-  readonly kind: "stage" | "callback" | "task" | "inline" | "removed";
+  readonly kind: "stage" | "callback" | "waitFor" | "task" | "inline" | "removed";
   readonly status: StepStatus;
   /** Its recorded calls, over all executions and items. `--from` starts the count again. */
   readonly attempts: number;

@@ -11,9 +11,10 @@ import { LazyValue } from "../store/lazy-value.ts";
 import { answer, type CallbackUse, keepReply, type Reply, takeKeptReply } from "../store/replies.ts";
 import type { RunStore } from "../store/run-store.ts";
 import { type RunRecord, recordInlineBytes } from "../store/runs.ts";
+import type { StoredRun } from "../store/stored-run.ts";
 import { wake } from "../store/wake.ts";
 import type { Target } from "./deployment.ts";
-import { requireRun, storeOf } from "./records.ts";
+import { requireRun, storedRunOf } from "./records.ts";
 import { Refusal, refuse } from "./refusal.ts";
 
 /** Which of several waiting uses of a callback to answer. */
@@ -61,12 +62,17 @@ function isOfOwner({ executions }: RunRecord, { term }: CallEntry): boolean {
 }
 
 /** Whether the use that a reply is for has not begun, and may yet. */
-function isAhead(record: RunRecord, name: string, uses: readonly CallbackUse[], options: ReplyOptions): boolean {
+function isAhead(
+  record: RunRecord,
+  run: StoredRun,
+  name: string,
+  uses: readonly CallbackUse[],
+  options: ReplyOptions,
+): boolean {
   const { item = [], token } = options;
-  const lists = record.layout.filter(({ kind }) => kind === "each").map(({ id }) => id);
   const depths = record.layout
     .filter((step) => storedName(step) === name && !step.gone)
-    .map(({ within = [] }) => within.filter((id) => lists.includes(id)).length);
+    .map((step) => run.listsAround(step).length);
   // A reply that names no item must not be left for another use than the one that was meant.
   const fits = depths.includes(item.length) && (item.length > 0 || Math.max(...depths) === 0);
   // A token exists only once its use has begun, and the code of format 1 looks for no kept reply.
@@ -98,7 +104,8 @@ export async function replyTo(
   if (!step || stepKindOf(step) !== "callback")
     throw new Refusal("ReplyRefused", `Job "${target.job.name}" has no callback "${name}".`);
   const record = await requireRun(target, runId);
-  const store = storeOf(target, record);
+  const run = await storedRunOf(target, record);
+  const { store } = run;
   const notWaiting = (why: string): Refusal =>
     new Refusal("ReplyRefused", `"${name}" in run "${runId}" is not waiting for a reply. ${why}`);
   const save = async (): Promise<Reply> => ({
@@ -109,7 +116,7 @@ export async function replyTo(
   });
 
   let uses = await usesOf(store, record, name, options);
-  let reply = isAhead(record, name, uses, options) ? await save().catch(refuse) : undefined;
+  let reply = isAhead(record, run, name, uses, options) ? await save().catch(refuse) : undefined;
   if (reply) {
     const isKept = await keepReply(store, { name, item: options.item ?? [], execution: record.executions }, reply);
     if (!isKept) throw notWaiting(ANSWERED);

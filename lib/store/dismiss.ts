@@ -5,7 +5,7 @@ import { type ExecutionState, ownerState } from "./owner.ts";
 import { type Holder, isQueued, type Queue, queueIdOf, type Ticket } from "./queue.ts";
 import { type JobStorage, RunStore } from "./run-store.ts";
 import { type RunRecord, Runs } from "./runs.ts";
-import { type StoredItem, StoredRun } from "./stored-run.ts";
+import { StoredItem, StoredRun } from "./stored-run.ts";
 
 /** One who looks at the runs in a queue. */
 export interface Observer {
@@ -33,16 +33,20 @@ async function hasOpenCalls(storage: JobStorage, record: RunRecord, hindsight: H
   run.onOpenLane = (page) => {
     isOpen ||= laneMayBeRunning(page, hindsight);
   };
-  async function readUnfinishedLists(item: StoredItem): Promise<void> {
-    for (const [step, entry] of Object.entries(item.entries)) {
-      if (isOpen || entry.kind !== "list" || entry.endedIn === entry.term) continue;
-      for await (const inner of item.items(step)) await readUnfinishedLists(inner);
+  for await (const { step, path, entry } of store.entries()) {
+    if (entry.kind === "list" && entry.endedIn !== entry.term) {
+      for await (const _ of new StoredItem(run, path, { [step]: entry }, []).items(step)) if (isOpen) break;
     }
+    if (isOpen || callMayBeRunning(entry, hindsight)) return true;
   }
-  const root = await run.root();
-  isOpen = Object.values(root.entries).some((entry) => callMayBeRunning(entry, hindsight));
-  await readUnfinishedLists(root);
-  return isOpen;
+  return false;
+}
+
+async function stateOf(observer: Observer, record: RunRecord): Promise<ExecutionState> {
+  // As for a resume, STOPPED in a record means that StopExecution was accepted, which DescribeExecution may not show yet.
+  const isKnown = record.status === "STOPPED" || record.owner.arn === observer.succeeded;
+  if (isKnown) return { status: record.status, endedAt: record.ending?.endedAt };
+  return ownerState(observer.storage.clients, observer.stateMachineArn, record, observer.now());
 }
 
 /** Whether a Lambda of a run whose execution has ended may still be at work. */
@@ -56,22 +60,20 @@ async function mayBeWorking(
   if (holder.hostId !== hostId || sinceMs > MOST_RESOURCES.timeoutMs + STARTUP_MS) return false;
   const wasCutOff = status === "STOPPED" || status === "TIMED_OUT";
   const hasSiblings = record.layout.some(({ kind, branch }) => kind === "each" || branch !== undefined);
-  if (sinceMs < STARTUP_MS && (wasCutOff || (status === "FAILED" && hasSiblings))) return true;
+  // An execution that ends by itself has waited for its only branch.
+  if (!wasCutOff && !hasSiblings) return false;
+  if (sinceMs < STARTUP_MS && status !== "SUCCEEDED") return true;
   const interrupted = wasCutOff ? record.executions : record.interrupted;
   return hasOpenCalls(storage, record, { now: now(), hostId, interrupted });
 }
 
 /** Takes a run out of a queue, if its execution has ended and its calls are over. False if it stays. */
 export async function dismiss(observer: Observer, queue: Queue, { holder, ticket }: Presence): Promise<boolean> {
-  const { storage, stateMachineArn, succeeded } = observer;
   const runId = (holder ?? ticket)?.runId;
-  const record = runId === undefined ? undefined : await new Runs(storage).get(runId);
+  const record = runId === undefined ? undefined : await new Runs(observer.storage).get(runId);
   // A resume on other code may have moved the run to another queue, or to none.
   if (isQueued(record) && queueIdOf(record) === queue.id) {
-    const state: ExecutionState =
-      record.owner.arn === succeeded
-        ? { status: "SUCCEEDED", endedAt: record.ending?.endedAt }
-        : await ownerState(storage.clients, stateMachineArn, record, observer.now());
+    const state = await stateOf(observer, record);
     if (state.status === "RUNNING" || (holder && (await mayBeWorking(observer, record, holder, state)))) return false;
   }
   if (ticket) await queue.drop(ticket);

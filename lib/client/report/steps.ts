@@ -8,6 +8,7 @@ const KINDS: Record<StepDetail["kind"], string | undefined> = {
   stage: undefined,
   inline: undefined,
   callback: "callback",
+  waitFor: "signal",
   task: "task",
   removed: "no longer in the code",
 };

@@ -42,3 +42,8 @@ export function isPlainItem({ list }: StepFacts, item: readonly number[]): boole
 
 /** What follows from the facts, without reading anything more. */
 export type Findings = Omit<StepDetail, "key" | "name" | "kind" | "durationMs" | "output">;
+
+/** The status of a step that has begun, and has no outcome yet. */
+export function statusUnderWay(kind: StepDetail["kind"]): "WAITING" | "RUNNING" {
+  return kind === "callback" || kind === "waitFor" ? "WAITING" : "RUNNING";
+}

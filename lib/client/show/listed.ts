@@ -3,7 +3,7 @@ import { CUT_SHORT } from "../../store/entries.ts";
 import type { SkimmedCalls } from "../../store/skim.ts";
 import type { FailedItem, ItemCounts, Span, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
-import { type Findings, isPlainItem, type ListFacts, type StepFacts } from "./facts.ts";
+import { type Findings, isPlainItem, type ListFacts, type StepFacts, statusUnderWay } from "./facts.ts";
 import type { StepOutcome } from "./outcomes.ts";
 import { inputPreview } from "./previews.ts";
 
@@ -56,7 +56,7 @@ function countItems(facts: StepFacts, total: number, plain: number): ItemCounts 
 function statusOf({ record, kind, blamed, outcomes }: StepFacts, list: ListFacts, items: ItemCounts): StepStatus {
   const isShort = items.succeeded + items.handled < items.total;
   if (record.status === "RUNNING") {
-    if (items.waiting > 0) return kind === "callback" ? "WAITING" : "RUNNING";
+    if (items.waiting > 0) return statusUnderWay(kind);
     if (isShort && list.isOpen && (list.leads || outcomes.length + items.succeeded > 0)) return "RUNNING";
   }
   if (items.failed > 0 || (blamed && isShort)) return "FAILED";

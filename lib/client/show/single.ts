@@ -2,7 +2,7 @@
 import { type Call, CUT_SHORT } from "../../store/entries.ts";
 import type { Span, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
-import type { Findings, StepFacts } from "./facts.ts";
+import { type Findings, type StepFacts, statusUnderWay } from "./facts.ts";
 import { isOfLastExecution } from "./outcomes.ts";
 import { inputPreview } from "./previews.ts";
 
@@ -13,7 +13,7 @@ function statusOf({ record, kind, outcomes: [outcome], blamed }: StepFacts): Ste
   if (entry?.failure) return outcome?.handled ? "HANDLED" : "FAILED";
   if (!outcome) return "NOT_REACHED";
   const isUnderWay = record.status === "RUNNING" && isOfLastExecution(outcome.entry, record);
-  if (entry) return isUnderWay ? (kind === "callback" ? "WAITING" : "RUNNING") : "UNFINISHED";
+  if (entry) return isUnderWay ? statusUnderWay(kind) : "UNFINISHED";
   const willRepeat = outcome.voidedBy === "poll" || (outcome.voidedBy === "retry" && outcome.entry.failure);
   return isUnderWay && willRepeat ? "RUNNING" : "VOIDED";
 }

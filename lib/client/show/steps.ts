@@ -1,5 +1,5 @@
 // Lines up the steps of the code with those of the run, and finds the one that failed it.
-import { has, isNamed } from "../../pipeline/kinds.ts";
+import { has, isNamed, stepKindOf } from "../../pipeline/kinds.ts";
 import type { Site } from "../../pipeline/site.ts";
 import { layoutOf } from "../../resume/describe.ts";
 import { matchSteps } from "../../resume/match.ts";
@@ -63,7 +63,7 @@ function allSteps(sources: Sources): StepFacts[] {
     .filter((site) => isNamed(site) || site.label === failure?.stage)
     .map((site) =>
       factsOf(
-        { key: site.key, name: site.label, kind: isNamed(site) ? site.kind : "inline", site },
+        { key: site.key, name: site.label, kind: isNamed(site) ? stepKindOf(site) : "inline", site },
         isNamed(site) ? storedOf(site) : undefined,
       ),
     );

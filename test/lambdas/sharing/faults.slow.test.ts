@@ -67,13 +67,17 @@ test("with a fault at every point, 100 runs over 5 keys never overlap on a key, 
   };
 
   const [ended, overlaps, latest, executions] = [new Set(), [], new Map(), new Map()];
+  let calls = 0;
   for (const step of ["enter", "leave"]) {
     client.replace(step, async (input, { runId }) => {
       const before = latest.get(input.customer);
       const call = { runId, arn: executions.get(runId), isOver: false };
       if (before && before.runId !== runId && !(before.isOver && ended.has(before.arn))) overlaps.push([before, call]);
       latest.set(input.customer, call);
-      await setTimeout(5);
+      // Some calls outlive their execution by longer than it takes to wake the next run, and to start it.
+      const isStopped = ++calls % 25 === 0;
+      if (isStopped) await stop(call.arn);
+      await setTimeout(isStopped ? 500 : 5);
       call.isOver = true;
       return input;
     });

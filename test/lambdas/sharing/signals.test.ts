@@ -24,7 +24,7 @@ test("signals that come before, during and after the wait, and twice, give one r
   expect(await client.show("during")).toMatchObject({
     status: "RUNNING",
     waitingFor,
-    steps: [{}, { status: "WAITING" }, {}],
+    steps: [{}, { kind: "waitFor", status: "WAITING" }, {}],
   });
   expect((await client.runs({ status: "RUNNING" })).runs).toMatchObject([{ waitingFor }, { waitingFor }]);
   const sent = await Promise.all([1, 2, 3].map((cents) => client.signal("paid", "during", { cents })));
