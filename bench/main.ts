@@ -9,7 +9,6 @@ import { editLoop } from "./sections/edit-loop.ts";
 import { inProcess } from "./sections/in-process.ts";
 import { largeValues } from "./sections/large-values.ts";
 import { lists } from "./sections/lists.ts";
-import { queues } from "./sections/queues.ts";
 import { storedRuns } from "./sections/stored-runs.ts";
 import { synthesis } from "./sections/synthesis.ts";
 import { testing } from "./sections/testing.ts";
@@ -20,7 +19,6 @@ const SECTIONS: Record<string, readonly [title: string, measure: (workspace: Wor
   "cold-start": ["Cold start", coldStart],
   bills: ["Bills", bills],
   lists: ["Lists", lists],
-  queues: ["Queues", queues],
   "edit-loop": ["The edit loop", editLoop],
   testing: ["Tests", testing],
   "in-process": ["In process", inProcess],

@@ -25,3 +25,4 @@ export const batch = job(
 );
 export const approvals = job("approvals", place.map((id) => [id, id]).pipe(eachPar(2, approve)));
 export const twice = job("twice", place.pipe(approve, approve));
+export const once = job("once", place.pipe(approve));
