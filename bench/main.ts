@@ -8,6 +8,7 @@ import { coldStart } from "./sections/cold-start.ts";
 import { editLoop } from "./sections/edit-loop.ts";
 import { inProcess } from "./sections/in-process.ts";
 import { largeValues } from "./sections/large-values.ts";
+import { limits } from "./sections/limits.ts";
 import { lists } from "./sections/lists.ts";
 import { storedRuns } from "./sections/stored-runs.ts";
 import { synthesis } from "./sections/synthesis.ts";
@@ -19,6 +20,7 @@ const SECTIONS: Record<string, readonly [title: string, measure: (workspace: Wor
   "cold-start": ["Cold start", coldStart],
   bills: ["Bills", bills],
   lists: ["Lists", lists],
+  limits: ["Limits", limits],
   "edit-loop": ["The edit loop", editLoop],
   testing: ["Tests", testing],
   "in-process": ["In process", inProcess],

@@ -7,7 +7,7 @@ import type { Fields, Key, Table } from "../../lib/store/table.ts";
 import { type Answer, answer, type Ledger, type Request, type Shard } from "./ledger.ts";
 
 // An item takes about a hundred conditional writes a second, one after the other, and each shard has a partition.
-const SHARDS = { callsPerSecond: 50, holders: 25, most: 20 };
+const SHARDS = { callsPerSecond: 100, holders: 25, most: 20 };
 const RACES = { most: 20, firstPauseMs: 10, longestPauseMs: 500 };
 
 /** Times are stored as the distance from the one before, which takes a third of the room. */

@@ -23,7 +23,8 @@ const arrivalsByStage = new Map<string, readonly (Arrivals | undefined)[]>();
 
 function stocksOf(session: Session, caller: Caller, more: Pick<Owner, "aheadMs" | "claim">): Stock[] {
   const id = idOfCaller(session, caller);
-  const owner = { id, holder: id + randomUUID().slice(0, 6), isLane: caller.lane !== undefined, ...more };
+  const { expectsMore = () => false } = caller;
+  const owner = { id, expectsMore, holder: id + randomUUID().slice(0, 6), isLane: caller.lane !== undefined, ...more };
   return boundsOf(limitsOf(caller.stage)).map((bound) => new Stock(session, owner, bound));
 }
 
@@ -58,7 +59,7 @@ export class Gate {
   #timer: NodeJS.Timeout | undefined;
   #next: NodeJS.Immediate | undefined;
 
-  /** After `mostAbsences`, the history has room for only a few more. */
+  /** `mostAbsences` is how many the history has room for. */
   constructor(session: Session, caller: Caller, mostAbsences = Infinity) {
     this.waiter = new Waiter(session, caller);
     this.#session = session;

@@ -17,6 +17,7 @@ export interface Place {
 export interface Owner extends Pick<Request, "id" | "holder"> {
   /** Whether it makes many calls, and so keeps places for the next. */
   readonly isLane: boolean;
+  expectsMore(): boolean;
   /** How long before it is free a place may be taken. */
   aheadMs(): number;
   /** Its claim, if it has waited long enough to make one. */
@@ -88,7 +89,7 @@ export class Stock {
   /** When the table is next to be told or asked something. `isShort` means that calls are waiting for this bound. */
   dueAt(waiting: number, isShort: boolean): number {
     if (this.exchanging) return Infinity;
-    const hasSurplus = this.bound.kind === "atOnce" && this.#places.length > waiting;
+    const hasSurplus = (this.bound.kind === "atOnce" || !this.#owner.expectsMore()) && this.#places.length > waiting;
     const isReturning = hasSurplus || this.#accounts.some(({ returns }) => returns.length > 0);
     const isHolding = this.#places.length > 0 || (this.#owner.isLane && this.#taken.size > 0);
     return Math.min(
@@ -139,7 +140,7 @@ export class Stock {
 
   /** One place for each call that waits, and those that the pace of recent calls needs, or twice that to speed up. */
   #wanted(waiting: number, isShort: boolean): number {
-    if (!this.#owner.isLane) return waiting;
+    if (!this.#owner.expectsMore()) return waiting;
     const since = Date.now() - Math.min(this.bound.restMs, this.#owner.aheadMs());
     while ((this.#uses[0] ?? Infinity) <= since) this.#uses.shift();
     return waiting + this.#uses.length * (isShort ? 2 : 1);

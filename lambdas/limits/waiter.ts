@@ -13,6 +13,8 @@ export interface Caller {
   /** The position of the stage, or of the list. */
   readonly position: Pick<Position, "items" | "path" | "rounds" | "replay">;
   readonly lane?: { readonly list: Site; readonly number: number };
+  /** Whether more calls may come than are waiting now. */
+  readonly expectsMore?: () => boolean;
 }
 
 /** Why and for how long calls have to wait outside the Lambda. */
@@ -26,8 +28,8 @@ export interface Absence {
 
 // Each miss lengthens the pause by a tenth, so a place that comes free stays unused for a tenth of the wait at most.
 const PAUSE = { firstMs: 1500, growth: 1.1, longestMs: 60_000 };
-// With its share of the history spent, it stays away for this share of the time since it first left.
-const LATE_PAUSE_SHARE = 1 / 5;
+// The last absences that the history has room for each take a share of the time since the first. These many reach a year.
+const LATE = { absences: 200, share: 1 / 5 };
 // For a Wait's rounding and a cold start.
 const RETURN_MS = 3000;
 const SHOWN_MS = 20_000;
@@ -124,7 +126,8 @@ export class Waiter {
     const wasDue = (away?.freeAt ?? 0) < now + RETURN_MS;
     const misses = this.isBack && away ? away.misses + (wasDue ? 1 : 0) : 0;
     const usualMs = Math.min(PAUSE.firstMs * PAUSE.growth ** misses, PAUSE.longestMs);
-    const pauseMs = absences.count < mostAbsences ? usualMs : (now - absences.since) * LATE_PAUSE_SHARE;
+    const lateMs = (now - absences.since) * LATE.share * Math.max(1, LATE.absences / mostAbsences);
+    const pauseMs = absences.count < mostAbsences - LATE.absences ? usualMs : Math.max(usualMs, lateMs);
     const note: Partial<WaitNote> = {
       waiting: { limit, until: Math.ceil(Math.max(now + pauseMs, freeAt ?? 0) + RETURN_MS) },
       away: { since: this.since, leftAt: now, freeAt, misses },

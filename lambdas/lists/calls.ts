@@ -27,6 +27,8 @@ export interface CallRules {
   readonly share: number | undefined;
   /** The number of the lane. */
   readonly lane: number;
+  /** Whether the lane may start more items. */
+  readonly mayStart?: () => boolean;
   /** Whether even quick calls are announced. */
   readonly careful: boolean;
   /** Asked once, when the first call has been announced and before it starts. */
@@ -81,7 +83,11 @@ export class Calls {
     const { remainingMs, signal } = session;
     this.#session = session;
     this.#scope = scopeOf(session, list, position);
-    this.limited = new LimitedCalls(session, { position, lane: { list, number: rules.lane } });
+    this.limited = new LimitedCalls(session, {
+      position,
+      lane: { list, number: rules.lane },
+      expectsMore: () => this.#queue.length > 0 || rules.mayStart?.() === true,
+    });
     this.#pages = pages;
     this.#rules = rules;
     this.share = rules.share;

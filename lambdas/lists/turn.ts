@@ -53,6 +53,7 @@ export class Turn implements Services {
       atOnce,
       share: carry.share,
       lane: data.lane.number,
+      mayStart: () => this.mayStart,
       careful: Boolean(data.wave.careful || carry.careful),
       beforeFirst: () => this.watch.checkIn(),
       consider: (load, share) => this.#reviewLanes(load, share),

@@ -3,7 +3,7 @@
 import type { Bound } from "./limit.ts";
 
 // The share of a rate's period that may be spent, for each call, on being sure.
-const SPARE_SHARE = 0.06;
+const SPARE_SHARE = 0.05;
 // Enough to load a client and open a connection.
 const LATE_MS = { usual: 1000, longest: 5000 };
 const CALLS_REMEMBERED = 100;
@@ -57,8 +57,10 @@ export class Arrivals {
     timer = setTimeout(look, Math.min(this.#latestMs, allowedIdleMs));
     return () => {
       clearTimeout(timer);
-      // The first calls load code and open connections, so they say little about the rest.
-      if (wasWarm) this.#note(Math.min(performance.now() - startedAt, this.#latestMs));
+      const ms = Math.min(performance.now() - startedAt, this.#latestMs);
+      // The first calls load code and open connections, so the quickest of them stands only until a later one has ended.
+      if (wasWarm) this.#note(ms);
+      else if (this.#calls === 0) this.#meanMs = this.#isWarm ? Math.min(this.#meanMs, ms) : ms;
       this.#isWarm = true;
       arrive();
     };

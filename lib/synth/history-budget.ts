@@ -19,8 +19,6 @@ const RETRY = 3;
 const CHOICE_AND_WAIT = 4;
 // A Task of its own and a Choice, Wait or Parallel; a list, callback or task takes about twice that.
 const OTHER = 9;
-// About how many ever longer pauses take a wait for a limit to the end of the year.
-const LATE_ABSENCES = 200;
 
 /** How often a policy can retry before its attempts, its deadline, the execution's year or the history runs out. */
 function mostRetries(policy: RetryPolicy): number {
@@ -78,10 +76,10 @@ export function inlineLaneEvents(root: Site): number {
   return Math.floor((BUDGET - fixed) / Math.max(1, mostEvents(root, 1, 1) - fixed) / 2);
 }
 
-/** How often each Task that waits for a limit may be retried at the usual pace. Lanes have the other half of what is spare. */
+/** How often each Task that waits for a limit may be retried. Lanes have the other half of what is spare. */
 export function mostAbsences(root: Site): number {
   const limited = walk(root, ({ kind }) => kind !== "each").filter((site) => limitsOf(site).length > 0);
-  return Math.floor((BUDGET - mostEvents(root, 1)) / 2 / RETRY / limited.length) - LATE_ABSENCES;
+  return Math.max(1, Math.floor((BUDGET - mostEvents(root, 1)) / 2 / RETRY / limited.length));
 }
 
 /** Refuses a tree that could fill the history. For polls it names the shortest interval at which they could not. */

@@ -16,6 +16,7 @@ import { localFunctionName } from "../../lib/local/deploy.ts";
 import { daily } from "../client/schedule/jobs.ts";
 import { customers, orders, report } from "../client/schedule/upstream-jobs.ts";
 import { asleep } from "../lambdas/sharing/harness.ts";
+import { shapes } from "../lambdas/sharing/limit-jobs.ts";
 import { scratchFolder } from "../localstack/harness/scratch.ts";
 import { checkout } from "../localstack/sharing/job.ts";
 import { groups } from "./cases.ts";
@@ -27,6 +28,7 @@ const CASES = `${import.meta.dirname}/cases.ts`;
 const SCHEDULED = `${import.meta.dirname}/../client/schedule/jobs.ts`;
 const DOWNSTREAM = `${import.meta.dirname}/../client/schedule/upstream-jobs.ts`;
 const SHARING = `${import.meta.dirname}/../localstack/sharing/job.ts`;
+const LIMITED = `${import.meta.dirname}/../lambdas/sharing/limit-jobs.ts`;
 const TRIGGER = "trigger";
 const STARTER = "starter";
 const READER = "reader";
@@ -251,6 +253,28 @@ test("every call of a queue, a signal and a sweep is granted to its caller, and 
   expect(await denied(roles, calls())).toEqual([]);
   const ofRuns = deletes.map((call) => ({ ...call, keys: { "dynamodb:LeadingKeys": [`${checkout.name}#run`] } }));
   expect(await denied(roles, ofRuns)).toEqual(ofRuns);
+});
+
+test("a function reaches the limits that it needs, and no other", async () => {
+  await using deployed = await testJob(shapes);
+  const calls = audit(deployed);
+  deployed.inject("slow", "crash").inject("lone", "crash");
+  for (const shape of ["slow", "slow list", "lone errands"]) await deployed.run({ shape, items: 3 });
+  await deployed.runs();
+  const ofLimits = calls().filter(({ keys }) => keys?.["dynamodb:LeadingKeys"]?.[0].startsWith("#limit#"));
+  const [control, slow, lone, free] = [undefined, "slow", "lone", "free"].map((step) =>
+    localFunctionName(shapes, step),
+  );
+  expect(new Set(ofLimits.map(({ caller }) => caller))).toEqual(new Set([control, slow, lone]));
+  const roles = synthesizedRoles(shapes, LIMITED);
+  expect(await denied(roles, calls())).toEqual([]);
+
+  const own = ofLimits.find(({ caller }) => caller === slow);
+  const forbidden = [
+    ...[lone, free, TRIGGER, undefined].map((caller) => ({ ...own, caller })),
+    ...[slow, control].map((caller) => ({ ...own, caller, keys: { "dynamodb:LeadingKeys": ["#limit#slower#rate0"] } })),
+  ];
+  expect(await denied(roles, forbidden)).toEqual(forbidden);
 });
 
 test("grantStart allows the wait for a new run, and no other read of it", async () => {

@@ -33,7 +33,7 @@ export async function strictApi({ calls = Infinity, perMs = 0 }: Bounds, now: ()
         open--;
         response.end();
       },
-      Number(request.url?.slice(1)),
+      Number.parseInt(request.url?.slice(1) ?? "", 10),
     );
   });
   await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }), "listening");

@@ -2,6 +2,7 @@ import { allPar, eachPar, job, limit, pass, poll, stage } from "stepline";
 
 export const API = { calls: 50, perMs: 1000, atOnce: 5 };
 export const MINUTE_MS = 60_000;
+export const MONTH_MS = 30 * 86_400_000;
 
 async function request(url: string): Promise<number> {
   const response = await fetch(url);
@@ -23,6 +24,9 @@ const is = (name: string) => (input: { shape: string }) => input.shape === name;
 const items = pass<{ shape: string; items?: number }>().map(({ items = 0 }) =>
   Array.from({ length: items }, (_, n) => n),
 );
+
+const monthly = stage("monthly", now, { limits: [limit("monthly", { calls: 1, perMs: MONTH_MS })] });
+export const patient = job("patient", monthly.pipe(monthly));
 
 export const shapes = job(
   "shapes",

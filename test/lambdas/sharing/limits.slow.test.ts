@@ -1,8 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import { faults, testJob } from "stepline/testing";
-import { afterAll, beforeEach, expect, test, vi } from "vitest";
+import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { strictApi } from "./api.ts";
 import { gates } from "./harness.ts";
-import { MINUTE_MS, shapes } from "./limit-jobs.ts";
+import { API, crawl, MINUTE_MS, MONTH_MS, patient, shapes } from "./limit-jobs.ts";
 
 const client = await testJob(shapes);
 afterAll(() => client.close());
@@ -34,6 +35,17 @@ const failing = (when: (call: number, attempt: number) => boolean) => (call: num
   if (when(call, attempt)) throw new Error("again");
   return 1;
 };
+
+test("in real time, a strict server refuses nothing from five runs of 200 items at once", async () => {
+  await using job = await testJob(crawl);
+  const api = await strictApi(API);
+  onTestFinished(api.close);
+  const urls = Array.from({ length: 200 }, (_, item) => `${api.url}/${item % 20}`);
+  // The clock does not jump during real work.
+  const outcomes = await job.clock.during(() => Promise.all([1, 2, 3, 4, 5].map(() => job.run(urls))));
+  expect(new Set(outcomes.flatMap(({ output }) => output))).toEqual(new Set([200]));
+  expect(api.traffic).toMatchObject({ refused: 0, arrivals: { length: 1000 }, mostAtOnce: API.atOnce });
+});
 
 test.each(["slow items", "slow errands"])("%s wait in few turns, and keep their retries", async (shape) => {
   const times = watchSlow(failing((_, attempt) => attempt === 1));
@@ -142,4 +154,18 @@ test("a long list leaves a place for a run that waits", async () => {
   await vi.waitFor(() => expect(callers).toContain("long"), { interval: 5, timeout: 20_000 });
   await Promise.all([run("slow", 1, "short"), client.wait(list)]);
   expect(callers.indexOf("short")).toBeLessThan(16);
+});
+
+test("a wait of months takes a small part of the history, and ends on time", async () => {
+  await using job = await testJob(patient);
+  const since = job.clock.now();
+  const outcomes = await Promise.all([job.run(), job.run()]);
+  const lateMs = Math.max(...outcomes.map(({ output }) => output)) - since - 3 * MONTH_MS;
+  expect([lateMs > 0, lateMs < MINUTE_MS]).toEqual([true, true]);
+  for (const { executionArn } of outcomes)
+    expect((await job.cloud.usage(executionArn)).largestHistory).toBeLessThan(1500);
+});
+
+test("an Express machine refuses a limit that it could not wait for", async () => {
+  await expect(testJob(patient, { type: "express" })).rejects.toThrow('five minutes or more for limit "monthly"');
 });

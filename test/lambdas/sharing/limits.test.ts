@@ -3,20 +3,16 @@ import { expect, onTestFinished, test } from "vitest";
 import { strictApi } from "./api.ts";
 import { API, crawl, greedy, single } from "./limit-jobs.ts";
 
-test("a strict server refuses nothing from five runs of 200 items and another job, and a job with other bounds is refused", async () => {
+test("a strict server refuses nothing from lists and from another job, and a job with other bounds is refused", async () => {
   await using lists = await testJob(crawl);
   const api = await strictApi(API, () => lists.clock.now());
   onTestFinished(api.close);
   const other = await lists.addJob(single);
-  const urls = Array.from({ length: 200 }, () => `${api.url}/2`);
-  const five = [1, 2, 3, 4, 5];
-  const outcomes = await Promise.all([
-    ...five.map(() => lists.run(urls)),
-    ...five.map(() => other.run(`${api.url}/2`)),
-  ]);
+  const urls = Array.from({ length: 60 }, () => `${api.url}/2`);
+  const outcomes = await Promise.all([lists.run(urls), lists.run(urls), other.run(`${api.url}/2`)]);
 
   expect(new Set(outcomes.flatMap(({ output }) => output))).toEqual(new Set([200]));
-  expect(api.traffic).toMatchObject({ refused: 0, arrivals: { length: 1005 } });
+  expect(api.traffic).toMatchObject({ refused: 0, arrivals: { length: 121 } });
   expect(api.traffic.mostAtOnce).toBeLessThanOrEqual(API.atOnce);
   expect(new Set(lists.calls("get").map(({ attempt }) => attempt))).toEqual(new Set([1]));
 

@@ -1,0 +1,45 @@
+// Runs work that waits for a rate on the embedded cloud, in real time, against a server that enforces the rate.
+import { testJob } from "stepline/testing";
+import type { Usage } from "../../lib/client/prices.ts";
+import type { CloudClock } from "../../lib/local/clock.ts";
+import { strictApi, utilization } from "../../test/lambdas/sharing/api.ts";
+import { range } from "../harness/jobs.ts";
+import { answer, importJob } from "../harness/program.ts";
+
+/** Some runs that start together. */
+export interface LimitedWork {
+  readonly callsPerSecond: number;
+  /** How long the server takes to answer. */
+  readonly callMs: number;
+  readonly runs: number;
+  /** The length of each run's list. Without one, a run is a single call. */
+  readonly items?: number;
+}
+
+/** What they came to. */
+export interface LimitedRuns {
+  readonly used: number;
+  readonly refused: number;
+  readonly wallMs: number;
+  readonly usages: readonly Usage[];
+}
+
+await answer(async ({ file, work }: { file: string; work: LimitedWork }): Promise<LimitedRuns> => {
+  const rate = { calls: work.callsPerSecond, perMs: 1000 };
+  const job = await testJob(await importJob(file));
+  const api = await strictApi(rate, () => job.clock.now());
+  const url = `${api.url}/${work.callMs}`;
+  const input = work.items === undefined ? url : range(work.items).map((item) => `${url}?${item}`);
+  const start = performance.now();
+  // Virtual time does not jump while this goes on.
+  const outcomes = await (job.clock as CloudClock).during(() =>
+    Promise.all(range(work.runs).map(() => job.run(input))),
+  );
+  const wallMs = performance.now() - start;
+  const failed = outcomes.find(({ status }) => status !== "SUCCEEDED");
+  if (failed) throw new Error(`A run did not succeed: ${JSON.stringify(failed)}`);
+  const usages = await Promise.all(outcomes.map(({ executionArn }) => job.cloud.usage(executionArn)));
+  api.close();
+  await job.close();
+  return { used: utilization(api.traffic.arrivals, rate), refused: api.traffic.refused, wallMs, usages };
+});
