@@ -2,9 +2,10 @@ import { DisableRuleCommand, EventBridgeClient, ListRulesCommand } from "@aws-sd
 import { ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { connect } from "stepline/client";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { eventually, putEvents, STACK_SUFFIX, untilWaiting } from "./deployed/support.ts";
+import { eventually, historyOf, putEvents, STACK_SUFFIX, untilWaiting } from "./deployed/support.ts";
 import { cdkDeploy, clientConfig } from "./harness/index.ts";
 import { checkout } from "./sharing/job.ts";
+import { many, one, RATE } from "./sharing/limited.ts";
 
 const stack = `Sharing${STACK_SUFFIX}`;
 const pay = (order: string | number, cents: unknown) => putEvents(stack, "Paid", { order, cents });
@@ -62,4 +63,21 @@ test("without the status event, the sweep passes on the place of a stopped run",
   await client.signal("paid", "5", { cents: 5 });
   await client.stop("4");
   expect((await client.wait(next)).output).toEqual({ cents: 5 });
+});
+
+test("a list and another job's stages keep to one limit, and wait for it outside their Lambdas", async () => {
+  const [lists, singles] = await Promise.all([many, one].map((job) => connect(job, { stack, ...clientConfig() })));
+  const list = await lists.start([1, 2, 3, 4]);
+  const waitingFor = [{ kind: "limit", name: "slow", step: "stamp" }];
+  await eventually(async () => expect(await lists.show(list.runId)).toMatchObject({ waitingFor }));
+  const outcomes = await Promise.all([lists.wait(list), singles.run(5), singles.run(6)]);
+  expect(outcomes.map(({ status }) => status)).toEqual(["SUCCEEDED", "SUCCEEDED", "SUCCEEDED"]);
+
+  const times = outcomes.flatMap(({ output }) => output).sort();
+  expect(times).toHaveLength(6);
+  const gaps = times.slice(RATE.calls).map((time, index) => time - times[index]);
+  expect(Math.min(...gaps)).toBeGreaterThanOrEqual(RATE.perMs);
+  const events = (await Promise.all(outcomes.map(({ executionArn }) => historyOf(executionArn)))).flat();
+  expect(events.map(({ type }) => type)).toContain("WaitStateEntered");
+  expect(events.map((event) => event.taskFailedEventDetails?.error).join()).toContain("Stepline.Limit.");
 });
