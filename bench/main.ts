@@ -10,6 +10,7 @@ import { inProcess } from "./sections/in-process.ts";
 import { largeValues } from "./sections/large-values.ts";
 import { limits } from "./sections/limits.ts";
 import { lists } from "./sections/lists.ts";
+import { longRun } from "./sections/long-run.ts";
 import { storedRuns } from "./sections/stored-runs.ts";
 import { synthesis } from "./sections/synthesis.ts";
 import { testing } from "./sections/testing.ts";
@@ -27,6 +28,7 @@ const SECTIONS: Record<string, readonly [title: string, measure: (workspace: Wor
   "large-values": ["Large values", largeValues],
   wide: ["Small and large jobs", wide],
   "stored-runs": ["Stored runs", storedRuns],
+  "long-run": ["Looking into a long run", longRun],
 };
 
 function describeMachine(): string {

@@ -49,7 +49,7 @@ test.for<[string, RegExp]>([
   ["show job.ts r", /There is no run "r"/],
   ["stop job.ts r", /There is no run "r"/],
   ["reply job.ts r one --input 1", /has no callback "one"/],
-  ["runs job.ts --status done", /one of RUNNING/],
+  ["runs job.ts --status done", /one of QUEUED, RUNNING/],
   ["init --from stepline", /There is no .*stepline to install/],
 ])("stepline %s is refused", ([line, message]) => {
   const user = folder(jobOf(ONE), { "latin1.json": Buffer.from('[\n"Zoë"]', "latin1") });
