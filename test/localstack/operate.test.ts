@@ -10,6 +10,8 @@ const stack = `Operated${STACK_SUFFIX}`;
 const SOURCE = readFileSync("test/localstack/operated/job.ts", "utf8");
 // An id that a filter pattern cannot spell.
 const ODD = 'a "b" \\ *';
+// LocalStack's image ignores a function's log group. The host plugin puts that right.
+const hasLogs = process.env.LOCALSTACK_MODE === "host";
 let user: Folder;
 
 const stepline = (command: string, ...args: string[]) => user.stepline(command, "job.ts", ...args, "--stack", stack);
@@ -41,7 +43,7 @@ test("get gives the whole input, and invoke has the stack's config", async () =>
   expect(await stepline("invoke", "a", "parse", "--item", "0")).toMatchObject({ code: 0, stdout: "2\n" });
 });
 
-test("logs come from CloudWatch Logs, and each run has only its own", async () => {
+test.runIf(hasLogs)("logs come from CloudWatch Logs, and each run has only its own", async () => {
   const printed = async (runId: string) => (await stepline("logs", runId, "parse")).stdout.match(/parsing \w+/g);
   await eventually(async () => expect(await printed("a")).toEqual(["parsing 1", "parsing XAU"]));
   await eventually(async () => expect(await printed(ODD)).toEqual(["parsing XAG"]));
@@ -59,6 +61,7 @@ test("resume takes every failed run, and a cursor then gives only the new lines"
     code: 0,
     stdout: expect.stringContaining("2 succeeded"),
   });
+  if (!hasLogs) return;
   await eventually(async () => {
     const { lines } = await client.logLines("a", { step: "parse", after: next });
     expect(lines.map(({ message, attempt }) => [message, attempt])).toEqual([["parsing XAU", 2]]);

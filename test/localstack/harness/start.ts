@@ -33,6 +33,8 @@ async function waitUntilReady(server: Server, url: string): Promise<void> {
 async function chooseLauncher(): Promise<(port: number) => Promise<Server>> {
   const mode = process.env.LOCALSTACK_MODE || ((await dockerAnswers()) ? "docker" : "host");
   if (mode !== "host" && mode !== "docker") throw new Error(`LOCALSTACK_MODE is "${mode}". Use "host" or "docker".`);
+  // For the tests that only one mode can pass.
+  process.env.LOCALSTACK_MODE = mode;
   console.error(`Starting LocalStack in ${mode} mode.`);
   return mode === "docker" ? launchInDocker : launchOnHost;
 }

@@ -1,12 +1,13 @@
 """Installs the replacements, then starts LocalStack. Its Step Functions interpreter is left as it is."""
 
 import functools
+import importlib
 import os
 import signal
 import subprocess
 import sys
 import threading
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from localstack.packages.api import PackageInstaller
 from localstack.runtime.main import main
@@ -19,6 +20,9 @@ from twisted.internet import endpoints
 
 from .executor import NodeExecutor
 from .node import NODE, NodeProcess
+
+if TYPE_CHECKING:
+    from localstack.services.lambda_.invocation.execution_environment import ExecutionEnvironment
 
 LOOPBACK = "127.0.0.1"
 
@@ -54,6 +58,11 @@ def parse_once(parser: ASLParser) -> object:
     return tree
 
 
+def configured_log_group(environment: "ExecutionEnvironment") -> str:
+    """LocalStack stores a function's log group, but writes to the default one."""
+    return str(environment.function_version.config.logging_config["LogGroup"])
+
+
 def refuse_download(installer: PackageInstaller, *_args: object, **_kwargs: object) -> NoReturn:
     raise RuntimeError(f"Host mode downloads nothing, and this call needs {installer.name}. Use Docker for it.")
 
@@ -74,5 +83,7 @@ DynamodbServer.do_start_thread = start_dynalite
 jsonata._eval_jsonata = functools.partial(evaluate_jsonata, NodeProcess("jsonata-evaluator.mjs"))
 # The Lambda service imports this name when it is first called, which is later.
 runtime_executor.get_runtime_executor = lambda: NodeExecutor
+execution_environment = importlib.import_module("localstack.services.lambda_.invocation.execution_environment")
+execution_environment.ExecutionEnvironment.get_log_group_name = configured_log_group
 
 main()
