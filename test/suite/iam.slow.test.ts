@@ -213,6 +213,11 @@ test("grantRead allows every way of reading a run, also one whose record is out 
     output: await reader.output("whole"),
     outcome: await reader.wait(started),
     usage: await reader.usage(started.executionArn),
+    value: await reader.get("whole", { step: "load" }),
+    logs: (await reader.logLines("whole")).lines,
+    recent: (await reader.status()).recent,
+    failures: await reader.failures(),
+    resumes: await reader.plan(),
     preview: await reader.resume("dead", { dryRun: true }),
     plan: await reader.backfill({ start: "2026-02-28", end: "2026-03-01", dryRun: true, rerun: true }),
   });

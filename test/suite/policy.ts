@@ -12,6 +12,7 @@ function resolve(value, resources, job: string) {
   const [id, attribute] = value["Fn::GetAtt"] ?? [value.Ref];
   const names = {
     "AWS::DynamoDB::Table": arn("dynamodb", "table/stepline"),
+    "AWS::Logs::LogGroup": arn("logs", `log-group:${job}:*`),
     "AWS::S3::Bucket": "arn:aws:s3:::stepline",
     "AWS::StepFunctions::StateMachine": attribute === "Name" ? job : arn("states", `stateMachine:${job}`),
   };
@@ -58,6 +59,8 @@ export function needsOf({ service, operation, body }, job: string) {
           keys: { "events:source": body.Entries.map(({ Source }) => Source) },
         },
       ];
+    case "logs":
+      return [{ action, resource: arn(service, `log-group:${body.logGroupName}:log-stream:`) }];
     case "states":
       return [{ action, resource: body.executionArn ?? body.stateMachineArn ?? arn(service, `stateMachine:${job}`) }];
     default:
