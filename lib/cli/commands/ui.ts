@@ -11,13 +11,13 @@ function parsePort(text: string): number {
 
 /** Adds `stepline ui`. */
 export function ui(program: Command): void {
-  const examples = ["job.ts", "orders.ts report.ts --stack Prod", "job.ts --stack Prod --write"];
+  const examples = ["", "orders.ts report.ts --stack Prod", "job.ts --stack Prod --write"];
   const command = plainCommand(program, {
     name: "ui",
     summary: "Serve a page for watching and operating jobs",
     examples,
   })
-    .argument("[files...]", "the modules that export the jobs; a job without one can be read, but not run")
+    .argument("[files...]", "the modules that export the jobs (default: those that have run locally)")
     .addOption(stacksOption())
     .option("--write", "let the page start, stop, answer and resume runs in a stack")
     .option("--port <port>", "the port on 127.0.0.1 (default: a free one)", parsePort)

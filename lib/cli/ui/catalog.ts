@@ -2,41 +2,20 @@
 import { type Connection, createClients, JobClient } from "../../client/index.ts";
 import { deploymentsIn } from "../../client/stack.ts";
 import { UsageError } from "../../pipeline/errors.ts";
-import { type Job, job as jobOf, pass, type Schedule } from "../../pipeline/index.ts";
-import type { Project } from "../jobs/project.ts";
-import type { Loaded } from "./code.ts";
+import type { Job } from "../../pipeline/job.ts";
+import { outlinedJob, rememberedJobs } from "../operate/known-jobs.ts";
+import type { Code } from "./code.ts";
 import { describeBudget, LOCAL_BUDGET, STACK_BUDGET } from "./describe-budget.ts";
 import { LocalHost } from "./local/host.ts";
 import { LocalReader } from "./local/reader.ts";
 import { currentProject, type PageJob } from "./page-job.ts";
 import { keptReadings } from "./readings.ts";
 
-/** A job's code, and why it no longer loads, if it does not. */
-export type Code = Pick<PageJob, "loadError"> & { readonly project: Project };
-
 /** The jobs of a state folder, or of some stacks. */
 export interface Catalog {
   /** The jobs, each with its code if that is among the given. */
   jobs(code: ReadonlyMap<string, Code>): Promise<PageJob[]>;
   close(): Promise<void>;
-}
-
-/** The code of each job of some files, by name. */
-export function codeByName(files: readonly Loaded[]): Map<string, Code> {
-  const found = new Map<string, Code>();
-  for (const { projects, loadError } of files) {
-    for (const project of projects) {
-      const { name } = project.job;
-      // A file may export a job of another file, as it does an upstream one.
-      if (!found.has(name)) found.set(name, { project, loadError });
-    }
-  }
-  return found;
-}
-
-/** Stands in for a job whose code is not at hand. What its runs have stored can be read all the same. */
-function withoutCode(name: string, schedule?: Schedule): Job {
-  return jobOf(name, pass(), { schedule });
 }
 
 /** Gives the same client for as long as the job is the same, since a client holds the rate limits. */
@@ -50,16 +29,19 @@ function keptClients(): (key: string, job: Job, connect: () => Connection) => Jo
 
 const pathOf = (root: string, id: string): string => `${root}/jobs/${encodeURIComponent(id)}`;
 
-/** The jobs of the given files, on a state folder. */
+/** The jobs of the given code, and any others that have run in a state folder. */
 export function localCatalog(root: string, stateDir: string): Catalog {
   const reader = new LocalReader(stateDir);
   const host = new LocalHost(reader);
+  const outlines = new Map<string, Job>();
   const takesAsRunning = describeBudget(LOCAL_BUDGET);
   const clientOf = keptClients();
   return {
     async jobs(code): Promise<PageJob[]> {
-      return [...code].map(([name, found]) => {
-        const { job } = found.project;
+      for (const { job } of rememberedJobs(stateDir)) if (!outlines.has(job.name)) outlines.set(job.name, job);
+      return [...new Set([...code.keys(), ...outlines.keys()])].map((name) => {
+        const found = code.get(name);
+        const job = found?.project.job ?? (outlines.get(name) as Job);
         const pageJob: PageJob = {
           ...found,
           name,
@@ -82,7 +64,14 @@ export async function stackCatalog(root: string, stacks: readonly string[]): Pro
     return deployments.map((deployment) => {
       const { steplineJob: name, id, schedule } = deployment;
       const isTwice = deployments.some((other) => other !== deployment && other.steplineJob === name);
-      return { deployment, name, place: isTwice ? `${stack}/${id}` : stack, standIn: withoutCode(name, schedule) };
+      const flags = { stack, id: isTwice ? id : undefined };
+      return {
+        deployment,
+        name,
+        flags,
+        place: isTwice ? `${stack}/${id}` : stack,
+        standIn: outlinedJob(name, schedule),
+      };
     });
   };
   const deployed = (await Promise.all([...new Set(stacks)].map(inStack))).flat();
@@ -91,17 +80,13 @@ export async function stackCatalog(root: string, stacks: readonly string[]): Pro
   const clientOf = keptClients();
   return {
     async jobs(code): Promise<PageJob[]> {
-      return deployed.map(({ deployment, name, place, standIn }) => {
+      return deployed.map(({ deployment, name, flags, place, standIn }) => {
         const isUnique = deployed.filter((other) => other.name === name).length === 1;
         const path = pathOf(root, isUnique ? name : `${name}@${place}`);
-        const job = code.get(name)?.project.job ?? standIn;
-        // The commands that the page prints are for this stack.
         const found = code.get(name);
-        const options = {
-          ...found?.project.options,
-          stack: place.split("/")[0],
-          ...(place.includes("/") && { id: deployment.id }),
-        };
+        const job = found?.project.job ?? standIn;
+        // The commands that the page prints are for this deployment.
+        const options = { ...found?.project.options, ...flags };
         // Work sees its runs to their true end, so it asks Step Functions each time.
         const working = clientOf(`${path} work`, job, () => ({ ...deployment, clients: shared.clients }));
         return {

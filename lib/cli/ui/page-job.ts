@@ -3,7 +3,6 @@ import { UsageError } from "../../pipeline/errors.ts";
 import { namedSteps } from "../../pipeline/job.ts";
 import { stepKindOf } from "../../pipeline/kinds.ts";
 import type { Deployment, Project } from "../jobs/project.ts";
-import { withConfigOf } from "../jobs/run-settings.ts";
 
 /** The values of an address's query. Those that are empty are left out. */
 export type Query = Readonly<Record<string, string | number | undefined | readonly string[]>>;
@@ -50,11 +49,6 @@ export function currentProject({ name, project, loadError }: PageJob): Project {
   if (loadError) throw loadError;
   if (project) return project;
   throw new UsageError(`This needs the code of job "${name}". Give its file to \`stepline ui\`.`);
-}
-
-/** The config to read a run with: the one that was given, or else the one that a local run remembers. */
-export async function configOf({ client, project }: PageJob, runId: string): Promise<unknown> {
-  return project && withConfigOf(project, await client.target.runs.get(runId)).config;
 }
 
 /** The names of the steps of the job's code, or of those of one kind. */

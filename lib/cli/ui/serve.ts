@@ -4,11 +4,12 @@ import type { AddressInfo } from "node:net";
 import { serve } from "@hono/node-server";
 import { UsageError } from "../../pipeline/errors.ts";
 import { DEFAULT_STATE_DIR, type JobOptions } from "../arguments/options.ts";
+import { rememberedJobs } from "../operate/known-jobs.ts";
 import { counted } from "../output/format.ts";
 import { note, oneLine, printResult } from "../output/terminal.ts";
 import { Activities } from "./activities.ts";
 import { createApp } from "./app.ts";
-import { codeByName, localCatalog, stackCatalog } from "./catalog.ts";
+import { localCatalog, stackCatalog } from "./catalog.ts";
 import { followCode } from "./code.ts";
 import type { PageJob } from "./page-job.ts";
 
@@ -32,12 +33,12 @@ export async function serveUi(files: readonly string[], given: UiOptions): Promi
   const { stack: stacks, write = false, port = 0, json, ...options } = given;
   const root = `/${randomBytes(16).toString("base64url")}`;
   const stateDir = options.stateDir ?? DEFAULT_STATE_DIR;
-  const [catalog, ...loaders] = await Promise.all([
+  const remembered = (): string[] => (stacks ? [] : rememberedJobs(stateDir).map(({ file }) => file));
+  const [catalog, code] = await Promise.all([
     stacks ? stackCatalog(root, stacks) : localCatalog(root, stateDir),
-    ...files.map((file) => followCode(file, options)),
+    followCode(files, remembered, options),
   ]);
-  const jobs = async (): Promise<PageJob[]> =>
-    catalog.jobs(codeByName(await Promise.all(loaders.map((load) => load()))));
+  const jobs = async (): Promise<PageJob[]> => catalog.jobs(await code());
   const activities = new Activities();
   const [place, isWritable] = [stacks?.join(", ") ?? stateDir, !stacks || write];
   const { fetch } = createApp({ root, place, isWritable, activities, jobs });

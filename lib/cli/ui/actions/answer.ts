@@ -13,6 +13,7 @@ import { SignalBox } from "../../../store/signals.ts";
 import { prepareStateFolder } from "../../jobs/local-job.ts";
 import { requireStep } from "../../jobs/project.ts";
 import { stepLabel } from "../../output/format.ts";
+import { configOf } from "../configs.ts";
 import { currentProject, namesOf, type PageJob, urlOf } from "../page-job.ts";
 import { itemOf, jsonOf, required, runIdOf, textOf } from "../params.ts";
 import { hidden, notice } from "../views/parts.ts";
@@ -50,7 +51,7 @@ export const reply: Action = {
   isFilled: () => false,
 
   async review(job, params) {
-    const [[name, value], [run, config], item] = [
+    const [[name, value], [run], item] = [
       await answerOf(job, params, "callback"),
       await shownRun(job, params),
       itemOf(params),
@@ -58,7 +59,7 @@ export const reply: Action = {
     const { runId } = run;
     const step = run.endedAt ? undefined : run.steps.find((each) => each.name === name && takesReply(each));
     if (step?.items && !item) throw new UsageError(`"${name}" is in a list. Give the item to answer.`);
-    const asked = step && (await job.client.get(runId, { step: step.key, item, config }));
+    const asked = step && (await job.client.get(runId, { step: step.key, item, config: await configOf(job, runId) }));
     const label = stepLabel(name, item);
     if (asked?.status !== "WAITING") {
       return {

@@ -1,8 +1,9 @@
 import type { ResumePreview } from "../../../client/index.ts";
 import { type Html, html } from "../../../client/report/html.ts";
 import { count } from "../../../client/report/words.ts";
+import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
-import { configOf, currentProject, type PageJob, urlOf } from "../page-job.ts";
+import { currentProject, type PageJob, urlOf } from "../page-job.ts";
 import { textOf, textsOf } from "../params.ts";
 import { notice, runLink, table } from "../views/parts.ts";
 import type { Action } from "./action.ts";
@@ -39,11 +40,14 @@ export const resumeMany: Action = {
   title: "Resume runs",
 
   async review(job, params) {
-    currentProject(job);
+    const project = currentProject(job);
     const { runIds, hasMore } = await chosenRuns(job, params);
     if (runIds.length === 0)
       return { shown: notice("idle", "Nothing: no run is ticked, or none has failed in that way.") };
-    const { runs, refused } = await job.client.plan({ runIds, configOf: (runId) => configOf(job, runId) });
+    const { runs, refused } = await job.client.plan({
+      runIds,
+      configOf: (runId) => resumeConfig(project, job.client, runId),
+    });
     const going = runs.flatMap(({ runId, verdict }) => (verdict === "resume" ? runId : []));
     const rows = runs
       .toSorted((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict))

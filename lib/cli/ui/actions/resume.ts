@@ -4,7 +4,7 @@ import { resumeRequest } from "../../../client/operate/many.ts";
 import { requireRun } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { count } from "../../../client/report/words.ts";
-import { withSettingsOf } from "../../jobs/run-settings.ts";
+import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
 import { currentProject, namesOf, type PageJob, type Query, urlOf } from "../page-job.ts";
 import { runIdOf, textsOf } from "../params.ts";
@@ -21,10 +21,9 @@ const FATES: Readonly<Record<StepPreview["action"], Html>> = {
 
 /** Says, for a stack, that the check is not of the deployed code. */
 export function checkedCode({ place, project }: PageJob): Content {
-  const config = project?.config === undefined && ", with no config";
   return (
     place &&
-    html`<p class="muted">This checks the code in ${project?.file}${config}. The stack checks again, on what is deployed.</p>`
+    html`<p class="muted">This checks the code in ${project?.file}. The stack checks again, on what is deployed.</p>`
   );
 }
 
@@ -82,7 +81,7 @@ function continuing(name: "resume" | "repair", title: string): Action {
 
     async review(job, params) {
       const [runId, request] = [runIdOf(params), requestOf(params)];
-      const { config } = await withSettingsOf(currentProject(job), await job.client.target.runs.get(runId));
+      const config = await resumeConfig(currentProject(job), job.client, runId);
       const preview = await job.client[name](runId, { ...request, config, dryRun: true });
       const withMore = ({ from = [], accept = [] }: Query): string =>
         urlOf(job, name, {

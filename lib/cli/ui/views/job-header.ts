@@ -1,6 +1,6 @@
 import { type Content, html } from "../../../client/report/html.ts";
 import { namesOf, type PageJob, urlOf } from "../page-job.ts";
-import { button, choices, heading } from "./parts.ts";
+import { button, choices, heading, notice } from "./parts.ts";
 import type { Link } from "./view.ts";
 
 /** The top of a job's views: its name, its actions and its tabs. */
@@ -17,5 +17,11 @@ export function jobHeader(job: PageJob, current: "" | "failures" | "calendar"): 
     job.project && button(["Start a run", urlOf(job, "start")]),
   ];
   const about = schedule && html`<small><code>${schedule.cron}</code> · ${schedule.timeZone ?? "UTC"}</small>`;
-  return [heading(html`${job.name} ${about}`, actions), choices("tabs", "Job", tabs, urlOf(job, current))];
+  const hint =
+    !job.project &&
+    notice(
+      "idle",
+      html`<span>To draw, start or resume its runs, give this job's file to <code>stepline ui</code>.</span>`,
+    );
+  return [heading(html`${job.name} ${about}`, actions), choices("tabs", "Job", tabs, urlOf(job, current)), hint];
 }

@@ -1,7 +1,8 @@
 import type { RunDetail, StepDetail } from "../../../client/index.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { badge } from "../../../client/report/words.ts";
-import { configOf, type PageJob, urlOf } from "../page-job.ts";
+import { configOfSteps } from "../configs.ts";
+import { type PageJob, urlOf } from "../page-job.ts";
 import { runIdOf } from "../params.ts";
 import { button, choices, heading } from "./parts.ts";
 import { isResumable } from "./runs.ts";
@@ -10,7 +11,7 @@ import type { Link } from "./view.ts";
 /** The run that an address names, and the config that it is read with. */
 export async function shownRun(job: PageJob, params: URLSearchParams): Promise<[RunDetail, config: unknown]> {
   const runId = runIdOf(params);
-  const config = await configOf(job, runId);
+  const config = await configOfSteps(job, runId);
   const run = await job.client.show(runId, { config });
   // With no code to compare them with, all steps read as removed from it.
   return [job.project ? run : { ...run, steps: run.steps.map((step) => ({ ...step, kind: "stage" })) }, config];

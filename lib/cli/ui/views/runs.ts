@@ -5,7 +5,8 @@ import { badge, duration, STATUSES } from "../../../client/report/words.ts";
 import { describeWait, SHOWN_STATUSES } from "../../../client/waiting.ts";
 import { hashText } from "../../../store/digest.ts";
 import { useLabel } from "../../output/format.ts";
-import { configOf, type PageJob, urlOf } from "../page-job.ts";
+import { configOfSteps } from "../configs.ts";
+import { type PageJob, urlOf } from "../page-job.ts";
 import { dateOf, textOf } from "../params.ts";
 import { jobHeader } from "./job-header.ts";
 import { button, choices, empty, errorLine, hidden, msOf, pager, relative, runLink, square, table } from "./parts.ts";
@@ -55,7 +56,7 @@ function row(job: PageJob, run: RunSummary, keys: readonly string[], steps: read
 
 async function grid(job: PageJob, runs: readonly RunSummary[]): Promise<Html> {
   const runIds = runs.map(({ runId }) => runId);
-  const found = await job.client.stepStatuses(runIds, { configOf: (runId) => configOf(job, runId) });
+  const found = await job.client.stepStatuses(runIds, { configOf: (runId) => configOfSteps(job, runId) });
   const stepsOf = new Map(found.map(({ runId, steps }) => [runId, steps]));
   const fullestFirst = found.toSorted((a, b) => b.steps.length - a.steps.length);
   const keys = [...new Set(fullestFirst.flatMap(({ steps }) => steps.map(({ key }) => key)))];
@@ -79,7 +80,7 @@ export const runsView: JobView = async (job, params) => {
   const { runs, next } = await job.client.runs({
     status: filter.status as ShownStatus | undefined,
     since: filter.since ? new Date(filter.since) : undefined,
-    until: filter.until ? new Date(Date.parse(filter.until) + DAY_MS - 1) : undefined,
+    until: filter.until ? new Date(Date.parse(filter.until) + DAY_MS) : undefined,
     limit: PAGE,
     after,
   });

@@ -6,7 +6,8 @@ import { badge, count, errorBlock, section } from "../../../client/report/words.
 import { UsageError } from "../../../pipeline/errors.ts";
 import { commandLine } from "../../output/command-line.ts";
 import { stepLabel, useLabel } from "../../output/format.ts";
-import { configOf, type PageJob, urlOf } from "../page-job.ts";
+import { configOf } from "../configs.ts";
+import { type PageJob, urlOf } from "../page-job.ts";
 import { itemOf, runIdOf, textOf } from "../params.ts";
 import { itemsOf } from "./items.ts";
 import { logLines } from "./logs.ts";
