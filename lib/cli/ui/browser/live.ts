@@ -1,6 +1,9 @@
 // Keeps a view up to date while it is looked at, without disturbing what the reader has opened, ticked or typed.
 import { morphChildren, visit } from "@hotwired/turbo";
 
+// A view that is slow to render must not keep its server busy.
+const REST_PER_WORK = 4;
+
 let timer: ReturnType<typeof setTimeout> | undefined;
 
 function isInUse(): boolean {
@@ -29,18 +32,19 @@ async function update(): Promise<void> {
 }
 
 async function refresh(): Promise<void> {
+  const since = performance.now();
   if (!isInUse()) await update().catch(() => say("Not up to date: stepline ui does not answer. Is it still running?"));
-  schedule();
+  schedule((performance.now() - since) * REST_PER_WORK);
 }
 
-function schedule(): void {
+function schedule(restMs = 0): void {
   clearTimeout(timer);
   const ms = Number(document.body.dataset.refreshMs);
-  if (ms) timer = setTimeout(refresh, ms);
+  if (ms) timer = setTimeout(refresh, Math.max(ms, restMs));
 }
 
-addEventListener("turbo:load", schedule);
-addEventListener("turbo:render", schedule);
+addEventListener("turbo:load", () => schedule());
+addEventListener("turbo:render", () => schedule());
 addEventListener("turbo:before-morph-element", (event) => {
   if ((event.target as Element).matches("input:not([type=hidden]), select, textarea")) event.preventDefault();
 });

@@ -1,0 +1,98 @@
+// The page and commands in other terminals, on one state folder.
+import { expect, onTestFinished, test } from "vitest";
+import { Folder, PRELUDE } from "../harness.ts";
+import { folderOfJobs, serveIn } from "./harness.ts";
+
+const SOON = { timeout: 30_000 };
+
+function kept(folder: Folder) {
+  onTestFinished(() => folder.remove());
+  return folder;
+}
+
+test("a command takes the folder from a run of the page, which then goes on by itself", async () => {
+  const user = kept(
+    new Folder({
+      "job.ts": `${PRELUDE} export default job("held", stage("first", (gate: string) => { called(gate); return gate; }).pipe(
+        stage("second", (gate: string) => until(gate))));`,
+    }),
+  );
+  const ui = await serveIn(user, ["job.ts"]);
+  expect((await ui.post("jobs/held/start", { id: "page", input: '"page-gate"' })).status).toBe(303);
+  await expect.poll(() => ui.words("jobs/held/run?run=page"), SOON).toContain("second ► running");
+
+  const command = user.start("run", "job.ts", "--run-id", "command", "--input", '"command-gate"');
+  await expect.poll(() => ui.words("jobs/held/run?run=command"), SOON).toContain("second ► running");
+  expect(await ui.words("jobs/held")).toContain("A stepline command is using the state folder");
+  user.write("command-gate", "");
+  expect(await command.ended).toMatchObject({ code: 0, stderr: expect.not.stringContaining("Waiting for the other") });
+
+  user.write("page-gate", "");
+  await expect.poll(() => ui.words("jobs/held/run?run=page"), SOON).toContain("page ✓ succeeded");
+  expect(user.calls()).toEqual(["page-gate", "command-gate"]);
+});
+
+test("commands run while views are read without a pause, and no view fails", async () => {
+  const user = kept(folderOfJobs());
+  const ui = await serveIn(user, []);
+  expect(await ui.words("")).toContain("No jobs");
+  let isRunning = true;
+  async function read() {
+    while (isRunning)
+      expect(await ui.ask("")).toMatchObject({ status: 200, words: expect.not.stringContaining("Cannot") });
+  }
+  const reading = Promise.all([read(), read()]);
+  for (const runId of ["a", "b", "c"]) {
+    const ended = await user.stepline("run", "jobs.ts", "--job", "thumbnails", "--run-id", runId);
+    expect(ended).toMatchObject({ code: 0, stderr: expect.not.stringContaining("Waiting for the other") });
+  }
+  isRunning = false;
+  await reading;
+  // It was given no file, and has found this one in the state folder.
+  expect(await ui.words("jobs/thumbnails/repair/review?run=c")).toContain("12 items to run, 108 reused");
+});
+
+test("a run on edited code starts beside one that waits, a broken file runs nothing, and Ctrl-C names what it interrupts", async () => {
+  const user = kept(folderOfJobs());
+  const ui = await serveIn(user, ["jobs.ts"]);
+  const start = (id: string) => ui.post("jobs/refunds/start", { id, input: '{"id":"1"}' });
+  await start("old");
+  const source = user.read("jobs.ts");
+  user.write("jobs.ts", source.replace("=> refund)", '=> ({ ...refund, code: "edited" }))'));
+  await start("new");
+  await expect.poll(() => ui.words("jobs/refunds/run?run=new"), SOON).toMatch(/Waiting for a reply.*edited/);
+  expect(await ui.words("jobs/refunds/run?run=old")).toMatch(/Waiting for a reply(?!.*edited)/);
+
+  user.write("jobs.ts", `${source} const = ;`);
+  expect(await ui.words("jobs/refunds")).toContain("jobs.ts does not load");
+  expect((await start("broken")).status).toBe(422);
+
+  ui.child.process.kill("SIGINT");
+  expect(await ui.child.ended).toMatchObject({ code: 0, stderr: expect.stringContaining('"Start old" had not ended') });
+  expect(user.has(".stepline/endpoint.json")).toBe(false);
+});
+
+test("a backfill that is cancelled starts no more runs, and lets those that it started end", async () => {
+  const user = kept(
+    new Folder({
+      "job.ts": `${PRELUDE} export default job("daily", stage("load", async (_, { runId }) => { called(runId); await until("gate"); }),
+        { schedule: { cron: "0 6 * * *" } });`,
+    }),
+  );
+  const ui = await serveIn(user, ["job.ts"]);
+  await ui.post("jobs/daily/backfill", { start: "2026-03-01", end: "2026-03-05", total: "5" });
+  await expect.poll(() => user.calls(), SOON).toEqual(["2026-03-01T06:00Z"]);
+  await ui.post("jobs/daily/activity", { number: "1" });
+  await expect.poll(() => ui.words("jobs/daily/activity?number=1"), SOON).toContain("Cancelled");
+  user.write("gate", "");
+  await expect
+    .poll(() => ui.words("jobs/daily/calendar?at=2026-03-01"), SOON)
+    .toMatch(/1 ✓ 06:00 succeeded 2 ○ 06:00 not run/);
+  expect(user.calls()).toHaveLength(1);
+
+  // Another cron line has other run ids, and finds the date done all the same.
+  user.write("job.ts", user.read("job.ts").replace("0 6 *", "0 7 *"));
+  expect(await ui.words("jobs/daily/calendar?at=2026-03-01")).toMatch(/1 ✓ 07:00 succeeded 2 ○ 07:00 not run/);
+  user.write("job.ts", user.read("job.ts").replace("0 7 *", "* * *"));
+  expect(await ui.words("jobs/daily/calendar?at=2026-04-01T10:30Z")).toMatch(/An hour of 2026-04-01.*10:00.*10:59/);
+});
