@@ -78,8 +78,11 @@ test("the keyboard goes from the jobs to the review of a run, and a tick outlast
   await page.locator(".grid").waitFor();
   await type("j", "j", "x");
   const ticked = await page.locator("a:focus").innerText();
-  await page.waitForResponse(page.url());
-  await page.waitForResponse(page.url());
+  // A row that comes in above must not take the tick.
+  user.write("healthy", "");
+  await user.stepline("run", "jobs.ts", "--job", "orders", "--run-id", "later");
+  rmSync(join(user.path, "healthy"));
+  await sees(page, "later");
   expect(await page.locator("tr:has(:checked) a:focus").innerText()).toBe(ticked);
   await page.getByRole("button", { name: "Resume the ticked runs" }).press("Enter");
   await sees(page, "1 of 1 run will go on");
@@ -135,7 +138,7 @@ test("a run is started, stopped, resumed, answered and signalled, each after a r
   await page.getByLabel("Input").fill('{"id": "R-17"}');
   await press(page, "Review");
   await page.locator(".confirm").waitFor();
-  await page.getByLabel("Run id").fill("refund");
+  await page.getByLabel("Run id", { exact: true }).fill("refund");
   expect(await page.locator(".confirm").count()).toBe(0);
   await press(page, "Review");
   await press(page, "Start the run");

@@ -51,8 +51,7 @@ export function reviewFrame(content: Content, src?: string): Html {
 /** An action's form. Its review follows in a request of its own, since checking many runs takes a while. */
 export function actionView(name: string, action: Action, job: PageJob, params: URLSearchParams): View {
   const { title, fields, isFilled } = action;
-  const runIds = params.getAll("run");
-  const runId = runIds.length === 1 ? textOf(params, "run") : undefined;
+  const runId = textOf(params, "run");
   const reviewUrl = urlOf(job, `${name}/review`);
   const unreviewed = html`<p class="muted">Press Review to see what this would do. Nothing is done until you confirm it.</p>`;
   const form =

@@ -19,7 +19,7 @@ async function chosenRuns(
   params: URLSearchParams,
 ): Promise<{ runIds: string[]; hasMore?: boolean }> {
   const kind = textOf(params, "kind");
-  if (kind === undefined && !params.has("all")) return { runIds: textsOf(params, "run") };
+  if (kind === undefined && !params.has("all")) return { runIds: textsOf(params, "runs") };
   const { kinds, next } = await client.failures({ kind, limit: MOST_RUNS });
   return { runIds: kinds.flatMap(({ runIds }) => runIds), hasMore: next !== undefined };
 }
@@ -63,12 +63,12 @@ export const resumeMany: Action = {
         table("plan", html`<th>Run<th>Will be<th>`, rows),
         checkedCode(job),
       ],
-      confirm: going.length > 0 ? [`Resume ${count(going.length, "run")}`, { run: going }] : undefined,
+      confirm: going.length > 0 ? [`Resume ${count(going.length, "run")}`, { runs: going }] : undefined,
     };
   },
 
   async perform(job, params, activities) {
-    const runIds = textsOf(params, "run");
+    const runIds = textsOf(params, "runs");
     const title = `Resume ${count(runIds.length, "run")}`;
     return activities.begin(job, title, { total: runIds.length }, ({ results }) => async ({ client }, signal) => {
       await client.resumeMany({

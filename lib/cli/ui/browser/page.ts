@@ -5,3 +5,5 @@ import "./keys.ts";
 import "./live.ts";
 
 config.drive.progressBarDelay = 150;
+// Turbo, which listens on the window, cannot read a link in an SVG. The browser follows those itself.
+document.addEventListener("click", (event) => (event.target as Element).closest("svg a") && event.stopPropagation());

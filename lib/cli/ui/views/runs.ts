@@ -49,7 +49,7 @@ function row(job: PageJob, run: RunSummary, keys: readonly string[], steps: read
   const id = hashText(runId);
   const tick =
     isResumable(run) &&
-    html`<input type="checkbox" id="tick-${id}" name="run" value="${runId}" aria-label="Tick ${runId}">`;
+    html`<input type="checkbox" id="tick-${id}" name="runs" value="${runId}" aria-label="Tick ${runId}">`;
   return html`<tr id="run-${id}"><td class="tick">${tick}<th scope="row">${runLink(job, runId, true)}<td>${badge(status)}${cells}
 <td class="number">${relative(startedAt)}<td class="number">${duration(msOf(run))}<td class="wide">${remark(run)}`;
 }
