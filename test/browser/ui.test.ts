@@ -1,11 +1,12 @@
 // `stepline ui` on the embedded cloud. The tests share one folder, and each has a job or runs of its own.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import type { BrowserContextOptions, Page } from "playwright-core";
+import type { BrowserContextOptions } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { folderOfJobs, serveIn } from "../cli/ui/harness.ts";
 import { MARKUP } from "../client/report/jobs.ts";
 import { browser, contrast, luminance } from "./browser.ts";
+import { follow, hasStatus, openView, press, sees } from "./page.ts";
 
 const user = folderOfJobs();
 const RUN = "2026-02-09T06:00Z";
@@ -19,25 +20,7 @@ beforeAll(async () => {
 });
 afterAll(() => user.remove());
 
-/** Opens a view. It must ask nobody but its server, and neither throw nor break its own policy. */
-async function open(path: string, options: BrowserContextOptions = {}) {
-  const page = await browser.newPage(options);
-  const complaints: string[] = [];
-  page.on("request", (request) => request.url().startsWith(url) || complaints.push(request.url()));
-  page.on("console", (message) => /^Failed to load/.test(message.text()) || complaints.push(message.text()));
-  page.on("pageerror", (error) => complaints.push(error.message));
-  onTestFinished(async () => {
-    await page.close();
-    expect(complaints).toEqual([]);
-  });
-  await page.goto(url + path);
-  return page;
-}
-
-const follow = (page: Page, name: string | RegExp) => page.getByRole("link", { name, exact: true }).first().click();
-const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
-const sees = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
-const hasStatus = (page: Page, word: string) => page.locator("h1 .badge", { hasText: word }).waitFor();
+const open = (path: string, options?: BrowserContextOptions) => openView(url, path, options);
 
 test("every view fits a narrow window, and is readable in light and dark", async () => {
   const ofRun = ["run", "logs", "bill", "failure", "step", "resume", "repair", "stop"].map(

@@ -5,5 +5,9 @@ import "./keys.ts";
 import "./live.ts";
 
 config.drive.progressBarDelay = 150;
-// Turbo, which listens on the window, cannot read a link in an SVG. The browser follows those itself.
-document.addEventListener("click", (event) => (event.target as Element).closest("svg a") && event.stopPropagation());
+// Turbo cannot read a link in an SVG, so the browser follows those itself.
+document.addEventListener(
+  "click",
+  (event) => (event.target as Element).closest("svg a") && event.stopPropagation(),
+  true,
+);
