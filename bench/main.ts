@@ -11,6 +11,7 @@ import { largeValues } from "./sections/large-values.ts";
 import { limits } from "./sections/limits.ts";
 import { lists } from "./sections/lists.ts";
 import { longRun } from "./sections/long-run.ts";
+import { queues } from "./sections/queues.ts";
 import { storedRuns } from "./sections/stored-runs.ts";
 import { synthesis } from "./sections/synthesis.ts";
 import { testing } from "./sections/testing.ts";
@@ -22,6 +23,7 @@ const SECTIONS: Record<string, readonly [title: string, measure: (workspace: Wor
   bills: ["Bills", bills],
   lists: ["Lists", lists],
   limits: ["Limits", limits],
+  queues: ["Queues", queues],
   "edit-loop": ["The edit loop", editLoop],
   testing: ["Tests", testing],
   "in-process": ["In process", inProcess],
