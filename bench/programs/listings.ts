@@ -18,6 +18,8 @@ await answer(async ({ file, samples, endpoint, credentials, ...deployment }: Lis
     runs: () => timeCall(() => client.runs()),
     "runs({ status })": () => timeCall(() => client.runs({ status: "STOPPED" })),
     "runs({ after })": () => timeCall(() => client.runs({ after: next })),
+    status: () => timeCall(() => client.status()),
+    failures: () => timeCall(() => client.failures()),
     show: () => timeCall(() => client.show("first")),
     output: () => timeCall(() => client.output("first")),
   });

@@ -9,6 +9,7 @@ export type { ItemRow, ItemStatus, ItemsOptions, ItemsPage } from "./operate/ite
 export type { ErrorKind } from "./operate/kinds.ts";
 export type { LogLine, LogsOptions, LogsPage } from "./operate/logs.ts";
 export type {
+  PlannedRun,
   PlanOptions,
   ResumeManyOptions,
   ResumeResult,

@@ -60,6 +60,8 @@ export function printValue(
     }
     if (values.item && !item) note(paint.dim(ownerOf(values)));
     if (input) noteRecomputed(values);
+    else if (values.status === "VOIDED")
+      note(paint.yellow("This result has been set aside, and the run no longer uses it."));
     printData(JSON.stringify(jsonOf(value), null, 2));
   });
 }

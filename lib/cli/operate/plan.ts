@@ -1,12 +1,5 @@
 // What `plan` prints, and a dry run of many resumes.
-import type {
-  JobClient,
-  PlanOptions,
-  ResumePreview,
-  ResumeProblem,
-  RunSelection,
-  RunsPlan,
-} from "../../client/index.ts";
+import type { JobClient, PlannedRun, PlanOptions, ResumeProblem, RunSelection, RunsPlan } from "../../client/index.ts";
 import { FAILED } from "../../client/operate/selection.ts";
 import type { JobOptions, RunFilterOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
@@ -59,7 +52,8 @@ export function describeRefusals(
   });
 }
 
-function workOf({ verdict, status, steps, problems }: ResumePreview): string {
+function workOf({ verdict, status, steps, problems, message }: PlannedRun): string {
+  if (message !== undefined) return oneLine(message);
   if (verdict === "refuse")
     return oneLine(problems.map(({ reason, step }) => `${useLabel(step)} (${reason})`).join(", "));
   if (verdict === "nothing") return status === "RUNNING" ? "It ends on the code that it began with." : "";

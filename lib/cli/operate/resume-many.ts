@@ -1,9 +1,12 @@
 // What `resume` and `repair` do with more than one run.
 import type { ResumeManyOptions, ResumeResult, ResumeSummary } from "../../client/index.ts";
 import { groupByKind } from "../../client/operate/kinds.ts";
+import type { Tally } from "../../client/operate/many.ts";
+import { FAILED, selectRuns } from "../../client/operate/selection.ts";
 import { EXIT } from "../exit.ts";
 import { withDeployment } from "../jobs/deployment.ts";
 import { mayHaveRuns, type Project, requireStateFolder } from "../jobs/project.ts";
+import { commandLine } from "../output/command-line.ts";
 import { describeFailure } from "../output/failure.ts";
 import { counted } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
@@ -11,15 +14,26 @@ import { note, noteFailure, oneLine, paint, printData } from "../output/terminal
 import { describeRefusals, type ManyCommandOptions, printPlan, selectionOf } from "./plan.ts";
 
 const MOST_KINDS_DESCRIBED = 5;
-const WORK = { interrupted: (): string => "Interrupted. Give the same command again to go on." };
 
-const noteResult: ResumeManyOptions["onRun"] = ({ runId, status, message, problems }, { done, total }) => {
+function noteResult({ runId, status, message, problems }: ResumeResult, { done, total }: Tally): void {
   const color = status === "SUCCEEDED" ? paint.green : paint.red;
   const why = message && !problems ? `: ${message}` : "";
   note(color(oneLine(`${runId}  ${status.toLowerCase().replace("_", " ")} (${done} of ${total})${why}`)));
-};
+}
+
+/** With `--from`, the same command would run the work of the finished runs again. */
+function howToGoOn(project: Project, left: ReadonlySet<string>): string {
+  const { from = [], accept = [], repair } = project.options;
+  if (from.length === 0 || left.size === 0) return "Interrupted. Give the same command again to go on.";
+  const flags = [...from.flatMap((stage) => ["--from", stage]), ...accept.flatMap((step) => ["--accept", step])];
+  return `Interrupted. Go on with:\n  ${commandLine(project, repair ? "repair" : "resume", [...left], flags)}`;
+}
 
 function printSummary(project: Project, { runs, total }: ResumeSummary, json: boolean | undefined): void {
+  if (total === 0 && !json) {
+    note(`Job ${project.job.name} has no such runs.`);
+    return;
+  }
   const count = (status: ResumeResult["status"]): number => runs.filter((run) => run.status === status).length;
   const failed = runs.flatMap(({ runId, status, error }) =>
     error && status !== "REFUSED" ? { runId, status, error } : [],
@@ -46,9 +60,16 @@ export async function resumeRuns(
   if (first !== undefined) requireStateFolder(project, first);
   if (dryRun) return printPlan(project, options, (client, which) => client.resumeMany({ ...which, dryRun }));
   const { from, accept, repair } = project.options;
-  const which = { ...selectionOf(project, options), from, accept, repair, concurrency };
+  const selection = selectionOf(project, options);
   if (!mayHaveRuns(project)) return printSummary(project, { runs: [], total: 0 }, json);
-  await withDeployment(project, WORK, async ({ client }, signal) => {
-    printSummary(project, await client.resumeMany({ ...which, signal, onRun: noteResult }), json);
+  let left = new Set<string>();
+  await withDeployment(project, { interrupted: () => howToGoOn(project, left) }, async ({ client }, signal) => {
+    const runIds = await selectRuns(client.target, selection, FAILED);
+    left = new Set(runIds);
+    const onRun: ResumeManyOptions["onRun"] = (result, progress) => {
+      left.delete(result.runId);
+      noteResult(result, progress);
+    };
+    printSummary(project, await client.resumeMany({ runIds, from, accept, repair, concurrency, signal, onRun }), json);
   });
 }

@@ -42,7 +42,7 @@ interface ManyOptions<Result> extends RunSelection {
 export type ResumeManyOptions = ManyOptions<ResumeResult>;
 
 /** Which runs to check, and against what. Without `runIds` or `status`, all that have not succeeded. */
-export interface PlanOptions extends ManyOptions<ResumePreview>, RunsConfig {}
+export interface PlanOptions extends ManyOptions<PlannedRun>, RunsConfig {}
 
 /** What became of one of many runs. */
 export interface ResumeResult {
@@ -60,9 +60,15 @@ export interface ResumeSummary {
   readonly total: number;
 }
 
+/** What the code would do to one of many runs. */
+export interface PlannedRun extends ResumePreview {
+  /** Why it would be refused before it came to the check, as for a `from` that it does not have. */
+  readonly message?: string;
+}
+
 /** What the code would do to some runs. */
 export interface RunsPlan {
-  readonly runs: readonly ResumePreview[];
+  readonly runs: readonly PlannedRun[];
   /** How many of them would be refused. */
   readonly refused: number;
 }
@@ -131,8 +137,14 @@ export async function planRuns(
   options: PlanOptions,
   usual: readonly RunStatus[] = RUN_STATUSES.filter((status) => status !== "SUCCEEDED"),
 ): Promise<RunsPlan> {
-  const runs = await forEachRun(target, options, usual, async (runId) =>
-    previewResume(target, runId, { ...resumeRequest(options), config: await configFor(options, runId) }),
-  );
+  const runs = await forEachRun(target, options, usual, async (runId): Promise<PlannedRun> => {
+    try {
+      return await previewResume(target, runId, { ...resumeRequest(options), config: await configFor(options, runId) });
+    } catch (error) {
+      if (!(error instanceof Refusal && error.code === "ResumeRefused")) throw error;
+      const { status } = await requireRecord(target, runId);
+      return { runId, status, verdict: "refuse", message: error.message, problems: [], waitsFor: [], steps: [] };
+    }
+  });
   return { runs, refused: runs.filter(({ verdict }) => verdict === "refuse").length };
 }

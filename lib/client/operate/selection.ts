@@ -106,7 +106,12 @@ export async function selectRuns(
   }
   const statuses = [status ?? usual].flat();
   const unknown = statuses.find((each) => !RUN_STATUSES.includes(each));
-  const found = await select(target, statuses, { since, until, stage, kind, ...(unknown && { status: unknown }) });
+  if (unknown !== undefined)
+    throw new Refusal(
+      "InvalidInput",
+      `Runs are picked by one of ${RUN_STATUSES.join(", ")}, not by ${JSON.stringify(unknown)}.`,
+    );
+  const found = await select(target, statuses, { since, until, stage, kind });
   return found.map(({ runId }) => runId).reverse();
 }
 

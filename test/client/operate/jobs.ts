@@ -26,6 +26,14 @@ export const summed = (rows: { amount: number }[]) => ({
 
 export const orders = job("orders", read.pipe(each(parse)).map(summed).pipe(total));
 
+const call = stage("call", (message: string) => {
+  throw Object.assign(new Error(message), { authorization: "secret" });
+});
+const report = stage("report", (_: object) => "reported");
+const handled = call.onFailure((error) => ({ padding: PADDING, error })).pipe(report);
+
+export const nested = job("nested", each(each(handled)));
+
 const range = stage("range", (length: number) => Array.from({ length }, (_, n) => ({ n, name: `item-${n}` })));
 const check = stage("check", ({ n }: { n: number }, { attempt }) => {
   if (n % 500 === 7 && attempt === 1) throw Object.assign(new Error("Busy"), { name: "Busy" });
