@@ -4,6 +4,8 @@ import { FatalError } from "../lib/pipeline/errors.ts";
 import type { Job } from "../lib/pipeline/job.ts";
 import { join } from "../lib/pipeline/semantics.ts";
 import type { SiteOf } from "../lib/pipeline/site.ts";
+import { ancestors } from "../lib/pipeline/site.ts";
+import { touchesSaga } from "../lib/pipeline/undoing.ts";
 import type { Amendments } from "../lib/store/amendments.ts";
 import { NO_AMENDMENTS } from "../lib/store/amendments.ts";
 import { lambdaClients } from "../lib/store/aws.ts";
@@ -29,6 +31,9 @@ import { runErrand } from "./lists/errand.ts";
 import { runLane } from "./lists/lane.ts";
 import { describeDuplicate, openRun } from "./runs/open.ts";
 import { retakePlace, standBy, takePlace } from "./runs/queue.ts";
+import { requireWanted } from "./sagas/cut-off.ts";
+import { whilePresent } from "./sagas/presence.ts";
+import { watch } from "./sagas/wind-down.ts";
 import { loadCached } from "./shared/cache.ts";
 import { guardConsole } from "./shared/console.ts";
 import { restorePosition } from "./shared/position.ts";
@@ -83,7 +88,7 @@ async function joinRun(host: Host, header: RunHeader, redrives: number): Promise
   const store = new RunStore(host.storage, header.id, header.expiresAt);
   const run = { ...header, redrives: Math.max(redrives, header.redrives) };
   const amendments = run.amendments ? await loadCached<Amendments>(store, run.amendments) : NO_AMENDMENTS;
-  return { ...host, run, store, amendments };
+  return { ...host, run, store, amendments, needs: new Map() };
 }
 
 /** The value that a state was given. A Parallel cannot join its results, so the next Lambda does. */
@@ -99,6 +104,23 @@ async function invoke(host: Host, task: TaskState, event: Invocation): Promise<u
   if ("start" in event && event.token) return standBy(host, event.start, event.redrives, event.token);
   const data = "start" in event ? await firstState(host, event.start, event.redrives) : event.state;
   const session = await joinRun(host, data.position.run, event.redrives);
+  if (op.kind === "watch") return watch(session, event.token as string);
+  const isInSaga = ancestors(op.site).some(({ kind }) => kind === "saga");
+  if (!isInSaga && !(op.kind === "relay" && touchesSaga(op.site))) return runState(session, task, event, data);
+  return whilePresent(session, [event.task, op.site], data, async (presence) => {
+    const check = (): Promise<void> => requireWanted(session, op.site, data.position);
+    await check();
+    return runState({ ...session, presence, requireWanted: check }, task, event, data);
+  });
+}
+
+async function runState(
+  session: Session,
+  task: TaskState,
+  event: Invocation,
+  data: StateData | LaneData,
+): Promise<unknown> {
+  const op = task.ops[0] as Op;
   const isRepeated = event.retries > 0 || event.redrives > 0 || data.crash !== undefined;
   if (op.kind === "lane") return runLane(session, op.site, data as LaneData, isRepeated);
   if (op.kind === "errand") return runErrand(session, op.site, data as LaneData, isRepeated);
@@ -106,7 +128,7 @@ async function invoke(host: Host, task: TaskState, event: Invocation): Promise<u
   const saved = { ...state.position, replay: state.position.replay || isRepeated };
   const position = restorePosition(session.store, saved, await receive(session, state.value));
   const redriven = event.redrives > (state.asOf ?? event.redrives);
-  return runTask({ session, task, state, position, token: event.token, redriven });
+  return runTask({ session, task, state, position, token: event.token, redriven, isRepeated });
 }
 
 function nameFor(error: Error): string {
@@ -122,7 +144,7 @@ export function createHandler(
     clients = lambdaClients(),
     tableName = process.env.STEPLINE_TABLE as string,
     bucketName = process.env.STEPLINE_BUCKET as string,
-    callStep = (site, _item, input, context) => site.fn(input, context),
+    callStep = (site, _item, input, context, needs) => site.fn(input, context, needs),
     hostId,
     idle,
   }: HandlerOptions = {},

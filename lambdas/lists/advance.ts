@@ -1,61 +1,91 @@
-// Takes an item through a list's body, as far as this invocation's Lambda can. Where it cannot go on, it is parked, and
+// Takes an item through a list's body, or a relay through its site, as far as this invocation's Lambda can. Where it cannot go on, it is parked, and
 // a later invocation picks it up from its notes.
 
-import { has } from "../../lib/pipeline/kinds.ts";
+import { has, isNamed } from "../../lib/pipeline/kinds.ts";
+import { isNeeded } from "../../lib/pipeline/needs.ts";
 import { branchInput, isRecoverable, join } from "../../lib/pipeline/semantics.ts";
 import { childOf, type Site, type SiteOf, type SiteThat } from "../../lib/pipeline/site.ts";
+import type { Round } from "../../lib/store/entries.ts";
 import { type Failure, fromFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
-import type { Round } from "../../lib/synth/protocol.ts";
+import { takeFinishedLoop } from "../relays/loop.ts";
+import { Attempt } from "../sagas/attempt.ts";
+import { takeFinishedSaga } from "../sagas/saga.ts";
+import { noteOutput, noteStart } from "../sagas/undoable.ts";
 import type { Position } from "../shared/position.ts";
-import { entryOf } from "../shared/session.ts";
+import { positionAt, type Whereabouts } from "../shared/position.ts";
+import { entryOf, type Session } from "../shared/session.ts";
 import { takeFinishedList } from "../shared/stored-work.ts";
 import { attribute } from "../shared/thrown.ts";
 import { Checkpoint } from "../steps/checkpoint.ts";
+import { keep, previousOutput, runInput } from "../steps/needs.ts";
 import { beginRound, decideRetry, testPoll } from "../steps/rounds.ts";
 import { chooseBranch, hasFallenBack, map, mark, recover, tap, wakeTime } from "../steps/single.ts";
-import { type Item, PARKED } from "./item.ts";
+import { PARKED } from "./item.ts";
+import type { Notebook } from "./notebook.ts";
 
-/** What the lane does for an item. Each of these may park it. */
-export interface Services {
+/** What a lane does for an item, or a turn for its relay. Each of these may park it. */
+export interface Services<Item extends Notebook> {
   /** Calls a stage that has no outcome yet, and stores the outcome. */
   call(item: Item, site: SiteOf<"stage">, position: Position, checkpoint: Checkpoint): Promise<void>;
+  /** Whether a stage's call is made in an errand. */
   isErrand(site: Site): boolean;
+  /** Whether a whole step is an errand. */
+  leaves(site: Site): boolean;
+  /** Whether the branches of a fan-out start together. */
+  forks(site: SiteOf<"fanout">): boolean;
+  /** Runs a loop or saga that is no errand. */
+  interpret?(site: SiteThat<"relayed">, position: Position): Promise<void>;
+  /** Told of each step before it begins. */
+  enter?(site: Site): void;
   /** Stores the item's outcomes, before code that may have effects sees them. */
   secure(item: Item): Promise<void>;
   /** Waits until a time, as long as other items keep the invocation going. */
   waitUntil(time: number): Promise<void>;
 }
 
-/** One item's way through the body. */
-export class Advance {
-  readonly #item: Item;
-  readonly #services: Services;
+/** Takes the result of a step that has finished, which needs no errand. */
+async function takeFinished(session: Session, site: Site, position: Position): Promise<boolean> {
+  if (site.kind === "each") return takeFinishedList(session, site, position, await entryOf(session, site, position));
+  if (site.kind === "loop") return takeFinishedLoop(session, site, position, await entryOf(session, site, position));
+  if (site.kind === "saga")
+    return position.replay && takeFinishedSaga(session, await Attempt.read(session, site, position), position);
+  return isNamed(site) && (await Checkpoint.open(session, site, position)).replay();
+}
 
-  constructor(item: Item, services: Services) {
+/** One item's way through the body. */
+export class Advance<Item extends Notebook> {
+  readonly #item: Item;
+  readonly #services: Services<Item>;
+
+  constructor(item: Item, services: Services<Item>) {
     this.#item = item;
     this.#services = services;
   }
 
   /** The result of a step. It throws the step's error, or `PARKED`. */
-  async through(site: Site, input: LazyValue, outer: Pick<Position, "rounds" | "replay">): Promise<LazyValue> {
+  async through(site: Site, input: LazyValue, outer: Whereabouts): Promise<LazyValue> {
     const item = this.#item;
     const known = item.notes.get(site.id);
     if (known) known.waiting = known.input = undefined;
-    if (known?.value) return known.value;
-    const position = item.positionWith(input, outer);
+    const isKept = isNeeded(site) || undefined;
+    if (known?.value && known.isKept === isKept) return known.value;
+    const position = positionAt(outer, known?.value ?? input);
     try {
-      await this.#step(site, position);
+      if (!known?.value) await this.#step(site, position);
+      if (isKept) await keep(item.session, site, position);
     } catch (thrown) {
       throw thrown === PARKED ? thrown : attribute(site, thrown, position.items);
     }
     item.forgetInside(site);
-    item.notes.set(site.id, { value: position.value });
+    item.notes.set(site.id, { value: position.value, isKept });
     return position.value;
   }
 
   async #step(site: Site, position: Position): Promise<unknown> {
     const { session } = this.#item;
+    this.#services.enter?.(site);
+    if (this.#services.leaves(site)) return this.#callOut(site, position);
     switch (site.kind) {
       case "stage":
         return this.#stage(site, position);
@@ -63,6 +93,15 @@ export class Advance {
       case "task":
       case "each":
         return this.#callOut(site, position);
+      case "loop":
+      case "saga":
+        return this.#services.interpret?.(site, position);
+      case "undo":
+        return this.#undoable(site, position);
+      case "runInput":
+      case "previous":
+        position.value = await (site.kind === "runInput" ? runInput : previousOutput)(session);
+        return undefined;
       case "constant":
         position.value = LazyValue.ofValue(session.store, site.value);
         return undefined;
@@ -95,14 +134,16 @@ export class Advance {
   /** Runs something that may park the item at this site, and then notes what the item is waiting for. */
   async #parkingAt(
     site: Site,
-    { rounds, replay }: Position,
+    { items, path, rounds, replay }: Position,
     input: LazyValue | undefined,
     work: () => Promise<void>,
   ): Promise<void> {
     try {
       await work();
     } catch (thrown) {
-      if (thrown === PARKED) Object.assign(this.#item.note(site), { waiting: { rounds, replay }, input });
+      // A lane knows which item this is, and has many.
+      const waiting = this.#item.session.item ? { rounds, replay } : { items, path, rounds, replay };
+      if (thrown === PARKED) Object.assign(this.#item.note(site), { waiting, input });
       throw thrown;
     }
   }
@@ -114,16 +155,22 @@ export class Advance {
     await this.#parkingAt(site, position, input, () => this.#services.call(this.#item, site, position, checkpoint));
   }
 
-  async #callOut(site: SiteThat<"ownStates">, position: Position): Promise<void> {
+  async #callOut(site: Site, position: Position): Promise<void> {
     const { session } = this.#item;
-    const { failure } = this.#item.note(site);
+    const { failure, isRepeated } = this.#item.note(site);
     if (failure) throw fromFailure(await session.store.load<Failure>(failure));
-    // A step that has finished needs no errand.
-    const hasFinished =
-      site.kind === "each"
-        ? await takeFinishedList(session, site, position, await entryOf(session, site, position))
-        : (await Checkpoint.open(session, site, position)).replay();
-    if (!hasFinished) await this.#parkingAt(site, position, position.value, () => Promise.reject(PARKED));
+    position.replay ||= isRepeated === true;
+    if (await takeFinished(session, site, position)) return;
+    await this.#parkingAt(site, position, position.value, () => Promise.reject(PARKED));
+  }
+
+  async #undoable(site: SiteOf<"undo">, position: Position): Promise<void> {
+    const { session } = this.#item;
+    const note = this.#item.note(site);
+    if (!note.branch) await noteStart(session, site, position);
+    note.branch = 1;
+    position.value = await this.through(childOf(site), position.value, position);
+    await noteOutput(session, site, position, position.value);
   }
 
   async #wait(site: Site, position: Position, time: number): Promise<void> {
@@ -153,7 +200,7 @@ export class Advance {
       return this.through(child, input, position);
     };
     const results: LazyValue[] = [];
-    if (site.parallel) {
+    if (this.#services.forks(site)) {
       const settled = await Promise.allSettled(site.children.map(branch));
       const stops = settled.flatMap((result) => (result.status === "rejected" ? [result.reason] : []));
       if (stops.length > 0) throw stops.find((reason) => reason !== PARKED) ?? PARKED;

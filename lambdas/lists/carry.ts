@@ -1,13 +1,14 @@
 // What a list's lanes share, and what each carries from one invocation to the next.
 
 import type { Ref } from "../../lib/store/blobs.ts";
-import type { Entries, Entry } from "../../lib/store/entries.ts";
+import type { Bookmark, Entries, Entry, Round } from "../../lib/store/entries.ts";
 import type { Term } from "../../lib/store/epochs.ts";
 import type { Failure } from "../../lib/store/failure.ts";
 import type { Span } from "../../lib/store/journal.ts";
 import type { Chunk } from "../../lib/store/manifest.ts";
 import type { RunStore } from "../../lib/store/run-store.ts";
-import type { Load, Round, Rounds } from "../../lib/synth/protocol.ts";
+import type { Load } from "../../lib/synth/protocol.ts";
+import type { Whereabouts } from "../shared/position.ts";
 
 /** The entries that earlier lanes wrote for some items, by item id. */
 export type EarlierEntries = readonly (readonly [id: string, entries: Entries])[];
@@ -26,17 +27,31 @@ export interface Work {
   readonly endedIn?: Term;
 }
 
+/** Where a loop is, between turns. */
+export interface LoopNote extends Bookmark {
+  /** Whether the round at hand may have entries. */
+  replay: boolean;
+  isOver?: boolean;
+}
+
 /** What an item remembers about a step that is under way, so that no map or test is evaluated twice. */
 export interface Note<Value> {
   /** Its result, until the step around it has one. */
   value?: Value;
-  /** The branch of a route that was taken, or 1 once a fallback has left its primary. */
+  /** The branch of a route that was taken, or 1 once a fallback has left its primary, or an undoable step has started. */
   branch?: number;
   round?: Round;
+  loop?: LoopNote;
+  /** Its result is stored for the stages that need it. */
+  isKept?: boolean;
+  /** No Lambda is at work in this saga any more. */
+  isQuiet?: boolean;
+  /** Its errand may have stored work before it was throttled. */
+  isRepeated?: boolean;
   /** When a sleep, the pause before the next round, or a wait for a limit ends. */
   wakeAt?: number;
   /** The item is parked at this step. For an errand, that goes with the step's input. */
-  waiting?: { readonly rounds: Rounds; readonly replay: boolean };
+  waiting?: Pick<Whereabouts, "rounds" | "replay"> & Partial<Whereabouts>;
   input?: Value;
   /** How an errand came back, if not with a value. */
   failure?: Ref;

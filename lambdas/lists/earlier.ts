@@ -1,5 +1,5 @@
 // Finds what earlier lanes stored about a list's items, and sorts it by chunk for the lanes that will take them.
-import { has } from "../../lib/pipeline/kinds.ts";
+
 import type { SiteOf } from "../../lib/pipeline/site.ts";
 import type { Identified } from "../../lib/resume/identify.ts";
 import { changedWork } from "../../lib/resume/list-rehearsal.ts";
@@ -7,7 +7,7 @@ import { PROBLEMS, resumeRefused } from "../../lib/resume/problems.ts";
 import { amendmentOf } from "../../lib/store/amendments.ts";
 import type { Ref } from "../../lib/store/blobs.ts";
 import type { Entries } from "../../lib/store/entries.ts";
-import { storedName } from "../../lib/store/layout.ts";
+import { storedName, UNKNOWN_CONFIG } from "../../lib/store/layout.ts";
 import { type Chunk, chunkAt } from "../../lib/store/manifest.ts";
 import type { StoredItem } from "../../lib/store/stored-run.ts";
 import { idOf, type Session } from "../shared/session.ts";
@@ -32,7 +32,7 @@ export async function earlierEntries(
   const inTable = new Set(
     holder.run
       .membersOf(list)
-      .filter((step) => has(step, "ownStates"))
+      .filter((step) => holder.run.isInTable(step) && step.config !== UNKNOWN_CONFIG)
       .map(({ id }) => id),
   );
   const earlier: Record<number, Ref[]> = {};

@@ -1,10 +1,10 @@
-import { ancestors, type Site } from "../../lib/pipeline/site.ts";
-import type { Ref } from "../../lib/store/blobs.ts";
 import type { Entries, Entry, EntryStore, ItemPath } from "../../lib/store/entries.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import type { Position } from "../shared/position.ts";
+import { positionAt } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
-import type { Note, SavedItem } from "./carry.ts";
+import type { SavedItem } from "./carry.ts";
+import { Notebook } from "./notebook.ts";
 
 /** Hears of each change to an item's entries; null removes one. */
 export type OnChange = (item: Item, step: string, entry: Entry | null) => void;
@@ -13,16 +13,13 @@ export type OnChange = (item: Item, step: string, entry: Entry | null) => void;
 export const PARKED = Symbol("parked");
 
 /** An item in a lane's hand. Its entries are kept in memory, and written to the list's journal. */
-export class Item implements EntryStore {
+export class Item extends Notebook implements EntryStore {
   readonly index: number;
   /** Its index and those of the items around it, outermost first. */
   readonly indices: readonly number[];
   readonly id: string;
   readonly input: LazyValue;
   readonly entries: Entries;
-  readonly notes = new Map<number, Note<LazyValue>>();
-  /** The lane's session, in which steps keep their entries here. */
-  readonly session: Session;
   adopted: boolean;
   replay: boolean;
   /** Whether it has an outcome that may not be stored yet. */
@@ -33,48 +30,30 @@ export class Item implements EntryStore {
   readonly #onChange: OnChange;
 
   constructor(session: Session, list: Position, saved: SavedItem, onChange: OnChange) {
+    super(session, saved.notes);
     this.index = saved.index;
     this.id = saved.id;
     this.input = LazyValue.ofRef(session.store, saved.input);
     this.entries = { ...saved.entries };
     this.adopted = saved.adopted === true;
     this.replay = saved.replay;
+    // In this session, steps keep their entries here.
     this.session = { ...session, item: this };
     this.indices = [...list.items, saved.index];
     this.#path = [...list.path, saved.id];
     this.#onChange = onChange;
-    const lazy = (ref?: Ref): LazyValue | undefined => ref && LazyValue.ofRef(session.store, ref);
-    for (const [site, note] of Object.entries(saved.notes)) {
-      this.notes.set(Number(site), { ...note, value: lazy(note.value), input: lazy(note.input) });
-    }
   }
 
   async save(): Promise<SavedItem> {
     const { index, id, entries, adopted, replay } = this;
     const { inlineBytes } = this.session.plan;
-    const notes: Record<number, Note<Ref>> = {};
-    for (const [site, { value, input, ...note }] of this.notes) {
-      notes[site] = { ...note, value: await value?.ref(inlineBytes), input: await input?.ref(inlineBytes) };
-    }
+    const notes = await this.saveNotes();
     return { index, id, input: await this.input.ref(inlineBytes), entries, notes, adopted, replay };
   }
 
   /** The position of one of the body's steps. */
   positionWith(value: LazyValue, { rounds, replay }: Pick<Position, "rounds" | "replay">): Position {
-    return { items: this.indices, path: this.#path, value, rounds, replay, held: new Map(), directions: {} };
-  }
-
-  note(site: Site): Note<LazyValue> {
-    const note = this.notes.get(site.id) ?? {};
-    this.notes.set(site.id, note);
-    return note;
-  }
-
-  /** Drops the notes about the steps inside a site. */
-  forgetInside(site: Site): void {
-    for (const id of site.children.length > 0 ? this.notes.keys() : []) {
-      if (ancestors(this.session.plan.sites[id] as Site).includes(site)) this.notes.delete(id);
-    }
+    return positionAt({ items: this.indices, path: this.#path, rounds, replay }, value);
   }
 
   async get<E extends Entry>(step: string): Promise<E | undefined> {

@@ -26,8 +26,8 @@ type Next = Pick<LaneData, "route" | "wait" | "dispatches">;
 
 // Up to here a lane's latest outcomes travel with it.
 const CARRIED_OUTCOME_BYTES = 4 * 1024;
-// Of a state's 256 KiB, for the values of a lane's errands together.
-const ERRAND_VALUE_BYTES = 48 * 1024;
+/** Of a state's 256 KiB, for the values of the errands that go out together. */
+export const ERRAND_VALUE_BYTES = 48 * 1024;
 
 /** Adds a turn's outcomes to those of its lane. */
 export async function saveOutcomes(

@@ -139,7 +139,8 @@ async function takeReports(ended: Ended, redriven: boolean): Promise<Backlog> {
 async function pause({ session, position, progress, site }: Ended, backlog: Backlog): Promise<boolean> {
   const { errand } = position;
   if (!errand || backlog.hand.length + countOf(backlog.work.todo) === 0) return false;
-  if (!progress.stall && (!errand.inMapRun || progress.events > errand.events / 4)) return false;
+  // One that can go on in other executions adds only its waves, for which the history has as much room again.
+  if (!progress.stall && progress.events > errand.events * (errand.inMapRun ? 1 / 4 : -1 / 2)) return false;
   const paused = await session.store.save([{ ...progress, stall: undefined }, backlog], 0);
   position.errand = { ...errand, paused, crash: progress.stall && { Error: THROTTLED } };
   position.held.delete(site.id);

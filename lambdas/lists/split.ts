@@ -5,8 +5,8 @@ import { counts } from "../../lib/store/amendments.ts";
 import type { ListEntry } from "../../lib/store/entries.ts";
 import { RANKS } from "../../lib/store/epochs.ts";
 import { manifestRef, saveManifest } from "../../lib/store/manifest.ts";
-import { inlineLaneEvents } from "../../lib/synth/history-budget.ts";
 import { LIST_ROUTE } from "../../lib/synth/protocol.ts";
+import { inlineEvents } from "../../lib/synth/relayed.ts";
 import { scopeOf } from "../shared/context.ts";
 import { logEvent } from "../shared/log.ts";
 import type { Position } from "../shared/position.ts";
@@ -20,7 +20,7 @@ import type { ListProgress } from "./waves.ts";
 type ListSite = SiteOf<"each">;
 
 function eventsFor({ plan }: Session, { errand }: Position): number {
-  return errand ? errand.events - errand.spent : inlineLaneEvents(plan.root);
+  return errand ? errand.events - errand.spent : inlineEvents(plan.root);
 }
 
 async function begin(

@@ -1,5 +1,7 @@
 // One turn of a lane: it takes its items as far as this Lambda can, and starts more as they finish.
+
 import { pool } from "../../lib/pipeline/eventually.ts";
+import { has } from "../../lib/pipeline/kinds.ts";
 import { isRecoverable } from "../../lib/pipeline/semantics.ts";
 import { childOf, type Site, type SiteOf } from "../../lib/pipeline/site.ts";
 import { fromFailure, reportedFailure } from "../../lib/store/failure.ts";
@@ -28,7 +30,7 @@ const MOST_ITEMS_PER_TURN = 50_000;
 const STARTING_SHARE = 0.8;
 
 /** One turn of a lane. */
-export class Turn implements Services {
+export class Turn implements Services<Item> {
   readonly setting: TurnSetting;
   readonly watch: Watch;
   readonly outcomes: Outcomes;
@@ -131,6 +133,14 @@ export class Turn implements Services {
 
   isErrand(site: Site): boolean {
     return this.setting.body.overlapped.has(site);
+  }
+
+  leaves(site: Site): boolean {
+    return has(site, "ownStates");
+  }
+
+  forks({ parallel }: SiteOf<"fanout">): boolean {
+    return parallel;
   }
 
   async secure(item: Item): Promise<void> {

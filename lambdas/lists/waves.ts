@@ -1,6 +1,8 @@
 // Decides how many lanes the rest of a list gets, and in which kind of Map. Pure.
+
 import { has } from "../../lib/pipeline/kinds.ts";
 import type { ListEntry } from "../../lib/store/entries.ts";
+import { CHILD_EVENTS, UNLIMITED_EVENTS } from "../../lib/synth/history-budget.ts";
 import { INLINE_MAP_WIDTH, MOST_LANES } from "../../lib/synth/limits.ts";
 import type { ListBody } from "../../lib/synth/list-body.ts";
 import type { Load, Wave } from "../../lib/synth/protocol.ts";
@@ -42,10 +44,6 @@ export interface Demand {
 /** A wave without what the store has to give it. */
 export type WavePlan = Omit<Wave, "id" | "work" | "tolerance"> & { readonly isInline: boolean };
 
-// Of a child execution's 25,000 events, the rest is for the states that are under way, and their retries.
-const CHILD_EVENTS = 15_000;
-// An Express execution has no history to fill.
-const UNLIMITED_EVENTS = 1e9;
 // A lane's first and last states.
 const LANE_EVENTS = 30;
 // Relief lanes keep the number of waves, and with it the run's own history, small when lanes are few.

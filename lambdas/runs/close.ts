@@ -1,4 +1,5 @@
 import type { StageError } from "../../lib/pipeline/errors.ts";
+import { usesPrevious } from "../../lib/pipeline/needs.ts";
 import { isFinished } from "../../lib/store/amendments.ts";
 import { isPlain, type Json } from "../../lib/store/encoding.ts";
 import { finishedIn } from "../../lib/store/entries.ts";
@@ -7,7 +8,9 @@ import { epochFrom } from "../../lib/store/epochs.ts";
 import { ABSORBED_FAILURES, announce, machineArnOf } from "../../lib/store/events.ts";
 import { toFailure } from "../../lib/store/failure.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
-import { Runs, recordInlineBytes, saveFailure } from "../../lib/store/runs.ts";
+import { pointTo } from "../../lib/store/previous.ts";
+import { type RunRecord, Runs, recordInlineBytes, saveFailure } from "../../lib/store/runs.ts";
+import { endWatch } from "../sagas/wind-down.ts";
 import { absorbedIn } from "../shared/absorbed.ts";
 import { writeMetric } from "../shared/log.ts";
 import type { Position } from "../shared/position.ts";
@@ -44,6 +47,7 @@ export async function closeRun(session: Session, position: Position): Promise<Js
   const output = position.value;
   const absorbedFailures = await absorbedIn(session, plan.root, { ...position, rounds: {} });
   const ending = { endedAt: Date.now(), output: await output.ref(recordInlineBytes(run.expiresAt)) };
+  if (usesPrevious(plan.root)) await pointTo(storage, (await new Runs(storage).get(run.id)) as RunRecord);
   // FAILED is there if a Lambda that had outlived its branch said so; SUCCEEDED, if this state is being retried.
   const closed = await new Runs(storage).mark(
     run.id,
@@ -64,7 +68,11 @@ export async function closeRun(session: Session, position: Position): Promise<Js
     output: await plainJson(output, EVENT_OUTPUT_BYTES),
     absorbedFailures,
   });
-  return machineOutput(output);
+  const json = await machineOutput(output);
+  if (!plan.watched || run.haltedBy) return json;
+  await endWatch(session);
+  // The Parallel that this is a branch of takes it out again.
+  return { output: json };
 }
 
 /** Records the error that is about to fail the execution. Of several, the first stands. */

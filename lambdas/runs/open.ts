@@ -10,6 +10,7 @@ import type { Json } from "../../lib/store/encoding.ts";
 import { runsWorkAgain, type StartRequest, startRequestOf, wrap } from "../../lib/store/envelope.ts";
 import { machineArnOf } from "../../lib/store/events.ts";
 import { StillRunning } from "../../lib/store/fault.ts";
+import { readHalt } from "../../lib/store/halt.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { ownerState } from "../../lib/store/owner.ts";
 import { RunStore } from "../../lib/store/run-store.ts";
@@ -66,6 +67,7 @@ async function newRecord(host: Host, start: Start, request: StartRequest, now: n
     inputDigest: await given.digest(),
     code: codeOf(plan, start),
     generation: 0,
+    watched: plan.watched || undefined,
     layout: layoutOf(plan.sites),
   };
 }
@@ -95,7 +97,12 @@ async function endOf(
   }
   // A record says STOPPED only once StopExecution was accepted, which DescribeExecution may not show yet.
   if (record.status === "STOPPED") return record.status;
-  return status === "RUNNING" ? undefined : status;
+  if (status === "RUNNING") return undefined;
+  if (request.triggered && (await readHalt(new RunStore(storage, record.runId, record.expiresAt))).undone) {
+    throw new FatalError("RunUndone", `Run "${record.runId}" has been undone. Resume it to do its work again.`);
+  }
+  // A run that winds down says itself that its time was up, and its execution only fails.
+  return record.status === "TIMED_OUT" ? record.status : status;
 }
 
 /** What the record must say for the run to go on with this code. Undefined if a repair finds nothing to do. */
@@ -146,6 +153,7 @@ async function takeOver(
       ...changes,
       ...(await queueFields(host, record)),
       code,
+      watched: host.plan.watched || undefined,
       status: "RUNNING",
       revision: record.revision + 1,
       owner: { arn: start.execution, startedAt: Date.now() },

@@ -1,9 +1,8 @@
 // Counts the failures that finished work went on without. The count comes from entries, so doing a step again cannot add to it.
-import { has } from "../../lib/pipeline/kinds.ts";
+import { has, traitsOf } from "../../lib/pipeline/kinds.ts";
 import type { Site } from "../../lib/pipeline/site.ts";
 import { counts } from "../../lib/store/amendments.ts";
-import type { Entry } from "../../lib/store/entries.ts";
-import type { Round } from "../../lib/synth/protocol.ts";
+import type { Entry, Round } from "../../lib/store/entries.ts";
 import type { Position } from "./position.ts";
 import { entryOf, requiredFor, type Session } from "./session.ts";
 
@@ -24,16 +23,18 @@ async function countingEntry(session: Session, site: Site, position: Position): 
 }
 
 async function absorbedInAll(session: Session, sites: readonly Site[], position: Position): Promise<number> {
-  const each = await Promise.all(sites.filter(mayAbsorb).map((site) => absorbedIn(session, site, position)));
+  const each = await Promise.all(
+    sites.filter((site) => mayAbsorb(site)).map((site) => absorbedIn(session, site, position)),
+  );
   return each.reduce((sum, count) => sum + count, 0);
 }
 
 /** How many failures were absorbed in a site that has finished. Work that was given up counts once, whatever was in it. */
 export async function absorbedIn(session: Session, site: Site, position: Position): Promise<number> {
   if (!mayAbsorb(site)) return 0;
-  const keepsEntry = site.kind === "each" || has(site, "fallsBack") || has(site, "repeats");
+  const keepsEntry = traitsOf(site).entry !== undefined && site.kind !== "undo";
   const entry = keepsEntry ? await countingEntry(session, site, position) : undefined;
-  if (site.kind === "each") return (entry?.kind === "list" && entry.absorbed) || 0;
+  if (has(site, "itemized")) return (entry && "absorbed" in entry && entry.absorbed) || 0;
   if (has(site, "fallsBack")) {
     const [primary, alternative] = [site.children.slice(0, 1), site.children.slice(1)];
     return entry?.done

@@ -3,7 +3,7 @@ import type { Site } from "../../lib/pipeline/site.ts";
 import { idempotencyKeyOf } from "../../lib/store/idempotency.ts";
 import { type LogScope, writeLog, writeMetric } from "./log.ts";
 import type { Position } from "./position.ts";
-import { idOf, type Session } from "./session.ts";
+import { idOf, roundsAround, type Session } from "./session.ts";
 
 /** Who a log line about this site is about. */
 export function scopeOf(
@@ -25,6 +25,7 @@ export function contextFor(
 ): Context {
   const { run, storage, amendments } = session;
   const scope = scopeOf(session, site, position, attempt);
+  const salts = roundsAround(site, position).flatMap(({ salt }) => salt ?? []);
   const end = new Date(run.processingDate);
   return {
     config: site.config,
@@ -32,7 +33,7 @@ export function contextFor(
     processingDate: new Date(run.processingDate),
     window: run.windowStart === undefined ? undefined : { start: new Date(run.windowStart), end },
     attempt,
-    idempotencyKey: idempotencyKeyOf(storage, run.id, amendments, idOf(session, site), position.path),
+    idempotencyKey: idempotencyKeyOf(storage, run.id, amendments, idOf(session, site), position.path, salts),
     signal,
     log: createLog((level, message, fields) => writeLog(scope, level, message, fields)),
     metric: (name, value, unit = "Count") => writeMetric(scope, name, value, unit),

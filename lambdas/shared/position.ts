@@ -17,6 +17,16 @@ export interface Position {
   /** The error that an `onFailure` is about to receive. */
   error?: StageError;
   errand?: Errand;
+  /** The third argument of the stage that is about to be called. */
+  needs?: Readonly<Record<string, unknown>>;
+}
+
+/** A position without its value: what a step takes over from the step around it. */
+export type Whereabouts = Pick<Position, "items" | "path" | "rounds" | "replay">;
+
+/** The position of a step that gets this value. */
+export function positionAt({ items, path, rounds, replay }: Whereabouts, value: LazyValue): Position {
+  return { items, path, value, rounds, replay, held: new Map(), directions: {} };
 }
 
 /** A position from its JSON. */

@@ -1,16 +1,16 @@
 import { FatalError } from "../../lib/pipeline/errors.ts";
-import { has } from "../../lib/pipeline/kinds.ts";
-import { ancestors, type Site } from "../../lib/pipeline/site.ts";
+import type { Source } from "../../lib/pipeline/needs.ts";
+import { ancestors, isInTable, type Site } from "../../lib/pipeline/site.ts";
 import { type Amendments, requiredEpoch } from "../../lib/store/amendments.ts";
 import type { CallStep, HandlerOptions } from "../../lib/store/embedding.ts";
-import type { Entry, EntryStore } from "../../lib/store/entries.ts";
+import type { Entry, EntryStore, Round } from "../../lib/store/entries.ts";
 import { type Epoch, epochFrom, latest, type Term, termFrom } from "../../lib/store/epochs.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import type { Hindsight } from "../../lib/store/leases.ts";
 import type { JobStorage, RunStore } from "../../lib/store/run-store.ts";
 import { Runs } from "../../lib/store/runs.ts";
 import type { Plan } from "../../lib/synth/plan.ts";
-import type { Round, RunHeader } from "../../lib/synth/protocol.ts";
+import type { RunHeader } from "../../lib/synth/protocol.ts";
 import type { Position } from "./position.ts";
 
 /** What one invocation has, whichever run it serves. */
@@ -38,6 +38,11 @@ export interface Session extends Host {
   readonly amendments: Amendments;
   /** In a lane, the item at hand, which keeps the entries of the steps that have no states of their own. */
   readonly item?: EntryStore & { readonly input: LazyValue };
+  /** The values that stages have needed in this invocation, each with the item that it was for. */
+  readonly needs: Map<Source, { readonly key: string; readonly value: Promise<LazyValue> }>;
+  /** In a saga: the key of the word that this invocation is at work, and the check that it still may be. */
+  readonly presence?: string;
+  readonly requireWanted?: () => Promise<void>;
   /** When the work began, if that was in an invocation that died. */
   readonly enteredAt?: number;
 }
@@ -71,7 +76,7 @@ export function epochFor(session: Session, site: Site, position: Pick<Position, 
 }
 
 function entriesOf({ item, store }: Session, site: Site): EntryStore {
-  return item && !has(site, "ownStates") ? item : store;
+  return item && !isInTable(site) ? item : store;
 }
 
 /** A site's entry. Unless `always`, the table is not read when nothing can have been stored. */
@@ -108,9 +113,9 @@ export function disowned(runId: string): FatalError {
   return new FatalError("RunDisowned", `Run "${runId}" was stopped, or another execution has taken it over.`);
 }
 
-/** Ends work that has outlived its execution. */
-export async function requireOwnership({ storage, run }: Session): Promise<void> {
-  const record = await new Runs(storage).get(run.id);
+/** Ends work that has outlived its execution, or its saga. */
+export async function requireOwnership({ storage, run, requireWanted }: Session): Promise<void> {
+  const [record] = await Promise.all([new Runs(storage).get(run.id), requireWanted?.()]);
   if (record?.owner.arn !== run.owner || record.status === "STOPPED") throw disowned(run.id);
 }
 

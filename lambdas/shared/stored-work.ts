@@ -1,11 +1,11 @@
 // Questions about the work that a run has stored, for when its code may no longer take the same way.
 
-import { isNamed } from "../../lib/pipeline/kinds.ts";
+import { has, isNamed } from "../../lib/pipeline/kinds.ts";
 import { walk } from "../../lib/pipeline/node.ts";
 import type { Site } from "../../lib/pipeline/site.ts";
 import { layoutOf } from "../../lib/resume/describe.ts";
 import { amendmentOf, counts, isFinished, isKept } from "../../lib/store/amendments.ts";
-import type { Entry, ListEntry } from "../../lib/store/entries.ts";
+import type { Entry, ListEntry, LoopEntry } from "../../lib/store/entries.ts";
 import { type Epoch, epochFrom, latest } from "../../lib/store/epochs.ts";
 import { StillRunning } from "../../lib/store/fault.ts";
 import { type StoredStep, storedName } from "../../lib/store/layout.ts";
@@ -22,7 +22,7 @@ export function requireOver(session: Session, site: Site, entry: Entry | undefin
 }
 
 /** What is stored in a list. Reading its items makes the state wait while one of its lanes may be running. */
-export function storedList(session: Session, site: Site, position: Position, entry: ListEntry): StoredItem {
+export function storedList(session: Session, site: Site, position: Position, entry: ListEntry | LoopEntry): StoredItem {
   const run = new StoredRun(
     session.store,
     layoutOf(walk(site), (step) => idOf(session, step)),
@@ -43,9 +43,16 @@ export async function finishedStepIn(
   since?: Epoch,
 ): Promise<string | undefined> {
   const { amendments } = session;
-  for (const step of walk(branch, ({ kind }) => kind !== "each")) {
-    const entry = isNamed(step) || step.kind === "each" ? await entryOf(session, step, position) : undefined;
-    if (entry?.kind === "list") {
+  for (const step of walk(branch, (scope) => !has(scope, "ownStates"))) {
+    const entry = isNamed(step) || has(step, "ownStates") ? await entryOf(session, step, position) : undefined;
+    if (entry?.kind === "round") {
+      // What a saga has undone no longer counts.
+      const inside = { ...position, rounds: { ...position.rounds, [step.id]: entry } };
+      for (const child of step.children) {
+        const found = await finishedStepIn(session, child, inside, since && latest(since, entry.epoch));
+        if (found) return found;
+      }
+    } else if (entry?.kind === "list" || entry?.kind === "loop") {
       const isLoose = ({ id }: StoredStep): boolean => amendmentOf(amendments, id, position.path).kept === 0;
       const found = await storedList(session, step, position, entry).findFinished(isLoose);
       if (found) return storedName(found);

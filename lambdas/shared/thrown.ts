@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { causeLines, fieldOf, shorten, summarize } from "../../lib/pipeline/error-summary.ts";
 import { FatalError, namedError, type StageError } from "../../lib/pipeline/errors.ts";
 import { has } from "../../lib/pipeline/kinds.ts";
-import { blame } from "../../lib/pipeline/semantics.ts";
+import { blame, isRecoverable } from "../../lib/pipeline/semantics.ts";
 import { ancestors, type Site } from "../../lib/pipeline/site.ts";
 import { framesOf } from "../../lib/store/failure.ts";
 import { ServiceFault } from "../../lib/store/fault.ts";
@@ -48,6 +48,11 @@ export const SUPERSEDED = "Superseded";
 export class Ready extends Error {
   override name = READY;
   override message = "There is no need to wait.";
+}
+
+/** Whether an error only says that this invocation's work is no longer wanted. Whoever has taken over does the rest. */
+export function isCutOff(error: StageError): boolean {
+  return [SUPERSEDED, "RunDisowned"].includes(error.name) && !isRecoverable(error);
 }
 
 /** Whether an `onFailure` might receive this site's error, and with it the error's fields. */

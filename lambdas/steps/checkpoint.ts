@@ -16,6 +16,7 @@ import { logEvent, type RuntimeEvent } from "../shared/log.ts";
 import type { Position } from "../shared/position.ts";
 import { entryOf, epochFor, idOf, putEntry, requiredFor, type Session, termOf } from "../shared/session.ts";
 import { mayBeRecovered, SUPERSEDED } from "../shared/thrown.ts";
+import { needsFor } from "./needs.ts";
 
 const CALLS_REMEMBERED = 20;
 
@@ -31,6 +32,7 @@ export class Checkpoint {
   /** The calls before this one, in this generation. */
   #earlier: Pick<CallEntry, "calls" | "history"> = { calls: 0, history: [] };
   #startedAt: number | undefined;
+  #needs: string | undefined;
 
   private constructor(session: Session, site: Site, position: Position, input: string, stored: CallEntry | undefined) {
     this.#session = session;
@@ -52,7 +54,12 @@ export class Checkpoint {
   /** Looks up what is stored about a step, for a new call. */
   static async open(session: Session, site: Site, position: Position, always = false): Promise<Checkpoint> {
     const stored = await entryOf<CallEntry>(session, site, position, always);
-    return new Checkpoint(session, site, position, await position.value.digest(), stored);
+    const checkpoint = new Checkpoint(session, site, position, await position.value.digest(), stored);
+    const mayCall =
+      site.kind === "stage" && site.name === session.step && !isFinished(stored, requiredFor(session, site, position));
+    const needs = mayCall ? await needsFor(session, site, position) : undefined;
+    [position.needs, checkpoint.#needs] = [needs?.values, needs?.digest];
+    return checkpoint;
   }
 
   /** The number of the call that is being made. */
@@ -177,6 +184,7 @@ export class Checkpoint {
       calls: this.attempt,
       history: [...this.#earlier.history.slice(1 - CALLS_REMEMBERED), call],
       input: this.#input,
+      needs: this.#needs,
       preview: item && !error ? undefined : await this.#position.value.preview(PREVIEW_LENGTH),
       item: has(this.#site, "ownStates") ? this.#position.items : undefined,
       ...fields,

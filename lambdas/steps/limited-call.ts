@@ -1,7 +1,10 @@
 // The call of a stage with limits, in a Task of its own. The Task's Retry does any long waiting.
+
 import type { SiteOf } from "../../lib/pipeline/site.ts";
+import { ancestors } from "../../lib/pipeline/site.ts";
 import { WaitingForLimit } from "../../lib/store/fault.ts";
 import { mostAbsences } from "../../lib/synth/history-budget.ts";
+import { interpretsSteps, outermostRelays } from "../../lib/synth/relayed.ts";
 import { limitWaitName } from "../../lib/synth/retriers.ts";
 import type { Absence } from "../limits/waiter.ts";
 import { scopeOf } from "../shared/context.ts";
@@ -20,7 +23,11 @@ export async function runLimited(
   checkpoint: Checkpoint,
   begin: () => Promise<boolean>,
 ): Promise<void> {
-  const gate = await openGate(session, { stage: site, position }, mostAbsences(session.plan.root));
+  // A relay does the waiting itself, and goes on in other histories.
+  const absences = ancestors(site).some(interpretsSteps)
+    ? undefined
+    : mostAbsences(session.plan.root, outermostRelays(site));
+  const gate = await openGate(session, { stage: site, position }, absences);
   try {
     for (let hasBegun = false; ; hasBegun = true) {
       const pass = await gate.admit();
@@ -39,7 +46,8 @@ export async function runLimited(
     await gate.close();
   }
   const { limit, pauseMs, freeAt = 0 } = gate.absence as Absence;
-  const waiting = new WaitingForLimit(limit, limitWaitName(Math.max(pauseMs, freeAt - Date.now())));
+  const ms = Math.max(pauseMs, freeAt - Date.now());
+  const waiting = new WaitingForLimit(limit, limitWaitName(ms), ms);
   if (!gate.waiter.isBack) logEvent(scopeOf(session, site, position), "waiting", waiting.message, { limit });
   throw waiting;
 }

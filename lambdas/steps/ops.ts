@@ -1,24 +1,25 @@
 // What each op of a Task does.
+
 import { branchInput } from "../../lib/pipeline/semantics.ts";
 import type { SiteOf } from "../../lib/pipeline/site.ts";
 import type { Json } from "../../lib/store/encoding.ts";
 import { fromFailure, type ReportedError, reportedFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
-import { type FallbackSite, type Op, runsAlone, type TaskState } from "../../lib/synth/flow.ts";
+import type { FallbackSite, Op, TaskState } from "../../lib/synth/flow.ts";
 import type { StateData } from "../../lib/synth/protocol.ts";
 import { directList } from "../lists/list.ts";
 import { split } from "../lists/split.ts";
+import { runRelay } from "../relays/relay.ts";
 import { freePlaces } from "../shared/limits.ts";
 import type { Position } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
-import { requireOver } from "../shared/stored-work.ts";
 import { accept, ask, reject, send } from "./awaited.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { takeOver } from "./handoff.ts";
-import { runLimited } from "./limited-call.ts";
+import { keep, previousOutput, runInput } from "./needs.ts";
 import { beginRound, testPoll } from "./rounds.ts";
 import { chooseBranch, hasFallenBack, map, mark, recover, tap, wakeTime } from "./single.ts";
-import { runTimed } from "./timed-call.ts";
+import { callStage } from "./stage.ts";
 
 /** One invocation of a Task state. */
 export interface TaskInvocation {
@@ -29,6 +30,8 @@ export interface TaskInvocation {
   readonly token?: string;
   /** Whether the execution was redriven since the failure that this state was sent to deal with. */
   readonly redriven: boolean;
+  /** Whether this state may have been tried before. */
+  readonly isRepeated: boolean;
 }
 
 async function runStage({ session, state, position }: TaskInvocation, site: SiteOf<"stage">): Promise<void> {
@@ -39,14 +42,7 @@ async function runStage({ session, state, position }: TaskInvocation, site: Site
   if (session.step === undefined) {
     return checkpoint.takeUp().fail(fromFailure(reportedFailure(state.crash as ReportedError, site.name)));
   }
-  requireOver(session, site, checkpoint.stored);
-  const lease = {
-    until: Date.now() + session.remainingMs(),
-    hostId: session.hostId,
-    alone: runsAlone(site) || undefined,
-  };
-  if (site.limits) await runLimited(session, site, position, checkpoint, () => checkpoint.begin({ lease }));
-  else if (await checkpoint.begin({ lease })) await runTimed(session, site, position, checkpoint);
+  await callStage(session, site, position, checkpoint);
 }
 
 async function until({ session, position }: TaskInvocation, site: SiteOf<"poll">): Promise<void> {
@@ -66,6 +62,7 @@ export async function perform(invocation: TaskInvocation, op: Op): Promise<Fallb
     case "open":
     case "duplicate":
     case "close":
+    case "watch":
     case "lane":
     case "errand":
       break;
@@ -81,7 +78,20 @@ export async function perform(invocation: TaskInvocation, op: Op): Promise<Fallb
     case "tap":
       await tap(session, op.site, position);
       break;
+    case "runInput":
+      position.value = await runInput(session);
+      break;
+    case "previous":
+      position.value = await previousOutput(session);
+      break;
+    case "keep":
+      await keep(session, op.site, position);
+      break;
+    case "relay":
+      await runRelay(invocation, op.relay);
+      break;
     case "sleep":
+    case "sleepUntil":
       position.directions.wait = Math.max(
         0,
         Math.ceil(((await wakeTime(session, op.site, position)) - Date.now()) / 1000),

@@ -1,14 +1,14 @@
 // `withRetry` and `poll` both repeat their steps. Each repetition is a round, and voids the entries of the last.
+
 import type { StageError } from "../../lib/pipeline/errors.ts";
 import { isPastDeadline, nextAttempt } from "../../lib/pipeline/retry.ts";
 import { retriesInPlace, timeoutOf } from "../../lib/pipeline/semantics.ts";
 import type { SiteOf, SiteThat } from "../../lib/pipeline/site.ts";
 import { counts } from "../../lib/store/amendments.ts";
-import type { RoundEntry } from "../../lib/store/entries.ts";
+import type { Round, RoundEntry } from "../../lib/store/entries.ts";
 import { epochFrom, rankFrom } from "../../lib/store/epochs.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
 import { retryName } from "../../lib/synth/error-names.ts";
-import type { Round } from "../../lib/synth/protocol.ts";
 import { wholeSeconds } from "../../lib/synth/retriers.ts";
 import { contextFor, scopeOf } from "../shared/context.ts";
 import { elapsedIn } from "../shared/limits.ts";

@@ -2,7 +2,7 @@
 
 import type { StageError } from "../../lib/pipeline/errors.ts";
 import { has } from "../../lib/pipeline/kinds.ts";
-import { blame, route, withSchemas } from "../../lib/pipeline/semantics.ts";
+import { blame, route, timeToWake, withSchemas } from "../../lib/pipeline/semantics.ts";
 import { childOf, type Site, type SiteOf, type SiteThat } from "../../lib/pipeline/site.ts";
 import { PROBLEMS, resumeRefused } from "../../lib/resume/problems.ts";
 import { amendmentOf, isFinished } from "../../lib/store/amendments.ts";
@@ -43,7 +43,9 @@ export function stageCall(
   attempt: number,
   signal?: AbortSignal,
 ): (input: unknown) => unknown {
-  const call = withSchemas(site, (input, context) => session.callStep(site, position.items, input, context));
+  const call = withSchemas(site, (input, context) =>
+    session.callStep(site, position.items, input, context, position.needs),
+  );
   return async (input) => {
     try {
       return await printingAs(scopeOf(session, site, position, attempt), () =>
@@ -90,12 +92,16 @@ export async function recover(session: Session, site: SiteOf<"recover">, positio
 /** When a sleep ends, which is fixed when it first begins. */
 export async function wakeTime(session: Session, site: SiteOf<"sleep">, position: Position): Promise<number> {
   const stored = await entryOf<SleepEntry>(session, site, position);
-  if (isFinished(stored, requiredFor(session, site, position))) return stored.until;
-  const entry: SleepEntry = {
-    kind: "sleep",
-    ...finishedIn(epochFor(session, site, position)),
-    until: Date.now() + site.ms,
-  };
+  const input = site.at && (await position.value.digest());
+  // A time that is still to come is worked out again after an edit, which may have corrected it.
+  const isStale =
+    site.at && stored && stored.until > Date.now() && stored.epoch < epochFrom(session.run.unchangedSince ?? 0);
+  if (isFinished(stored, requiredFor(session, site, position)) && stored.input === input && !isStale)
+    return stored.until;
+  const until = site.at
+    ? await timeToWake(site, await position.value.value(), contextFor(session, site, position))
+    : Date.now() + site.ms;
+  const entry: SleepEntry = { kind: "sleep", ...finishedIn(epochFor(session, site, position)), until, input };
   return (await putEntry(session, site, position, entry)).until;
 }
 

@@ -1,12 +1,15 @@
 // Runs the ops of one Task state, and turns an error into the name that the right Retry or Catch lists.
+
 import { FatalError, StageError } from "../../lib/pipeline/errors.ts";
+import { has } from "../../lib/pipeline/kinds.ts";
 import { isRecoverable, retriesInPlace } from "../../lib/pipeline/semantics.ts";
 import type { Site } from "../../lib/pipeline/site.ts";
 import { type ReportedError, reportedFailure, toFailure } from "../../lib/store/failure.ts";
-import { catchName } from "../../lib/synth/error-names.ts";
+import { BRANCH_FAILED, catchName } from "../../lib/synth/error-names.ts";
 import { type FallbackSite, handlersOf, type Op, type TaskState } from "../../lib/synth/flow.ts";
 import { EVENTS } from "../../lib/synth/list-body.ts";
 import { type Errand, ROUTE, type StateData } from "../../lib/synth/protocol.ts";
+import { Board } from "../lists/board.ts";
 import { closeRun, failRun } from "../runs/close.ts";
 import { savePosition } from "../shared/position.ts";
 import { requireOwnership } from "../shared/session.ts";
@@ -54,13 +57,17 @@ async function fallBack(
 }
 
 /** Takes the failure of an errand back to its lane. An error's fields stay out of the history. */
-async function returnFailure(invocation: TaskInvocation, site: Site, error: StageError): Promise<StateData> {
+async function returnFailure(invocation: TaskInvocation, site: Site, error: StageError): Promise<StateData | Error> {
   const { session, state } = invocation;
   const errand = spentIn(invocation) as Errand;
   const keepFields = mayBeRecovered(site);
+  if (errand.board) {
+    await new Board(session.store, "", [], errand.board).halt(toFailure(error, keepFields));
+    return routed(BRANCH_FAILED, described(error));
+  }
   const failure = await session.store.save(toFailure(error, keepFields), keepFields ? 0 : errand.inlineBytes);
   const position = { ...state.position, held: {}, run: session.run, errand: { ...errand, failure } };
-  return { position, value: { value: null }, route: ROUTE.skip, wait: 0 };
+  return { position, value: { value: null }, route: ROUTE.skip, wait: 0, relay: invocation.position.directions.relay };
 }
 
 async function fail(invocation: TaskInvocation, op: Op, error: StageError): Promise<StateData | Error> {
@@ -72,7 +79,7 @@ async function fail(invocation: TaskInvocation, op: Op, error: StageError): Prom
   // A Lambda that has outlived its execution must not start a new round, which would void the group's entries.
   if (handlers.some((scope) => scope.kind === "retry" && !retriesInPlace(scope))) await requireOwnership(session);
   for (const scope of isRecoverable(error) ? handlers : []) {
-    if (scope.kind === "each") break;
+    if (!has(scope, "catches")) break;
     if (scope.kind !== "retry") return fallBack(invocation, scope, error);
     const retry = await decideRetry(session, scope, position, error);
     if (!retry) continue;

@@ -189,6 +189,7 @@ export function operate(machine: StateMachine, storage: Storage): Access[] {
     ...watch(machine, storage),
     startMachine(machine),
     onExecutions(machine, "states:StopExecution"),
+    { actions: ["states:SendTaskFailure"], resources: [machine.stateMachineArn] },
     wakeRuns(machine),
   ];
 }

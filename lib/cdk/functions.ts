@@ -8,10 +8,11 @@ import { bundleJob, type FunctionBundle, type FunctionRequest, withBundleVariabl
 import type { Deployment } from "../client/deployment.ts";
 import { namedSteps } from "../pipeline/job.ts";
 import { limitsIn, limitsOf } from "../pipeline/limit.ts";
+import { usesPrevious } from "../pipeline/needs.ts";
 import type { NamedNode, Resources } from "../pipeline/node.ts";
 import { CONTROL_RESOURCES, declaredResources, STAGE_RESOURCES } from "../pipeline/resources.ts";
 import { functionTimeout, type Plan } from "../synth/index.ts";
-import { type Access, announceRuns, dropWaiting, grantDataKeys, useData, useLimits } from "./access.ts";
+import { type Access, announceRuns, dropWaiting, grantDataKeys, listRuns, useData, useLimits } from "./access.ts";
 import { checkAtSynthesis } from "./load-check.ts";
 import type { FunctionSettings, JobMachineOptions } from "./props.ts";
 import type { Storage } from "./storage.ts";
@@ -126,7 +127,9 @@ export class JobFunctions {
       bundle: bundles[index] as FunctionBundle,
     }));
     this.#trigger = trigger as Blueprint;
-    const controls = [announceRuns(scope), ...(plan.job.concurrency ? [dropWaiting(storage)] : [])];
+    // `previous` runs in whichever function comes to it.
+    const listing = usesPrevious(plan.root) ? [listRuns(storage)] : [];
+    const controls = [...listing, announceRuns(scope), ...(plan.job.concurrency ? [dropWaiting(storage)] : [])];
     this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, [
       ...controls,
       // It frees the places of a Lambda that has died.
@@ -138,11 +141,10 @@ export class JobFunctions {
         const home = new Construct(scope, `Stage-${name.replace(/[%/]/g, encodeURIComponent)}`);
         return [
           name,
-          this.#withOwnRole(
-            home,
-            stages[index] as Blueprint,
-            useLimits(storage, limitsOf(steps.get(name) as NamedNode)),
-          ),
+          this.#withOwnRole(home, stages[index] as Blueprint, [
+            ...listing,
+            ...useLimits(storage, limitsOf(steps.get(name) as NamedNode)),
+          ]),
         ];
       }),
     );

@@ -3,8 +3,9 @@ import { ManagedPolicy, Policy, PolicyStatement, Role, ServicePrincipal } from "
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { LogLevel, type LogOptions, StateMachine, StateMachineType } from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
+import { isDistributed } from "../synth/flow.ts";
 import { type Bindings, type Plan, synthesize } from "../synth/index.ts";
-import { grantAll, onExecutions, runLists } from "./access.ts";
+import { grantAll, onExecutions, runLists, wakeRuns } from "./access.ts";
 import { definitionProps } from "./definition.ts";
 import type { JobFunctions } from "./functions.ts";
 import { createLogGroup } from "./logs.ts";
@@ -82,8 +83,11 @@ export function createMachine(
 
   // These name the machine, which depends on both roles, so they cannot be part of the roles.
   const describe = new Policy(scope, "ControlPolicy", { roles: [control.role as Role] });
-  grantAll(describe, [onExecutions(stateMachine, "states:DescribeExecution")]);
-  if (plan.lists.size === 0) return { stateMachine, policies: [describe] };
+  grantAll(describe, [
+    onExecutions(stateMachine, "states:DescribeExecution"),
+    ...(plan.watched ? [wakeRuns(stateMachine)] : []),
+  ]);
+  if (!plan.states.some(isDistributed)) return { stateMachine, policies: [describe] };
   const lists = new Policy(scope, "ListPolicy", { roles: [role] });
   grantAll(lists, runLists(stateMachine));
   return { stateMachine, policies: [describe, lists] };

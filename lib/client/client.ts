@@ -29,7 +29,7 @@ import { type CatchUpOptions, type CatchUpSummary, catchUp } from "./schedule/ca
 import { type SignalResult, sendSignal } from "./sharing/signal.ts";
 import { type ShowOptions, showRun } from "./show/index.ts";
 import { type Started, type StartOptions, startExecution, startRequest } from "./start.ts";
-import { stopRun } from "./stop.ts";
+import { type StopOptions, stopRun } from "./stop.ts";
 import { type ExecutionUsage, usageOf } from "./usage.ts";
 
 /** The arguments of a start. A job that ignores its input needs none. */
@@ -118,8 +118,8 @@ export class JobClient<In = unknown, Out = unknown> {
   }
 
   /** Stops a run. It goes on only when it is resumed. */
-  stop(runId: string): Promise<void> {
-    return stopRun(this.target, runId);
+  stop(runId: string, options?: StopOptions): Promise<void> {
+    return stopRun(this.target, runId, options);
   }
 
   /** Answers a callback. An early reply is kept until the run gets there. A late, repeated or invalid reply is refused. */

@@ -32,5 +32,6 @@ export type { SignalResult } from "./sharing/signal.ts";
 export type { ShowOptions } from "./show/index.ts";
 export { type ConnectOptions, connect } from "./stack.ts";
 export type { Started, StartOptions } from "./start.ts";
+export type { StopOptions } from "./stop.ts";
 export type { ExecutionUsage } from "./usage.ts";
 export { describeWait, isUnderWay, SHOWN_STATUSES } from "./waiting.ts";

@@ -8,6 +8,8 @@ const MESSAGES = {
   waiting: /^Waiting for limit /,
   list: /^\d+ items$/,
   items: /^Items finished$/,
+  rounds: /^\d+ rounds$/,
+  undone: /^(Undone|Released)$/,
   dropped: /^Dropped /,
 } as const;
 

@@ -47,7 +47,12 @@ function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | unde
   });
 }
 
-async function executionEnd(target: Target, arn: string, signal: AbortSignal | undefined): Promise<ExecutionState> {
+/** Waits until an execution has ended. */
+export async function executionEnd(
+  target: Target,
+  arn: string,
+  signal: AbortSignal | undefined,
+): Promise<ExecutionState> {
   const startedAt = target.now();
   if (target.whenEnded) await unlessAborted(target.whenEnded(arn), signal);
   return until(

@@ -7,6 +7,7 @@ export type RefusalCode =
   | "RunExpired"
   | "RunStopped"
   | "RunNotRunning"
+  | "UndoFailed"
   | "ResumeRefused"
   | "ReplyRefused"
   | "StartFailed";

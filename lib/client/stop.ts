@@ -1,15 +1,46 @@
+import { UNDO_FAILED } from "../pipeline/undoing.ts";
 import { reportedFailure } from "../store/failure.ts";
 import { callAws } from "../store/fault.ts";
+import { noteHalt, RUN_STOPPED } from "../store/halt.ts";
 import { isExpress } from "../store/owner.ts";
-import { saveFailure } from "../store/runs.ts";
+import { type RunRecord, saveFailure } from "../store/runs.ts";
+import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
-import { NO_STAGE, requireRun, storeOf } from "./records.ts";
+import { executionEnd } from "./outcome.ts";
+import { failureOf, NO_STAGE, requireRun, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
+import { waitsOf } from "./waiting.ts";
 
-const STOPPED = { Error: "Stopped", Cause: "The run was stopped." };
+/** How to stop a run. */
+export interface StopOptions {
+  /** Ends the execution at once, with nothing undone or released. @default false */
+  readonly now?: boolean;
+}
 
-/** Stops a run's execution. Lambdas that are running finish their call, and their results are kept. */
-export async function stopRun(target: Target, runId: string): Promise<void> {
+/** Has a run undo its sagas and release its resources, and waits until it has. */
+async function windDown(target: Target, record: RunRecord): Promise<RunRecord> {
+  const { runId, executions, owner } = record;
+  const { token, watching } = await noteHalt(storeOf(target, record), { stopped: executions });
+  if (token && watching === executions) {
+    const [client, { SendTaskFailureCommand }] = await Promise.all([
+      target.clients.sfn(),
+      import("../store/sdk/sfn.ts"),
+    ]);
+    const request = client.send(
+      new SendTaskFailureCommand({ taskToken: token, error: STOPPED, cause: RUN_STOPPED.Cause }),
+    );
+    await callAws(`stop run "${runId}"`, request, "TaskTimedOut", "TaskDoesNotExist", "InvalidToken");
+  }
+  await executionEnd(target, owner.arn, undefined);
+  const ended = await requireRun(target, runId);
+  const failure = await failureOf(target, ended);
+  if (failure?.name === UNDO_FAILED)
+    throw new Refusal("UndoFailed", `Run "${runId}" has stopped, but ${failure.message}`);
+  return ended;
+}
+
+/** Stops a run. Lambdas that are running finish their call, and their results are kept unless a saga undoes them. */
+export async function stopRun(target: Target, runId: string, { now }: StopOptions = {}): Promise<void> {
   const record = await requireRun(target, runId);
   const executionArn = record.owner.arn;
   const notRunning = (): Refusal =>
@@ -21,14 +52,19 @@ export async function stopRun(target: Target, runId: string): Promise<void> {
       `Step Functions cannot stop an Express execution. Run "${runId}" ends within five minutes.`,
     );
   }
+  // A run in a queue has started nothing.
+  if (record.watched && !now && !(await waitsOf(target, record)).some(({ kind }) => kind === "run")) {
+    if ((await windDown(target, record)).status !== "STOPPED") throw notRunning();
+    return;
+  }
   const failure = await saveFailure(
     storeOf(target, record).blobs,
-    reportedFailure(STOPPED, NO_STAGE),
+    reportedFailure(RUN_STOPPED, NO_STAGE),
     record.expiresAt,
   );
   // The execution first: if the record cannot be written, whoever reads it next finds the execution aborted.
   const [client, { StopExecutionCommand }] = await Promise.all([target.clients.sfn(), import("../store/sdk/sfn.ts")]);
-  const command = new StopExecutionCommand({ executionArn, error: STOPPED.Error, cause: STOPPED.Cause });
+  const command = new StopExecutionCommand({ executionArn, error: RUN_STOPPED.Error, cause: RUN_STOPPED.Cause });
   await callAws(`stop run "${runId}"`, client.send(command));
   const ending = { endedAt: target.now(), failure };
   if (!(await target.runs.mark(runId, executionArn, ["RUNNING", "FAILED", "STOPPED"], "STOPPED", ending)))

@@ -22,6 +22,8 @@ interface Timer {
   readonly due: number;
   readonly skippable: boolean;
   readonly inBackground: boolean;
+  /** It ends a whole run. Time stops at it on the way to another timer, but does not jump for its sake. */
+  readonly isDeadline: boolean;
   readonly fire: () => void;
 }
 
@@ -80,9 +82,13 @@ export class CloudClock implements Clock {
   }
 
   /** Calls `fire` after `ms`, unless the returned function is called first. Virtual time never jumps for a timer `inBackground`, nor stops at it. */
-  after(ms: number, fire: () => void, { awaitsAnswer = false, inBackground = false } = {}): () => void {
+  after(
+    ms: number,
+    fire: () => void,
+    { awaitsAnswer = false, inBackground = false, isDeadline = false } = {},
+  ): () => void {
     const skippable = !awaitsAnswer || this.#options.skipTokenTimeouts === true;
-    const timer = { due: this.now() + ms, skippable, inBackground, fire };
+    const timer = { due: this.now() + ms, skippable, inBackground, isDeadline, fire };
     const position = this.#timers.findLastIndex((other) => other.due <= timer.due) + 1;
     this.#timers.splice(position, 0, timer);
     if (position === 0) this.#arm();
@@ -139,8 +145,9 @@ export class CloudClock implements Clock {
     // One turn of the event loop lets whatever has just been woken start its next piece of work.
     this.#jump = setImmediate(() => {
       this.#jump = undefined;
-      const next = this.#timers.find(({ inBackground }) => !inBackground);
-      if (next?.skippable && this.#workInFlight === 0) this.advance(Math.max(0, next.due - this.now()));
+      const [next, ...later] = this.#timers.filter(({ inBackground }) => !inBackground);
+      const mayJump = next?.skippable || (next?.isDeadline && later.find(({ isDeadline }) => !isDeadline)?.skippable);
+      if (next && mayJump && this.#workInFlight === 0) this.advance(Math.max(0, next.due - this.now()));
     });
   }
 }

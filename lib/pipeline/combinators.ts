@@ -102,6 +102,23 @@ export function sleep<Value = unknown>(ms: number): Pipeline<Value, Value> {
   return new Pipeline({ kind: "sleep", ms });
 }
 
+/** Waits until a time that follows from its input, holding no Lambda, and passes its input on. A past time is no wait. */
+export function sleepUntil<Value = unknown, C = unknown>(
+  time: (input: Value, context: Context<C>) => Date,
+): Pipeline<Value, Value, Known<C>> {
+  return new Pipeline({ kind: "sleep", ms: 0, at: functionOf("sleepUntil", time) });
+}
+
+/** Gives the run's input, as the job's schema returned it. It can be a step, or one of a stage's `needs`. */
+export function runInput<Input>(): Pipeline<unknown, Input> {
+  return new Pipeline({ kind: "runInput" });
+}
+
+/** Gives the output of the succeeded run with the latest processing date before this run's, if there is one. */
+export function previous<Output>(): Pipeline<unknown, Output | undefined> {
+  return new Pipeline({ kind: "previous" });
+}
+
 /** What a `poll` waits for, and how patiently. */
 export interface PollOptions<Out, Config = unknown> {
   /** Whether this output is the last. It must be pure. */

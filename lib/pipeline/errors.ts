@@ -35,10 +35,12 @@ export interface ErrorData extends ErrorSummary {
   readonly classes: readonly string[];
   /** Whether a retry's policy takes the error, where the names in `classes` would mislead. See `misleadingNames`. */
   readonly verdicts?: Readonly<Record<string, boolean>>;
+  /** What the `retryAfterMs` of those policies gave. See `askedDelays`. */
+  readonly delays?: Readonly<Record<string, number>>;
   readonly fields: Readonly<Record<string, unknown>>;
 }
 
-type Judge = (data: ErrorData) => ErrorData["verdicts"];
+type Judge = (data: ErrorData) => Pick<ErrorData, "verdicts" | "delays">;
 
 const RESERVED_FIELDS = new Set(["name", "message", "stack", "stage", "item", "cause", "is", "data", "__proto__"]);
 
@@ -113,8 +115,8 @@ export class StageError extends Error {
   static from(thrown: unknown, stage: string, item: readonly number[], judge?: Judge): StageError {
     if (thrown instanceof StageError) return thrown;
     const data = { ...describeThrown(thrown), stage, item: item.length ? item : undefined };
-    const verdicts = judge?.(data);
-    return new StageError(verdicts ? { ...data, verdicts } : data, thrown);
+    const { verdicts, delays } = judge?.(data) ?? {};
+    return new StageError({ ...data, ...(verdicts && { verdicts }), ...(delays && { delays }) }, thrown);
   }
 
   /** The failure as plain data. */

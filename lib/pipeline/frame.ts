@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Context, createLog, type Log, type TimeWindow } from "./context.ts";
+import type { StageError } from "./errors.ts";
+import type { Eventually } from "./eventually.ts";
 import type { Semaphore } from "./semaphore.ts";
 import type { Site } from "./site.ts";
 import type { Stopwatch } from "./stopwatch.ts";
@@ -18,6 +20,8 @@ export interface RunOptions {
   readonly window?: TimeWindow;
   /** Stops the run before its next asynchronous step, and reaches stages as `context.signal`. */
   readonly signal?: AbortSignal;
+  /** What `previous()` gives. @default undefined, as in a job's first run */
+  readonly previous?: unknown;
   /** Fills each `task`. */
   readonly tasks?: TaskFunctions;
   /** Answers each `callback`, by name. It is called with the token once `send` has finished. */
@@ -25,6 +29,18 @@ export interface RunOptions {
   /** Gives the signal of each `waitFor`, by name. It is called with the key. */
   readonly signals?: Readonly<Record<string, (key: string) => unknown>>;
 }
+
+/** A step that has started in a saga. */
+export interface Started {
+  /** Whether it acquires a resource. */
+  readonly releases: boolean;
+  /** Undoes or releases it. */
+  readonly run: () => Eventually;
+  outcome?: { readonly error?: StageError };
+}
+
+/** What a saga has started, in order: steps, and the sagas inside it. */
+export interface UndoLog extends Map<string, Started | UndoLog> {}
 
 /** Where an in-process run is. */
 export interface Frame {
@@ -34,7 +50,17 @@ export interface Frame {
   readonly items: readonly number[];
   /** Identifies the run and the item; a step's key completes the idempotency key. */
   readonly scope: string;
-  /** Calls so far by idempotency key. Only something that repeats its steps needs to count. */
+  /** What else tells this work from other work: the inputs of rounds, and the attempts of sagas. */
+  readonly salt: string;
+  readonly input: unknown;
+  /** The signal that calls get. That of the options also aborts when work beside them fails in a saga. */
+  readonly callSignal: AbortSignal | undefined;
+  /** The results that stages need, by site id. An item's inherit from those around it. */
+  readonly results: Record<number, unknown> | undefined;
+  readonly undoLog?: UndoLog;
+  /** The branches or items that must end before a failure beside them goes on. */
+  readonly running?: Set<PromiseLike<unknown>>;
+  /** Calls so far by step and item. Only something that repeats its steps needs to count. */
   readonly calls: Map<string, number> | undefined;
   /** The semaphore of each list that has failed, keyed like `calls` and present when that is. */
   readonly semaphores: Map<string, Semaphore> | undefined;
@@ -45,9 +71,21 @@ export interface Frame {
 const NEVER_ABORTED = new AbortController().signal;
 
 /** The frame in which a run starts. */
-export function firstFrame(options: RunOptions): Frame {
-  const { runId = randomUUID(), processingDate = new Date() } = options;
-  return { options, runId, processingDate, items: [], scope: `${runId}/`, calls: undefined, semaphores: undefined };
+export function firstFrame(options: RunOptions, input?: unknown, hasNeeds = false): Frame {
+  const { runId = randomUUID(), processingDate = new Date(), signal } = options;
+  return {
+    options,
+    runId,
+    processingDate,
+    items: [],
+    scope: `${runId}/`,
+    salt: "",
+    input,
+    callSignal: signal,
+    results: hasNeeds ? {} : undefined,
+    calls: undefined,
+    semaphores: undefined,
+  };
 }
 
 /** A signal that aborts when one of those given does. */
@@ -57,7 +95,8 @@ export function eitherSignal(a: AbortSignal | undefined, b: AbortSignal | undefi
 
 /** The frame for one item of a list. */
 export function itemFrame(frame: Frame, index: number, id: string | number = index): Frame {
-  return { ...frame, items: [...frame.items, index], scope: `${frame.scope}${id}/` };
+  const results = frame.results && Object.create(frame.results);
+  return { ...frame, items: [...frame.items, index], scope: `${frame.scope}${id}/`, results };
 }
 
 /** The frame for steps that may be called more than once. */
@@ -83,11 +122,11 @@ export class Contexts {
 
   /** The context of a call; `counted` is false for maps, taps and tests, whose attempt is always 1. */
   next(frame: Frame, counted: boolean): Context {
-    const idempotencyKey = frame.scope + this.#key;
+    const key = frame.scope + this.#key;
     let attempt = 1;
     if (frame.calls && counted) {
-      attempt += frame.calls.get(idempotencyKey) ?? 0;
-      frame.calls.set(idempotencyKey, attempt);
+      attempt += frame.calls.get(key) ?? 0;
+      frame.calls.set(key, attempt);
     }
     return {
       config: this.#config,
@@ -95,8 +134,8 @@ export class Contexts {
       processingDate: frame.processingDate,
       window: frame.options.window,
       attempt,
-      idempotencyKey,
-      signal: frame.options.signal ?? NEVER_ABORTED,
+      idempotencyKey: key + frame.salt,
+      signal: frame.callSignal ?? NEVER_ABORTED,
       log: this.#log,
       metric: this.#metric,
     };

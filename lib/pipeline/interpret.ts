@@ -1,13 +1,18 @@
-import { andThen, drive, type Eventually, pool, type Steps } from "./eventually.ts";
+import { andThen, drive, type Eventually, isPending, pool, type Steps } from "./eventually.ts";
 import { Contexts, countingFrame, type Frame, firstFrame, type RunOptions } from "./frame.ts";
 import { chain, link, pause, type Run, requireSettled } from "./leaves.ts";
 import { limitsIn } from "./limit.ts";
+import { wiringOf } from "./needs.ts";
 import { type Node, walk } from "./node.ts";
 import { isPastDeadline, nextAttempt } from "./retry.ts";
+import { type Progress, progressOf } from "./rounds.ts";
 import { runList } from "./run-list.ts";
+import { runLoop } from "./run-loop.ts";
+import { runSaga, runUndoable, settling, tracked } from "./run-saga.ts";
 import { branchInput, isRecoverable, join, route, timeoutOf } from "./semantics.ts";
 import { type ParentSite, place, type Site, type SiteOf } from "./site.ts";
 import { Stopwatch } from "./stopwatch.ts";
+import { checkUndos, touchesSaga } from "./undoing.ts";
 
 function* retry(
   site: SiteOf<"retry">,
@@ -58,8 +63,14 @@ function timedFrame(outer: Frame): Frame & { readonly stopwatch: Stopwatch } {
   return { ...countingFrame(outer), stopwatch: new Stopwatch(outer.stopwatch) };
 }
 
+/** Whether a site runs several things at once, of which none may be left running beside an undo. */
+function mustSettle(site: Site): boolean {
+  return (site.kind === "fanout" || site.kind === "each") && touchesSaga(site);
+}
+
 function compileParent(site: ParentSite, sync: boolean): Run {
-  const runs = (site.kind === "chain" ? [] : site.children).map((child) => compile(child, sync));
+  const compiled = (site.kind === "chain" ? [] : site.children).map((child) => compile(child, sync));
+  const runs = mustSettle(site) ? compiled.map(tracked) : compiled;
   const [first, second] = runs as [Run, Run];
   const contexts = new Contexts(site);
   const own = <Result>(result: Eventually<Result>): Eventually<Result> =>
@@ -94,6 +105,16 @@ function compileParent(site: ParentSite, sync: boolean): Run {
           site.kind === "recover" ? own(site.handler(error, contexts.next(frame, false), input)) : second(input, frame);
         return drive(recover(() => first(input, frame), handle));
       };
+    case "loop":
+      return (input, frame) => {
+        const decide = (given: unknown, output: unknown): Eventually<Progress> =>
+          own(progressOf(site, given, output, contexts.next(frame, false)));
+        return drive(runLoop(site, runs, decide, input, frame));
+      };
+    case "saga":
+      return site.role === "implicit" ? first : (input, frame) => drive(runSaga(site, runs, input, frame));
+    case "undo":
+      return (input, frame) => runUndoable(site, first, second, input, frame);
     case "retry":
       return (input, outer) => {
         const frame = timedFrame(outer);
@@ -110,8 +131,12 @@ function compileParent(site: ParentSite, sync: boolean): Run {
 
 function compile(site: Site, sync: boolean): Run {
   const steps = site.kind === "chain" ? site.children : [site];
+  const compileStep = (parent: ParentSite): Run => {
+    const run = compileParent(parent, sync);
+    return mustSettle(parent) ? (input, frame) => drive(settling(run, input, frame)) : run;
+  };
   return chain(
-    steps.map((step) => link(step, sync, (parent) => compileParent(parent, sync))),
+    steps.map((step) => link(step, sync, compileStep)),
     sync,
   );
 }
@@ -120,6 +145,15 @@ function compile(site: Site, sync: boolean): Run {
 export function interpret(node: Node, sync: boolean): (input: unknown, options: RunOptions) => Eventually {
   const root = place(node, {});
   limitsIn(walk(root));
-  const run = compile(root, sync);
-  return (input, options) => run(input, firstFrame(options));
+  checkUndos(root);
+  const [run, hasNeeds] = [compile(root, sync), wiringOf(root).needed.size > 0];
+  return (input, options) => {
+    const result = run(input, firstFrame(options, input, hasNeeds));
+    const { signal } = options;
+    if (!signal || !isPending(result)) return result;
+    return result.then((output) => {
+      signal.throwIfAborted();
+      return output;
+    });
+  };
 }

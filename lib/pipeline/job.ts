@@ -1,13 +1,16 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { type Concurrency, requireConcurrency } from "./concurrency.ts";
-import { requireOptions, UsageError } from "./errors.ts";
+import { requireNumber, requireOptions, UsageError } from "./errors.ts";
 import { isNamed } from "./kinds.ts";
 import { limitsIn } from "./limit.ts";
+import { wiringOf } from "./needs.ts";
 import { type NamedNode, type Node, walk } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { type JobRunOptions, runnerOf } from "./run-job.ts";
+import { outline, type Site } from "./site.ts";
 import { type CallSite, callSite, describeSource } from "./source.ts";
 import { nodesOf } from "./step.ts";
+import { checkUndos } from "./undoing.ts";
 import { requireSchema } from "./validate.ts";
 
 /** When a job runs by itself. Each scheduled time is one run. */
@@ -33,6 +36,8 @@ export interface JobOptions<Raw, In> {
   readonly input?: StandardSchemaV1<Raw, In>;
   /** @default the job runs only when it is started */
   readonly schedule?: Schedule;
+  /** After this long, not counting any time in a queue, the run is stopped as TIMED_OUT. A resume has as long again. @default none */
+  readonly timeoutMs?: number;
   /** How many runs may go on at once. @default any number */
   readonly concurrency?: Concurrency<In>;
 }
@@ -45,6 +50,7 @@ export interface Job<In = never, Out = unknown, Needs = never> {
   readonly pipeline: Pipeline<never, Out, Needs>;
   readonly input: StandardSchemaV1 | undefined;
   readonly schedule: Schedule | undefined;
+  readonly timeoutMs: number | undefined;
   readonly concurrency: Concurrency | undefined;
   readonly source: CallSite;
   /** Runs the job in this process, with no checkpoints. Its input is checked, and its `concurrency` holds. */
@@ -81,6 +87,14 @@ export function namedSteps(root: Node): Map<string, NamedNode> {
   return steps;
 }
 
+/** Refuses needs that could not be met, and undos that would not run. */
+function checkWiring(root: Node): void {
+  if (!walk(root).some((node) => node.kind === "undo" || (node.kind === "stage" && node.needs))) return;
+  const site = outline(root) as Site;
+  checkUndos(site);
+  wiringOf(site);
+}
+
 /** Names a pipeline as a job. Export it, so that the CLI can run it and the CDK can deploy it. */
 export function job<In, Out, Needs, Raw = In>(
   name: string,
@@ -90,12 +104,14 @@ export function job<In, Out, Needs, Raw = In>(
   if (typeof name !== "string" || !JOB_NAME.test(name)) {
     throw new UsageError(`A job's name is 1 to 64 letters, digits, "-" or "_", but it is ${JSON.stringify(name)}.`);
   }
-  requireOptions(`Job "${name}"`, options, ["input", "schedule", "concurrency"]);
-  const { input, schedule, concurrency } = options;
+  requireOptions(`Job "${name}"`, options, ["input", "schedule", "concurrency", "timeoutMs"]);
+  const { input, schedule, concurrency, timeoutMs } = options;
+  requireNumber(`timeoutMs of job "${name}"`, timeoutMs ?? 1, 1, "number");
   requireSchema(`The input of job "${name}"`, input);
   requireConcurrency(name, concurrency);
   limitsIn([...namedSteps(nodesOf(`Job "${name}"`, [pipeline])[0] as Node).values()]);
-  const parts = { name, pipeline, input, schedule, concurrency, source: callSite() };
+  checkWiring(pipeline.node);
+  const parts = { name, pipeline, input, schedule, concurrency, timeoutMs, source: callSite() };
   return Object.freeze({ kind: "stepline.job", ...parts, run: runnerOf(parts) as Job<Raw, Out, Needs>["run"] });
 }
 

@@ -7,7 +7,7 @@ interface Traits {
   /** How its children run: one after another, side by side, only one of them, or inside it. */
   readonly children: "none" | "inOrder" | "sideBySide" | "oneOf" | "inside";
   /** The kind of entry that it keeps in a run, if any. */
-  readonly entry: "call" | "round" | "list" | "sleep" | "mark" | undefined;
+  readonly entry: "call" | "round" | "list" | "sleep" | "mark" | "loop" | "undo" | undefined;
   /** It has a name, by which its work is known. */
   readonly named?: true;
   /** It has a Lambda function. */
@@ -32,6 +32,10 @@ interface Traits {
   readonly awaitsReply?: true;
   /** It needs states of its own, even inside a list, and so keeps its entry in the table there too. */
   readonly ownStates?: true;
+  /** Those states are a relay's, so all the steps in it keep their entries in the table. */
+  readonly relayed?: true;
+  /** The steps in it keep an entry for each of its items or rounds. */
+  readonly itemized?: true;
 }
 
 const KINDS = {
@@ -51,10 +55,23 @@ const KINDS = {
   map: { called: "map", children: "none", entry: undefined },
   tap: { called: "tap", children: "none", entry: "mark" },
   sleep: { called: "sleep", children: "none", entry: "sleep", waits: true },
+  runInput: { called: "runInput", children: "none", entry: undefined },
+  previous: { called: "previous", children: "none", entry: undefined },
+  loop: {
+    called: "loop",
+    children: "inOrder",
+    entry: "loop",
+    holds: true,
+    ownStates: true,
+    relayed: true,
+    itemized: true,
+  },
+  saga: { called: "saga", children: "inOrder", entry: "round", holds: true, ownStates: true, relayed: true },
+  undo: { called: "undo", children: "inOrder", entry: "undo" },
   chain: { called: "chain", children: "inOrder", entry: undefined },
   sequence: { called: "sequence", children: "inOrder", entry: undefined, holds: true },
   fanout: { called: "all", children: "sideBySide", entry: undefined },
-  each: { called: "each", children: "inside", entry: "list", holds: true, ownStates: true },
+  each: { called: "each", children: "inside", entry: "list", holds: true, ownStates: true, itemized: true },
   choice: { called: "if", children: "oneOf", entry: undefined },
   ifConfig: { called: "ifConfig", children: "oneOf", entry: undefined },
   either: { called: "either", children: "oneOf", entry: undefined },
@@ -137,5 +154,9 @@ export function isNamed<N extends Node>(node: N): node is Extract<N, { kind: Kin
 /** The name that the user wrote to make this node. */
 export function combinatorName(node: Node): string {
   if (node.kind === "fanout") return `${node.split ? "pair" : "all"}${node.parallel ? "Par" : ""}`;
+  if (node.kind === "loop" && !node.until) return "paginate";
+  if (node.kind === "sleep" && node.at) return "sleepUntil";
+  if (node.kind === "saga" && node.role === "resource") return "withResource";
+  if (node.kind === "saga" && node.role === "implicit") return combinatorName(node.children[0] as Node);
   return node.kind === "each" && node.concurrency > 1 ? "eachPar" : traitsOf(node).called;
 }

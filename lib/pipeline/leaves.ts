@@ -7,10 +7,12 @@ import { FatalError } from "./errors.ts";
 import { andThen, type Eventually, isPending } from "./eventually.ts";
 import { Contexts, eitherSignal, type Frame } from "./frame.ts";
 import { has, isNamed } from "./kinds.ts";
+import { isNeeded, needsOf, type Source } from "./needs.ts";
 import type { UserFunction } from "./node.ts";
 import { limited } from "./run-limited.ts";
-import { blame, checkInput, checkOutput, timeoutOf, withSchemas } from "./semantics.ts";
+import { blame, checkInput, checkOutput, timeoutOf, timeToWake, withSchemas } from "./semantics.ts";
 import type { ParentSite, Site, SiteOf } from "./site.ts";
+import { isUndoFailure } from "./undoing.ts";
 
 /** A compiled piece of a pipeline. */
 export type Run = (input: unknown, frame: Frame) => Eventually;
@@ -65,17 +67,42 @@ async function runCallback(site: SiteOf<"callback">, input: unknown, context: Co
   }
 }
 
+function resultOf(source: Source, frame: Frame): unknown {
+  if (source === "runInput") return frame.input;
+  return source === "previous" ? frame.options.previous : frame.results?.[source.id];
+}
+
+function needsIn(frame: Frame, needs: ReturnType<typeof needsOf>): Record<string, unknown> {
+  return Object.fromEntries(needs.map(([name, source]) => [name, resultOf(source, frame)]));
+}
+
+function keeping({ id }: Site, run: Run): Run {
+  return (input, frame) =>
+    andThen(run(input, frame), (result) => {
+      (frame.results as Record<number, unknown>)[id] = result;
+      return result;
+    });
+}
+
 /** Compiles a step, leaving those with children to `compileParent`. */
 export function link(site: Site, sync: boolean, compileParent: (site: ParentSite) => Run): Link {
   const contexts = new Contexts(site);
   const counted = isNamed(site);
-  const ours = (run: Run): Link => ({ site, run });
+  const ours = (run: Run): Link => ({ site, run: isNeeded(site) ? keeping(site, run) : run });
   const user = (fn: UserFunction): Link => ours((input, frame) => fn(input, contexts.next(frame, counted)));
   const declaredAsync = "fn" in site && site.fn.constructor.name === "AsyncFunction";
   if (sync && (declaredAsync || has(site, "awaitsReply"))) throw notSynchronous(site);
   switch (site.kind) {
-    case "stage":
-      return ours(limited(site, sync, pause, user(withSchemas(site, site.fn)).run));
+    case "stage": {
+      const [fn, needs] = [withSchemas(site, site.fn), needsOf(site)];
+      const call: Run = site.needs
+        ? (input, frame) => fn(input, contexts.next(frame, true), needsIn(frame, needs))
+        : (input, frame) => fn(input, contexts.next(frame, true));
+      return ours(limited(site, sync, pause, call));
+    }
+    case "runInput":
+    case "previous":
+      return ours((_, frame) => resultOf(site.kind, frame));
     case "map":
       return user(site.fn);
     case "tap":
@@ -83,7 +110,13 @@ export function link(site: Site, sync: boolean, compileParent: (site: ParentSite
     case "constant":
       return ours(() => site.value);
     case "sleep":
-      return ours((input, frame) => andThen(pause(site.ms, sync, frame.options.signal), () => input));
+      return ours((input, frame) => {
+        const wait = (ms: number): Eventually => andThen(pause(ms, sync, frame.options.signal), () => input);
+        if (!site.at) return wait(site.ms);
+        return andThen(timeToWake(site, input, contexts.next(frame, false)), (time) =>
+          time > Date.now() ? wait(time - Date.now()) : input,
+        );
+      });
     case "callback":
       return ours((input, frame) => runCallback(site, input, contexts.next(frame, true), frame));
     case "task":
@@ -108,16 +141,18 @@ export function chain(links: readonly Link[], sync: boolean): Run {
         value = (links[index] as Link).run(value, frame);
         if (isPending(value)) value = await value;
       }
-      signal?.throwIfAborted();
       return value;
     } catch (error) {
-      throw signal?.aborted ? signal.reason : blame((links[index] as Link).site, error, frame.items);
+      throw signal?.aborted && !isUndoFailure(error)
+        ? signal.reason
+        : blame((links[index] as Link).site, error, frame.items);
     }
   }
 
   return (input, frame) => {
     let index = 0;
     let value = input;
+    if (!sync) frame.options.signal?.throwIfAborted();
     try {
       for (; index < links.length; index++) {
         value = (links[index] as Link).run(value, frame);

@@ -5,8 +5,8 @@ import type { Limit } from "./limit.ts";
 import type { RetryPolicy } from "./retry.ts";
 import type { CallSite } from "./source.ts";
 
-/** A user's function, with its types erased. */
-export type UserFunction = (input: unknown, context: Context) => unknown;
+/** A user's function, with its types erased. Only a stage has needs. */
+export type UserFunction = (input: unknown, context: Context, needs?: Readonly<Record<string, unknown>>) => unknown;
 
 /** What a stage is for. Only diagrams and listings tell the roles apart. */
 export type StageRole = "stage" | "extract" | "transform" | "load";
@@ -58,6 +58,7 @@ export type NamedNode =
       readonly resources: Partial<Resources>;
       readonly files?: readonly string[];
       readonly limits?: readonly Limit[];
+      readonly needs?: Readonly<Record<string, Node>>;
     })
   // With `signal` it is a `waitFor`, whose function gives the key of its signal.
   | (Named & {
@@ -74,7 +75,10 @@ export type Node =
   | { readonly kind: "constant"; readonly value: unknown }
   | { readonly kind: "map"; readonly fn: UserFunction }
   | { readonly kind: "tap"; readonly fn: UserFunction }
-  | { readonly kind: "sleep"; readonly ms: number }
+  // With `at` it is a `sleepUntil`.
+  | { readonly kind: "sleep"; readonly ms: number; readonly at?: UserFunction }
+  | { readonly kind: "runInput" }
+  | { readonly kind: "previous" }
   | (Parent & { readonly kind: "chain" })
   | (Parent & { readonly kind: "sequence" })
   // `split` gives each child its own element of the input; `keys` makes the output a record.
@@ -103,6 +107,12 @@ export type Node =
       readonly kind: "recover";
       readonly handler: (error: StageError, context: Context, input: unknown) => unknown;
     })
+  // A `loop` has one child and a test. A `paginate` has a fetch and a body.
+  | (Parent & { readonly kind: "loop"; readonly maxRounds: number; readonly until?: UserFunction })
+  // A resource's children acquire, use and release it. An implicit saga lies around work that can cut other sagas off.
+  | (Parent & { readonly kind: "saga"; readonly role: "saga" | "resource" | "implicit" })
+  // A step, then what undoes it.
+  | (Parent & { readonly kind: "undo" })
   | (Parent & { readonly kind: "retry"; readonly policies: readonly RetryPolicy[] })
   | (Parent & {
       readonly kind: "poll";

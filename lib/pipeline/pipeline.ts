@@ -9,6 +9,7 @@ import type { Node } from "./node.ts";
 import type { Pipe } from "./pipe.ts";
 import { type RetryOptions, retryPolicy } from "./retry.ts";
 import { type AnyStep, functionOf, type Known, nodesOf, type Step } from "./step.ts";
+import type { Undone } from "./undoing.ts";
 
 /** The arguments of a run. A pipeline that ignores its input needs none. */
 export type RunArguments<In> = undefined extends In
@@ -71,6 +72,14 @@ export class Pipeline<in In, out Out, in Needs = unknown> implements Step<In, Ou
   withRetry(...options: RetryOptions[]): Pipeline<In, Out, Needs> {
     const policies = Object.freeze((options.length ? options : [{}]).map(retryPolicy));
     return new Pipeline({ kind: "retry", policies, children: this.#alone() });
+  }
+
+  /** In a `saga`, what makes up for this pipeline if it has started and the saga fails. */
+  undo<C, I = In, O = Out>(
+    this: Pipeline<I, O, Needs>,
+    step: Step<Undone<Known<I>, Known<O>>, unknown, C>,
+  ): Pipeline<I, O, Needs & C> {
+    return new Pipeline({ kind: "undo", children: nodesOf("undo", [this, step]) });
   }
 
   /** Supplies the config that this pipeline's stages need. */

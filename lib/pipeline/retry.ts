@@ -16,13 +16,25 @@ export interface RetryOptions {
   readonly on?: readonly (ErrorClass | string)[];
   /** No attempt starts later than this after the first; none is interrupted. @default no deadline */
   readonly deadlineMs?: number;
+  /** The wait that an error asks for, as with Retry-After. Anything but a number leaves it to the backoff. @default none */
+  // biome-ignore lint/suspicious/noExplicitAny: it gets whatever was thrown, with all its fields.
+  readonly retryAfterMs?: (error: Error & Record<string, any>) => number | null | undefined;
 }
 
 /** Checked options, with the defaults filled in. */
 export type RetryPolicy = RetryOptions &
   Required<Pick<RetryOptions, "maxAttempts" | "initialDelayMs" | "backoffFactor">>;
 
-const OPTIONS = ["maxAttempts", "initialDelayMs", "backoffFactor", "maxDelayMs", "jitter", "on", "deadlineMs"];
+const OPTIONS = [
+  "maxAttempts",
+  "initialDelayMs",
+  "backoffFactor",
+  "maxDelayMs",
+  "jitter",
+  "on",
+  "deadlineMs",
+  "retryAfterMs",
+];
 
 /** Checks the options of one policy and fills in the defaults. */
 export function retryPolicy(options: RetryOptions): RetryPolicy {
@@ -33,6 +45,11 @@ export function retryPolicy(options: RetryOptions): RetryPolicy {
   requireNumber("withRetry: backoffFactor", backoffFactor, 1, "number");
   requireNumber("withRetry: maxDelayMs", maxDelayMs ?? 0, 0, "number");
   requireNumber("withRetry: deadlineMs", deadlineMs ?? 0, 0, "number");
+  if (!["undefined", "function"].includes(typeof options.retryAfterMs)) {
+    throw new UsageError(
+      "withRetry: retryAfterMs is a function from the error to a wait. A fixed wait is initialDelayMs.",
+    );
+  }
   const isMatcher = (entry: unknown): boolean =>
     typeof entry === "string" || (typeof entry === "function" && entry.prototype !== undefined);
   if (on !== undefined && !(Array.isArray(on) && on.length > 0 && on.every(isMatcher))) {
@@ -85,6 +102,27 @@ export function misleadingNames(
   return verdicts.length > 0 ? Object.fromEntries(verdicts) : undefined;
 }
 
+function askedDelay({ retryAfterMs }: RetryPolicy, thrown: unknown): number | undefined {
+  try {
+    const ms = retryAfterMs?.(thrown as Error);
+    return Number.isFinite(ms) ? Math.max(0, ms as number) : undefined;
+  } catch {
+    // It is written for one kind of error, such as one with a response, and must not hide another.
+    return undefined;
+  }
+}
+
+/** The waits that an error asks of the policies around it. Another Lambda would not have the fields that say so. */
+export function askedDelays(scopes: readonly RetryScope[], data: ErrorData, thrown: unknown): ErrorData["delays"] {
+  const delays = scopes.flatMap(({ id, policies }) =>
+    policies.flatMap((policy, index) => {
+      const ms = policy.retryAfterMs && takesThrown(policy, data, thrown) ? askedDelay(policy, thrown) : undefined;
+      return ms === undefined ? [] : [[`${id}.${index}`, ms] as const];
+    }),
+  );
+  return delays.length > 0 ? Object.fromEntries(delays) : undefined;
+}
+
 function policyFor({ id, policies }: RetryScope, error: StageError): number {
   const data = StageError.dataOf(error);
   const thrown = StageError.thrownOf(error);
@@ -116,7 +154,10 @@ export function nextAttempt(
   const policy = policies[index];
   if (!policy) return undefined;
   const count = (failuresBefore[index] ?? 0) + 1;
-  const delayMs = delayAfter(policy, count) * (policy.jitter ? Math.random() : 1);
+  const noted = StageError.dataOf(error).delays?.[`${scope.id}.${index}`];
+  // The error of a task or of a crash was never thrown in a Lambda of ours.
+  const asked = noted ?? (StageError.thrownOf(error) === undefined ? askedDelay(policy, error) : undefined);
+  const delayMs = asked ?? delayAfter(policy, count) * (policy.jitter ? Math.random() : 1);
   if (count >= policy.maxAttempts || isPastDeadline(policy, elapsedMs + delayMs)) return undefined;
   return { policy: index, delayMs, failures: policies.map((_, i) => (i === index ? count : (failuresBefore[i] ?? 0))) };
 }

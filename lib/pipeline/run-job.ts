@@ -1,6 +1,10 @@
 // A job in this process: its input is checked, and its runs take turns as its `concurrency` says.
+
 import { concurrencyKeyOf } from "./concurrency.ts";
+import { namedError } from "./errors.ts";
 import type { RunOptions } from "./frame.ts";
+import { eitherSignal } from "./frame.ts";
+import { pause } from "./leaves.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { validate } from "./validate.ts";
 
@@ -13,6 +17,7 @@ export interface JobRunOptions<Config = unknown> extends RunOptions {
 type Runnable = Parameters<typeof concurrencyKeyOf>[0] & {
   readonly pipeline: Pipeline<never, unknown, never>;
   readonly input: Parameters<typeof validate>[0];
+  readonly timeoutMs: number | undefined;
 };
 
 /** The runs with one key, oldest first. The first `limit` of them hold the places. */
@@ -26,6 +31,21 @@ function admit(line: Line, limit: number): void {
   }
 }
 
+/** The error of a run whose time is up. */
+export function timeoutOfJob({ name, timeoutMs }: Pick<Runnable, "name" | "timeoutMs">): Error {
+  return namedError("JobTimeout", `Job "${name}" did not finish within its timeoutMs of ${timeoutMs}.`);
+}
+
+async function runInTime(job: Runnable, run: (signal?: AbortSignal) => Promise<unknown>): Promise<unknown> {
+  if (job.timeoutMs === undefined) return run();
+  const [deadline, ended] = [new AbortController(), new AbortController()];
+  Promise.resolve(pause(job.timeoutMs, false, ended.signal)).then(
+    () => deadline.abort(timeoutOfJob(job)),
+    () => {},
+  );
+  return run(deadline.signal).finally(() => ended.abort());
+}
+
 /** Makes the `run` of a job. */
 export function runnerOf(job: Runnable): (input: unknown, options?: JobRunOptions) => Promise<unknown> {
   const lines = new Map<string | undefined, Line>();
@@ -33,7 +53,13 @@ export function runnerOf(job: Runnable): (input: unknown, options?: JobRunOption
   return async (given, { config, ...options } = {}) => {
     const input = await validate(job.input, given, `The input of job "${job.name}"`);
     const provided = config === undefined ? job.pipeline : job.pipeline.provide(config as never);
-    const run = (): Promise<unknown> => (provided as Pipeline<unknown, unknown>).run(input, options);
+    const run = (): Promise<unknown> =>
+      runInTime(job, (deadline) =>
+        (provided as Pipeline<unknown, unknown>).run(input, {
+          ...options,
+          signal: eitherSignal(deadline, options.signal),
+        }),
+      );
     if (!job.concurrency) return run();
 
     const { signal } = options;

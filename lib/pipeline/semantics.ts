@@ -1,10 +1,12 @@
 // What single steps mean. The in-process interpreter and the Lambda runtime both call these, so they cannot disagree.
+
+import { types } from "node:util";
 import type { Context } from "./context.ts";
 import type { Either } from "./either.ts";
-import { FatalError, namedError, StageError } from "./errors.ts";
+import { FatalError, kindOf, namedError, StageError } from "./errors.ts";
 import { andThen, drive, type Eventually, type Steps } from "./eventually.ts";
 import type { UserFunction } from "./node.ts";
-import { misleadingNames } from "./retry.ts";
+import { askedDelays, misleadingNames } from "./retry.ts";
 import type { NamedSite, Site, SiteOf } from "./site.ts";
 import { validate } from "./validate.ts";
 
@@ -21,8 +23,8 @@ export function checkOutput(site: NamedSite, output: unknown): Eventually {
 /** Puts a step's schemas around the function that does its work. */
 export function withSchemas(site: NamedSite, fn: UserFunction): UserFunction {
   if (!site.input && !site.output) return fn;
-  return (input, context) =>
-    andThen(checkInput(site, input), (valid) => andThen(fn(valid, context), (output) => checkOutput(site, output)));
+  return (input, ...rest) =>
+    andThen(checkInput(site, input), (valid) => andThen(fn(valid, ...rest), (output) => checkOutput(site, output)));
 }
 
 /** The branch that a value takes, and what that branch receives. */
@@ -58,6 +60,23 @@ export function join({ keys }: SiteOf<"fanout">, results: unknown[]): unknown {
   return keys ? Object.fromEntries(keys.map((key, index) => [key, results[index]])) : results;
 }
 
+/** The longest that an execution lasts. */
+export const YEAR_MS = 365 * 24 * 3600 * 1000;
+
+/** When a `sleepUntil` ends. */
+export function timeToWake(site: SiteOf<"sleep">, input: unknown, context: Context): Eventually<number> {
+  return andThen(site.at?.(input, context), (date) => {
+    const time = types.isDate(date) ? date.getTime() : undefined;
+    if (time === undefined || Number.isNaN(time)) {
+      const got = time === undefined ? `${kindOf(date)}. Wrap it in new Date(...)` : "an invalid one";
+      throw new TypeError(`${site.label} needs a Date, but got ${got}.`);
+    }
+    if (time - Date.now() <= YEAR_MS) return time;
+    const when = new Date(time).toISOString();
+    throw new RangeError(`${site.label} would wait until ${when}, and a run can wait for a year at most.`);
+  }) as Eventually<number>;
+}
+
 /** The error of a `poll`, `callback` or `waitFor` whose time is up. */
 export function timeoutOf(site: SiteOf<"poll" | "callback">): Error {
   if (site.kind === "callback" && site.signal)
@@ -80,7 +99,10 @@ function retriesAround(site: Site): SiteOf<"retry">[] {
 
 /** Attributes an error to the step in which it was thrown. */
 export function blame(site: Site, thrown: unknown, items: readonly number[]): StageError {
-  return StageError.from(thrown, site.label, items, (data) => misleadingNames(retriesAround(site), data, thrown));
+  return StageError.from(thrown, site.label, items, (data) => ({
+    verdicts: misleadingNames(retriesAround(site), data, thrown),
+    delays: askedDelays(retriesAround(site), data, thrown),
+  }));
 }
 
 /** Whether `withRetry`, `orElse` and `onFailure` get to see this error. */

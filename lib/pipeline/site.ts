@@ -11,6 +11,8 @@ interface Placement {
   readonly config: unknown;
   /** Whether `provide` gave the config, which then tells this use from others. */
   readonly provided: boolean;
+  /** The node that it is a use of. */
+  readonly origin: Node;
   readonly parent: Site | undefined;
   readonly children: readonly Site[];
 }
@@ -71,6 +73,12 @@ function configuredChildren([node, config, provided]: Configured): Configured[] 
     .flatMap((step) => (step[0].kind === "chain" ? configuredChildren(step) : [step]));
 }
 
+/** A fan-out or list that fails cuts off its other branches and items, so it has to undo the sagas that they are in. */
+function cutsOffSagas(node: Node): boolean {
+  const runsSeveral = node.kind === "fanout" ? node.children.length > 1 : node.kind === "each" && node.concurrency > 1;
+  return runsSeveral && walk(node).some(({ kind }) => kind === "saga");
+}
+
 /** Applies config to a tree and gives each use of each node its identity. */
 export function place(root: Node, rootConfig: unknown): Site {
   const counts = new Map<string, number>();
@@ -78,25 +86,40 @@ export function place(root: Node, rootConfig: unknown): Site {
   let lastName: string | undefined;
 
   function visit(configured: Configured, parent: Site | undefined): Site {
-    const [node, config, provided] = configured;
+    const [given, config, provided] = configured;
+    const isGuarded = parent?.kind === "saga" && parent.role === "implicit";
+    const node: Node =
+      !isGuarded && cutsOffSagas(given) ? { kind: "saga", role: "implicit", children: [given] } : given;
     const prefix = isNamed(node) ? keyPrefix(node.name) : `#${node.kind}`;
     const ordinal = (counts.get(prefix) ?? 0) + 1;
     counts.set(prefix, ordinal);
     const children: Site[] = [];
-    const site = { ...node, id: nextId++, key: prefix + ordinal, label: "", config, provided, parent, children };
+    const placement = {
+      id: nextId++,
+      key: prefix + ordinal,
+      label: "",
+      config,
+      provided,
+      origin: node,
+      parent,
+      children,
+    };
+    const site = { ...node, ...placement };
     const nameBefore = lastName;
     if (isNamed(node)) lastName = node.name;
     const branches = ["sideBySide", "oneOf"].includes(traitsOf(node).children);
     let lastInside = lastName;
-    for (const child of configuredChildren(configured)) {
+    for (const child of configuredChildren([node, config, provided])) {
       // A branch follows what came before the fork, not the branch beside it.
       if (branches) lastName = nameBefore;
       children.push(visit(child, site as Site));
-      if (lastName !== nameBefore) lastInside = lastName;
+      if (lastName !== nameBefore && !isUndoStep(children.at(-1) as Site)) lastInside = lastName;
     }
     lastName = lastInside;
     const anchor = has(node, "concludes") ? lastName : nameBefore;
     site.label = isNamed(node) ? node.name : combinatorName(node) + (anchor ? ` after ${anchor}` : "");
+    const first = has(node, "relayed") && walk<Site>(site as Site).find(isNamed);
+    if (first) site.label = `${combinatorName(node)} of ${first.name}`;
     return site as Site;
   }
 
@@ -118,10 +141,21 @@ export function ancestors(site: Site): Site[] {
   return found;
 }
 
-/** The lists around a site, outermost first. */
+/** Whether a site is what undoes a step, or releases a resource. */
+export function isUndoStep(site: Site): boolean {
+  const { parent } = site;
+  return parent?.children[parent.kind === "undo" ? 1 : 2] === site && ["undo", "saga"].includes(parent.kind);
+}
+
+/** Whether a site keeps its entries in the table, as all do that no list interprets. */
+export function isInTable(site: Site): boolean {
+  return has(site, "ownStates") || ancestors(site).find((scope) => has(scope, "ownStates"))?.kind !== "each";
+}
+
+/** The lists and loops around a site, outermost first. */
 export function listsAround(site: Site): Site[] {
   return ancestors(site)
-    .filter(({ kind }) => kind === "each")
+    .filter((scope) => has(scope, "itemized"))
     .reverse();
 }
 

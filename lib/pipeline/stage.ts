@@ -2,11 +2,12 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Context } from "./context.ts";
 import { requireNumber, requireOptions, UsageError } from "./errors.ts";
 import { checkedLimits, type Limit } from "./limit.ts";
+import { needsOption } from "./needs.ts";
 import type { Codec, NamedNode, StageRole } from "./node.ts";
 import { Pipeline } from "./pipeline.ts";
 import { checkedResources } from "./resources.ts";
 import { type CallSite, callSite } from "./source.ts";
-import { functionOf, type Known } from "./step.ts";
+import { type AnyStep, functionOf, type Known, type OutputOf } from "./step.ts";
 import { requireSchema } from "./validate.ts";
 
 /** Checks, encoding and resources for one stage. */
@@ -29,19 +30,47 @@ export interface StageOptions<Raw, In, Out, Encoded = unknown> {
   readonly renamedFrom?: string | readonly string[];
 }
 
+/** The steps whose results a stage needs, by the names under which it gets them. */
+export type NeededSteps = Readonly<Record<string, AnyStep>>;
+
+// The condition makes the compiler print the record itself.
+type Results<Steps extends NeededSteps> = Steps extends unknown
+  ? { readonly [K in keyof Steps]: OutputOf<Steps[K]> }
+  : never;
+
+interface Needing<Steps> {
+  /** Earlier steps, whose results the stage gets as its third argument. @default none */
+  readonly needs?: Steps;
+}
+
 /** Makes a stage: a function with a name, which runs in its own Lambda and has its own checkpoints. */
 export interface StageFactory {
   /** With an input schema, the stage takes what the schema takes. */
-  <Raw, In, Returned, C = unknown, Out = Awaited<Returned>, Encoded = unknown>(
+  <
+    Raw,
+    In,
+    Returned,
+    C = unknown,
+    Out = Awaited<Returned>,
+    Encoded = unknown,
+    Steps extends NeededSteps = Record<never, never>,
+  >(
     name: string,
-    fn: (input: Known<In>, context: Context<C>) => Returned,
-    options: StageOptions<Raw, In, Out, Encoded> & { readonly input: object },
+    fn: (input: Known<In>, context: Context<C>, needs: Results<Known<Steps>>) => Returned,
+    options: StageOptions<Raw, In, Out, Encoded> & Needing<Steps> & { readonly input: object },
   ): Pipeline<Known<Raw>, Known<Out>, Known<C>>;
   /** Written inside `pipe`, a stage takes its input type from the step before it. */
-  <In = unknown, Returned = unknown, C = unknown, Out = Awaited<Returned>, Encoded = unknown>(
+  <
+    In = unknown,
+    Returned = unknown,
+    C = unknown,
+    Out = Awaited<Returned>,
+    Encoded = unknown,
+    Steps extends NeededSteps = Record<never, never>,
+  >(
     name: string,
-    fn: (input: In, context: Context<C>) => Returned,
-    options?: StageOptions<Known<In>, Known<In>, Out, Encoded>,
+    fn: (input: In, context: Context<C>, needs: Results<Known<Steps>>) => Returned,
+    options?: StageOptions<Known<In>, Known<In>, Out, Encoded> & Needing<Steps>,
   ): Pipeline<In, Known<Out>, Known<C>>;
 }
 
@@ -94,10 +123,12 @@ function stageFactory(role: StageRole): StageFactory {
         "timeoutMs",
         "files",
         "limits",
+        "needs",
       ]),
       resources: checkedResources(`stage "${name}"`, options),
       ...filesOf(name, options),
       ...checkedLimits(name, options),
+      ...needsOption(name, options),
       fn: functionOf(`Stage "${name}"`, fn),
     });
 }

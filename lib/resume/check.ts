@@ -1,14 +1,18 @@
 // The check of a whole run against the code that is to resume it. It calls no stage and writes nothing.
+
 import { FatalError } from "../pipeline/errors.ts";
 import { has, isNamed } from "../pipeline/kinds.ts";
+import { usesPrevious } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { outline, type Site } from "../pipeline/site.ts";
 import type { Amendments } from "../store/amendments.ts";
+import type { KeptEntry } from "../store/entries.ts";
 import type { StartRequest } from "../store/envelope.ts";
 import { idempotencyKeyOf } from "../store/idempotency.ts";
 import { type Layout, type StoredStep, storedName, UNKNOWN_CONFIG } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { type Hindsight, laneMayBeRunning } from "../store/leases.ts";
+import { PREVIOUS } from "../store/previous.ts";
 import { type JobStorage, RunStore } from "../store/run-store.ts";
 import type { Acceptance, ResumeProblem, RunRecord } from "../store/runs.ts";
 import { StoredRun } from "../store/stored-run.ts";
@@ -18,6 +22,7 @@ import { describeStep, layoutOf } from "./describe.ts";
 import { Findings, type Tally } from "./findings.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { rehearseList } from "./list-rehearsal.ts";
+import { rehearseLoop } from "./loop-rehearsal.ts";
 import { matchSteps, storedIds } from "./match.ts";
 import { type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
@@ -67,7 +72,7 @@ function requireKnownSteps({ plan, record, from = [], accept = [] }: Resume): vo
 /** The stages that are only ever used downstream of some, also in the branches that an `ifConfig` now leaves out. */
 function namesAfter({ job }: Plan, names: readonly string[]): Set<string> {
   const uses = walk(outline(job.pipeline.node)).filter(isNamed);
-  const after = new Set(uses.filter(({ name }) => names.includes(name)).flatMap(downstreamOf));
+  const after = new Set(uses.filter(({ name }) => names.includes(name)).flatMap((use) => downstreamOf(use)));
   const elsewhere = new Set(uses.filter((use) => !after.has(use)).map(({ name }) => name));
   return new Set(uses.map(({ name }) => name).filter((name) => !elsewhere.has(name)));
 }
@@ -80,7 +85,7 @@ function rerunIds({ plan, record, from = [], rerun }: Resume, idOf: RehearsalPas
   const uses = plan.sites.filter((site) => isNamed(site) && names.includes(site.name));
   const formerly = uses.flatMap((use) => (isNamed(use) ? use.formerNames : []));
   const renamed = record.layout.filter((step) => formerly.includes(storedName(step)));
-  const sites = rerun ? plan.sites.filter(hasGenerations) : uses.flatMap(downstreamOf);
+  const sites = rerun ? plan.sites.filter(hasGenerations) : uses.flatMap((use) => downstreamOf(use));
   return [...[...stored, ...renamed].map(({ id }) => id), ...sites.map(idOf)];
 }
 
@@ -93,7 +98,7 @@ function rivalsIn(plan: Plan, layout: Layout): Map<Site, string[]> {
     const uses = layout.filter((step) => names.includes(storedName(step)));
     if (isNamed(site)) return uses.filter((step) => [config, UNKNOWN_CONFIG].includes(step.config)).map(({ id }) => id);
     return layout
-      .filter(({ id, kind }) => kind === "each" && uses.some(({ within }) => within?.includes(id)))
+      .filter((step) => has(step, "itemized") && uses.some(({ within }) => within?.includes(step.id)))
       .map(({ id }) => id);
   };
   const all = plan.sites
@@ -152,6 +157,7 @@ async function makePass(
   const hasRemoved = record.layout.some((step) => has(step, "named") && !matched.has(step.id));
   // A stage that the caller has asked to run may well repeat work.
   const isHeir = (site: Site): boolean => isNamed(site) && !matched.has(idOf(site)) && !reruns.has(idOf(site));
+  const previous = usesPrevious(plan.root) && !resume.rerun ? await store.get<KeptEntry>(PREVIOUS, []) : undefined;
   const pass: RehearsalPass = {
     store,
     sites: plan.sites,
@@ -171,9 +177,13 @@ async function makePass(
     rivalsOf: (site) => rivals.get(site) ?? [],
     unchosen: unchosenIn(plan),
     contextOf: contextsFor(resume, findings, idOf),
+    runInput: LazyValue.ofRef(store, record.input),
+    previous: previous && LazyValue.ofRef(store, previous.value),
     rehearseList,
+    rehearseLoop,
     ...resume.shortcuts,
   };
+  if (resume.rerun && usesPrevious(plan.root)) reruns.add(PREVIOUS);
   for (const id of reruns) findings.amend([], id, { generation: execution });
   const run = new StoredRun(store, record.layout, findings.amendments);
   run.onOpenLane = (page, list) => {
@@ -184,7 +194,7 @@ async function makePass(
     if (config !== UNKNOWN_CONFIG && config !== describeStep(site, idOf).config) findings.accept(PROBLEMS.config(site));
   }
   const visit = visitTo(await run.root());
-  await rehearse(pass, plan.root, { value: LazyValue.ofRef(store, record.input) }, visit);
+  await rehearse(pass, plan.root, { value: pass.runInput }, visit);
   await checkLeftovers(pass, undefined, visit);
   pass.unknownConfigs.check(pass);
   for (const found of pass.successions) findings.object(PROBLEMS.removed(found), found.finished, found.heir);

@@ -1,6 +1,7 @@
 // Describes the steps of the code as a run's record remembers them.
+
 import { fingerprint } from "../pipeline/fingerprint.ts";
-import { has, isNamed, traitsOf } from "../pipeline/kinds.ts";
+import { combinatorName, has, isNamed, traitsOf } from "../pipeline/kinds.ts";
 import { ancestors, nameOf, type Site } from "../pipeline/site.ts";
 import type { StoredStep } from "../store/layout.ts";
 
@@ -49,6 +50,7 @@ export function describeStep(site: Site, idOf: (site: Site) => string): StoredSt
     id,
     kind: site.kind,
     name: isNamed(site) && site.name !== nameOf(id) ? site.name : undefined,
+    role: has(site, "relayed") && !("role" in site && site.role === "implicit") ? combinatorName(site) : undefined,
     within: unlessEmpty(way.filter(([scope]) => keepsEntries(scope)).map(([scope]) => idOf(scope))),
     alternativeOf: unlessEmpty(alternatives.map(([scope]) => idOf(scope))),
     config: isNamed(site) && site.provided ? fingerprint(site.config) : undefined,

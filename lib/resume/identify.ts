@@ -27,7 +27,7 @@ export interface Identified {
 /** The step that gets each item as it is, if one does. */
 function leadingStep(site: Site): Site | undefined {
   if (has(site, "named")) return site;
-  const passesOn = site.kind !== "each" && ["inOrder", "inside"].includes(traitsOf(site).children);
+  const passesOn = !has(site, "ownStates") && ["inOrder", "inside"].includes(traitsOf(site).children);
   return passesOn ? leadingStep(childOf(site)) : undefined;
 }
 

@@ -112,7 +112,7 @@ class ListRehearsal {
   }
 
   async #body(item: StoredItem, index: number, flow: Flow, handled = this.#visit.handled): Promise<Flow> {
-    const visit = visitTo(item, [...this.#visit.indices, index], handled);
+    const visit = visitTo(item, [...this.#visit.indices, index], handled, this.#visit);
     const result = await rehearse(this.#pass, childOf(this.#site), flow, visit);
     await checkLeftovers(this.#pass, this.#id, visit);
     if (visit.toRun.size > 0) this.#visit.toRun.add(this.#site);

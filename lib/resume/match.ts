@@ -54,9 +54,10 @@ const SAME_WORDS = 13;
 
 function stepsOf(layout: Layout): Step[] {
   const kinds = new Map(layout.map(({ id, kind }) => [id, kind]));
+  const lists = new Set(layout.filter((step) => has(step, "itemized")).map(({ id }) => id));
   const names = layout.map((step) => (has(step, "named") && !step.gone ? storedName(step) : undefined));
   return layout.map((step, order) => {
-    const around = step.within?.filter((id) => kinds.get(id) === "each") ?? [];
+    const around = step.within?.filter((id) => lists.has(id)) ?? [];
     const inside = has(step, "named") ? [] : layout.filter(({ within }) => within?.includes(step.id));
     const branch = has(step, "named") ? undefined : step.branch;
     const inBranch = branch
@@ -117,7 +118,7 @@ class Matcher {
     // A list is known by the stages in it, and a stage keeps its work only in the same list. So stages go twice.
     const named = this.#steps.filter((step) => has(step, "named"));
     this.#assign(named, (step, old) => this.#asUse(step, old, this.#hints.pins?.get(step.list ?? "")));
-    const lists = this.#steps.filter(({ kind }) => kind === "each");
+    const lists = this.#steps.filter((step) => has(step, "itemized"));
     for (const depth of new Set(lists.map((list) => list.depth).sort((a, b) => a - b))) {
       this.#assign(
         lists.filter((list) => list.depth === depth),
@@ -126,7 +127,7 @@ class Matcher {
     }
     for (const { id } of named) this.ids.delete(id);
     this.#assign(named, (step, old) => (this.#inSameList(step, old) ? this.#asUse(step, old, old.list) : 0));
-    const others = this.#steps.filter((step) => !has(step, "named") && step.kind !== "each");
+    const others = this.#steps.filter((step) => !has(step, "named") && !has(step, "itemized"));
     this.#assign(others, (step, old) => this.#asScope(step, old));
     return { ids: this.ids, twins: this.#twins(), movedTaps: this.#movedTaps(), survivors: this.#survivors() };
   }
@@ -177,7 +178,7 @@ class Matcher {
   }
 
   #asScope(step: Step, old: Step): number {
-    if (step.kind !== old.kind) return 0;
+    if (step.kind !== old.kind || step.role !== old.role) return 0;
     const neighbours = sharedNeighbours(step, old);
     if (old.between) return step.members.length === 0 ? neighbours : 0;
     if (!this.#inSameList(step, old)) return 0;

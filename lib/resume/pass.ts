@@ -38,11 +38,19 @@ export interface ItemVisit {
   readonly lists: Set<string>;
   /** A failure here has been dealt with, so nothing would run, and stored failures stand. */
   readonly handled?: boolean;
+  /** What would come of the steps that later ones need, and the item around this one, which has more of those. */
+  readonly results: Map<Site, Flow>;
+  readonly outer?: ItemVisit;
 }
 
 /** An item before its rehearsal. */
-export function visitTo(item: StoredItem, indices: readonly number[] = [], handled?: boolean): ItemVisit {
-  return { item, indices, toRun: new Set(), lists: new Set(), handled };
+export function visitTo(
+  item: StoredItem,
+  indices: readonly number[] = [],
+  handled?: boolean,
+  outer?: ItemVisit,
+): ItemVisit {
+  return { item, indices, toRun: new Set(), lists: new Set(), handled, results: new Map(), outer };
 }
 
 /** What one pass over a run works with. */
@@ -77,6 +85,10 @@ export interface RehearsalPass {
   readonly contextOf: (site: Site, path: ItemPath) => Context;
   /** Told of what goes into each call. */
   readonly onCall?: (site: Site, flow: Flow, visit: ItemVisit) => void;
+  /** The run's input, and the previous output if it has taken that. */
+  readonly runInput: LazyValue;
+  readonly previous: LazyValue | undefined;
+  readonly rehearseLoop: (pass: RehearsalPass, site: SiteOf<"loop">, flow: Flow, visit: ItemVisit) => Promise<Flow>;
   /** Handed in, because it calls back for the list's body. */
   readonly rehearseList: (pass: RehearsalPass, site: SiteOf<"each">, flow: Flow, visit: ItemVisit) => Promise<Flow>;
 }

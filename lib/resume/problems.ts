@@ -1,8 +1,10 @@
 // What a refusal says. Each function describes one way in which an edit does not fit finished work.
+
 import { FatalError } from "../pipeline/errors.ts";
-import { isNamed } from "../pipeline/kinds.ts";
+import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
 import type { Site } from "../pipeline/site.ts";
+import { type StoredStep, storedName } from "../store/layout.ts";
 import type { ResumeProblem } from "../store/runs.ts";
 import type { Succession } from "./successions.ts";
 
@@ -23,6 +25,57 @@ export const PROBLEMS = {
     step: handleOf(site),
     from: nameIn(site),
     message: `"${site.label}" finished on a different input than it would get now. Maps and tests must be pure.`,
+  }),
+  needs: (site: Site): ResumeProblem => ({
+    reason: "input",
+    step: handleOf(site),
+    from: nameIn(site),
+    message: `"${site.label}" finished with other needs than it would get now.`,
+  }),
+  round: (loop: Site, unfinished: Site | undefined): ResumeProblem => ({
+    reason: unfinished ? "order" : "input",
+    step: handleOf(unfinished ?? loop),
+    from: nameIn(loop),
+    message: `A round of "${loop.label}" has finished${unfinished ? ` without "${unfinished.label}"` : ", and would now give another result"}. If this is accepted, finished rounds stay as they are.`,
+  }),
+  repairInLoop: (loop: Site): ResumeProblem => ({
+    reason: "handled",
+    step: handleOf(loop),
+    from: nameIn(loop),
+    message: `"${loop.label}" has gone on from a failure, on which its later rounds depend, so that cannot be repaired by itself.`,
+  }),
+  released: (resource: Site): ResumeProblem => ({
+    reason: "input",
+    step: handleOf(resource),
+    from: nameIn(resource),
+    message: `"${resource.label}" has finished and given up its resource, and would now do other work or give another result.`,
+  }),
+  owed: (saga: Site): ResumeProblem => ({
+    reason: "route",
+    step: handleOf(saga),
+    message: `"${saga.label}" is neither complete nor undone, and the run would no longer come to it.`,
+  }),
+  undoGone: (undo: StoredStep, steps: ReadonlyMap<string, StoredStep>): ResumeProblem => {
+    const name = storedName(
+      [...steps.values()].find((step) => has(step, "named") && step.within?.includes(undo.id)) ?? undo,
+    );
+    return {
+      reason: "removed",
+      step: name,
+      message: `The saga or resource that "${name}" was in is neither complete nor undone, and the code no longer has what undoes or releases that step.`,
+    };
+  },
+  intoUndone: (site: Site): ResumeProblem => ({
+    reason: "moved",
+    step: handleOf(site),
+    from: nameIn(site),
+    message: `"${site.label}" has finished, and has moved into a saga that has been undone. If this is accepted, it runs again.`,
+  }),
+  movedSaga: (site: Site): ResumeProblem => ({
+    reason: "moved",
+    step: handleOf(site),
+    from: nameIn(site),
+    message: `"${site.label}" has finished for an item, and has moved into or out of a saga. If this is accepted, it runs again.`,
   }),
   items: (list: Site, finished: string): ResumeProblem => ({
     reason: "items",

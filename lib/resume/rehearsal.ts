@@ -1,8 +1,10 @@
 // Takes a stored run through the new code without calling a stage: maps and tests are evaluated, finished work gives its
 // stored result, and whatever lies behind unfinished work is looked through for work that has finished too early.
+
 import type { Context } from "../pipeline/context.ts";
 import type { StageError } from "../pipeline/errors.ts";
 import { has, isNamed } from "../pipeline/kinds.ts";
+import { isNeeded, needsOf } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { blame, branchInput, isRecoverable, join, route, timeoutOf } from "../pipeline/semantics.ts";
 import { childOf, listsAround, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
@@ -15,10 +17,13 @@ import { ServiceFault } from "../store/fault.ts";
 import type { StoredStep } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { callMayBeRunning } from "../store/leases.ts";
+import { restartIdOf } from "../store/loops.ts";
+import { digestOfNeeds } from "../store/needs.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, withUnfinished } from "./pass.ts";
 import { handleOf, PROBLEMS } from "./problems.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
+import { rehearseSaga } from "./saga-rehearsal.ts";
 import { checkTwins } from "./twin-taps.ts";
 
 /** Reports finished work that lies behind an obstacle. */
@@ -59,14 +64,23 @@ export function repair(
   item = holder,
 ): void {
   const lists = listsAround(scope);
+  const loops = lists.filter((list) => list.kind === "loop");
+  const stuck = loops.find((loop) => walk(childOf(loop)).includes(scope));
+  if (stuck) {
+    findings.object(PROBLEMS.repairInLoop(stuck), { item, id: idOf(scope), site: stuck });
+    return;
+  }
   const own = [scope, ...scope.children.slice(1).flatMap((child) => walk(child))].filter(hasGenerations);
   for (const site of own) findings.amend(item.path, idOf(site), { generation: execution });
-  for (const site of downstreamOf(scope).slice(1)) {
+  for (const site of downstreamOf(scope, "keepRounds").slice(1)) {
     // A list around the scope has not changed its mind about any other item.
     const depth = lists.includes(site)
       ? lists.indexOf(site) + 1
       : listsAround(site).filter((list) => lists.includes(list)).length;
     findings.amend(holder.path.slice(0, depth), idOf(site), { generation: execution });
+  }
+  for (const loop of loops) {
+    findings.amend(holder.path.slice(0, lists.indexOf(loop)), restartIdOf(idOf(loop)), { generation: execution });
   }
   findings.repaired = true;
 }
@@ -99,6 +113,17 @@ function compute(
   });
 }
 
+/** The digest of what a stage would get as its needs. */
+async function needsDigest(pass: RehearsalPass, site: Site, visit: ItemVisit): Promise<string | undefined> {
+  const resultOf = (source: Site, within: ItemVisit | undefined): LazyValue | undefined =>
+    within && (within.results.get(source)?.value ?? resultOf(source, within.outer));
+  const needs = needsOf(site).map(
+    ([name, source]) => [name, typeof source === "string" ? pass[source] : resultOf(source, visit)] as const,
+  );
+  if (needs.length === 0) return undefined;
+  return needs.every(([, value]) => value) ? digestOfNeeds(needs as [string, LazyValue][]) : "";
+}
+
 async function call(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVisit): Promise<Flow> {
   const { findings, idOf, store, hindsight } = pass;
   const { item } = visit;
@@ -116,6 +141,8 @@ async function call(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVis
   if (entry?.done) {
     if (obstacle) objectTo(pass, obstacle, site, item);
     else if (entry.input !== digest) findings.object(PROBLEMS.input(site), { item, id, site });
+    else if (entry.needs !== (await needsDigest(pass, site, visit)))
+      findings.object(PROBLEMS.needs(site), { item, id, site });
     if (pass.madeAlternatives.has(site)) findings.object(PROBLEMS.madeAlternative(site), { item, id, site });
     if (obstacle?.reason !== "bypassed") tally.reused++;
     pass.unknownConfigs.reused(site, id, item);
@@ -248,7 +275,22 @@ async function inOrder(
 
 /** What would come of one step. */
 export async function rehearse(pass: RehearsalPass, site: Site, flow: Flow, visit: ItemVisit): Promise<Flow> {
+  const result = await outcomeOf(pass, site, flow, visit);
+  if (isNeeded(site)) visit.results.set(site, result);
+  return result;
+}
+
+async function outcomeOf(pass: RehearsalPass, site: Site, flow: Flow, visit: ItemVisit): Promise<Flow> {
   switch (site.kind) {
+    case "runInput":
+    case "previous": {
+      const value = pass[site.kind];
+      return { value, obstacle: flow.obstacle ?? (value ? undefined : { reason: "unfinished", cause: site }) };
+    }
+    case "loop":
+      return pass.rehearseLoop(pass, site, flow, visit);
+    case "saga":
+      return rehearseSaga(pass, site, flow, visit, (child, input) => rehearse(pass, child, input, visit));
     case "stage":
     case "callback":
     case "task":
@@ -276,6 +318,7 @@ export async function rehearse(pass: RehearsalPass, site: Site, flow: Flow, visi
     case "recover":
       return fallBack(pass, site, flow, visit);
     case "retry":
+    case "undo":
       return rehearse(pass, childOf(site), flow, visit);
     case "poll":
       return poll(pass, site, flow, visit);

@@ -9,16 +9,19 @@ export function hasGenerations(site: Site): boolean {
   return keepsEntries(site) && !has(site, "repeats");
 }
 
-/** A site, and everything whose input or whose running depends on it. */
-export function downstreamOf(site: Site): Site[] {
+/** A site, and everything whose input or whose running depends on it. The rounds of a loop start again, unless they are kept. */
+export function downstreamOf(site: Site, rounds?: "keepRounds"): Site[] {
   const found = [site];
   let child = site;
   for (const scope of ancestors(site)) {
     const decides = has(scope, "fallsBack") ? child === scope.children[0] : scope.kind === "each" && scope.tolerate;
-    if (decides) found.push(scope);
+    if (decides || has(scope, "relayed") || scope.kind === "undo") found.push(scope);
+    // A resource that has been released has to be acquired again.
+    const startsAgain = scope.kind === "loop" ? !rounds : scope.kind === "saga" && scope.role === "resource";
+    if (startsAgain) found.push(...walk<Site>(scope));
     const later = traitsOf(scope).children === "inOrder" ? scope.children.slice(scope.children.indexOf(child) + 1) : [];
     found.push(...later.flatMap((next) => walk(next)));
     child = scope;
   }
-  return found.filter(hasGenerations);
+  return [...new Set(found)].filter(hasGenerations);
 }

@@ -58,7 +58,7 @@ async function mayBeWorking(
 ): Promise<boolean> {
   const sinceMs = now() - endedAt;
   if (holder.hostId !== hostId || sinceMs > MOST_RESOURCES.timeoutMs + STARTUP_MS) return false;
-  const wasCutOff = status === "STOPPED" || status === "TIMED_OUT";
+  const wasCutOff = [status, record.status].some((ended) => ended === "STOPPED" || ended === "TIMED_OUT");
   const hasSiblings = record.layout.some(({ kind, branch }) => kind === "each" || branch !== undefined);
   // An execution that ends by itself has waited for its only branch.
   if (!wasCutOff && !hasSiblings) return false;

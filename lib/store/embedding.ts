@@ -15,6 +15,7 @@ export type CallStep = (
   item: readonly number[],
   input: unknown,
   context: Context,
+  needs?: Readonly<Record<string, unknown>>,
 ) => unknown;
 
 /** What a handler works with. Storage that is left out comes from the function's environment. */

@@ -52,6 +52,8 @@ export interface CallEntry extends Common {
   readonly history: readonly Call[];
   /** The digest of the input. */
   readonly input: string;
+  /** The digest of what the stage needed, if it has `needs`. */
+  readonly needs?: string;
   /** The start of the input's JSON, for people. In a list, only a failed item has it. */
   readonly preview?: string;
   /** The input of a call that failed, unless the preview or the item of its list is all of it. */
@@ -79,12 +81,113 @@ export interface RoundEntry extends Common {
   readonly failures: readonly number[];
   /** Which policy allowed this round, unless the scope gave up; until it starts, the error to give if it is too late. */
   readonly retry?: { readonly policy: number; readonly delayMs: number; readonly after?: Failure };
+  /** Present if the scope is a saga, whose rounds are its attempts. */
+  readonly saga?: SagaState;
+}
+
+/** What has become of a saga's latest attempt. */
+export interface SagaState {
+  /** Only a resource is ever releasing, which is when its body has finished. */
+  readonly status: "open" | "releasing" | "done" | "undoing" | "undone";
+  readonly revision: number;
+  /** The id of the attempt's undo log, and its record in the log around it. */
+  readonly log: string;
+  readonly listed: { readonly log: string; readonly key: string };
+  /** The attempts of the sagas around it. */
+  readonly within: string;
+  /** An earlier attempt has left entries. */
+  readonly again?: true;
+  /** Once it has finished or failed: in which term, under which epoch, and on an input with which digest. */
+  readonly endedIn?: Term;
+  readonly under?: Epoch;
+  readonly input?: string;
+  readonly value?: Ref;
+  /** Absent if it was cut off by a stop, or by a failure beside it. */
+  readonly failure?: Failure;
+}
+
+/** The round that a `withRetry`, `poll`, loop or saga is in. */
+export interface Round {
+  readonly round: number;
+  readonly epoch: Epoch;
+  readonly since: number;
+  readonly failures: readonly number[];
+  /** What it adds to the idempotency keys of the steps in it. */
+  readonly salt?: string;
+  /** This is an undo step of that attempt of a saga. */
+  readonly undoing?: true;
+}
+
+/** Where a step ran: the indices of its items, and the rounds around it by step id. */
+export interface Surroundings {
+  readonly items: readonly number[];
+  readonly rounds: Readonly<Record<string, Round>>;
+}
+
+/** A step with an undo, or the acquiring of a resource, has started. */
+export interface UndoEntry extends Common, Surroundings {
+  readonly kind: "undo";
+  readonly revision: number;
+  /** The id of the undo log of the attempt that started it. */
+  readonly log: string;
+  readonly input: Ref;
+  readonly output?: Ref;
+  readonly undone?: true;
+}
+
+/** The id under which the `UndoEntry` of an `undo` or a `withResource` is stored. */
+export function undoIdOf(step: string): string {
+  return `!undo ${step}`;
+}
+
+/** Where a loop is. */
+export interface Bookmark {
+  /** How many rounds have finished, and the input of the next, unless that is the first. */
+  round: number;
+  input?: Ref;
+  /** Of those rounds together: the bytes of their results, and the failures that they absorbed. */
+  bytes: number;
+  absorbed: number;
+  /** The loop has run before, and its rounds have left entries. */
+  readonly again?: true;
+}
+
+/** A loop that has begun. It is brought up to date every few rounds, and has the output once it is done. */
+export interface LoopEntry extends Common, Readonly<Bookmark> {
+  readonly kind: "loop";
+  readonly value?: Ref;
+}
+
+/** A round has ended. It is kept under the id of the loop, among the entries of the round. */
+export interface LoopRoundEntry extends Common {
+  readonly kind: "loopRound";
+  /** The digest of its input. */
+  readonly input: string;
+  readonly isLast?: boolean;
+  /** The input of the next round, or the output of a `loop`. */
+  readonly next?: Ref;
+  /** What the body of a `paginate` gave, and its bytes. */
+  readonly result?: Ref;
+  readonly bytes: number;
+  readonly absorbed?: number;
+  /** The term in which its fetch gave something that is no page, and the epoch since which it has been fetched again. */
+  readonly spoiledIn?: Term;
+  readonly floor?: Epoch;
+}
+
+/** A result that a later stage needs, or the job's previous output with the run that it is from. */
+export interface KeptEntry extends Common {
+  readonly kind: "kept";
+  readonly value: Ref;
+  readonly from?: string;
 }
 
 /** When a `sleep` ends. */
 export interface SleepEntry extends Common {
   readonly kind: "sleep";
   readonly until: number;
+  /** For a `sleepUntil`, the digest of the input that gave that time. */
+  readonly input?: string;
 }
 
 /** A tap has finished or failed, or an `orElse` has settled on its alternative. */
@@ -133,7 +236,18 @@ export interface HandoffEntry extends Common {
 }
 
 /** Anything that a run stores about a step. */
-export type Entry = CallEntry | RoundEntry | SleepEntry | MarkEntry | ListEntry | ToleratedEntry | HandoffEntry;
+export type Entry =
+  | CallEntry
+  | RoundEntry
+  | SleepEntry
+  | MarkEntry
+  | ListEntry
+  | ToleratedEntry
+  | HandoffEntry
+  | UndoEntry
+  | LoopEntry
+  | LoopRoundEntry
+  | KeptEntry;
 
 /** The entries of one item, or of the steps outside lists, by step id. */
 export type Entries = Record<string, Entry>;

@@ -51,10 +51,13 @@ export class StillRunning extends ServiceFault {
 export class WaitingForLimit extends ServiceFault {
   /** The name that the retrier with the right delay lists. */
   readonly retriedAs: string;
+  /** About how long to stay away. */
+  readonly ms: number;
 
-  constructor(limit: string, retriedAs: string) {
+  constructor(limit: string, retriedAs: string, ms: number) {
     super("go on yet", {});
     this.message = `Waiting for limit "${limit}"`;
     this.retriedAs = retriedAs;
+    this.ms = ms;
   }
 }

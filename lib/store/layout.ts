@@ -8,6 +8,8 @@ export interface StoredStep {
   readonly kind: Site["kind"];
   /** Its name, if that is no longer the one in its id. */
   readonly name?: string;
+  /** For a loop or saga, the combinator that made it. An implicit saga has none. */
+  readonly role?: string;
   /** The ids of the steps around it, outermost first. */
   readonly within?: readonly string[];
   /** Those of them in whose alternative it lies. */

@@ -6,6 +6,7 @@ import type { Codecs, Json } from "./encoding.ts";
 import { type Entry, type EntryStore, entryKey, type ItemPath, parseEntryKey } from "./entries.ts";
 import { entryOfFormat1 } from "./format1.ts";
 import type { ValueStore } from "./lazy-value.ts";
+import { roundId } from "./loops.ts";
 import { type Expression, type Fields, Table } from "./table.ts";
 
 /** Where a job keeps its runs. */
@@ -89,6 +90,14 @@ export class RunStore implements EntryStore, ValueStore {
   async *entries(prefix = ""): AsyncGenerator<FoundEntry> {
     for await (const item of this.table.query(this.common.pk, prefix)) {
       if (!String(item.sk).startsWith("!")) yield { ...parseEntryKey(item.sk as string), entry: entryIn(item) };
+    }
+  }
+
+  /** A step's entries for the rounds of a loop, or for the items in those, up to but not including `to`. */
+  async *rounds(step: string, path: ItemPath, from: number, to: number): AsyncGenerator<FoundEntry> {
+    const [first, last] = [entryKey(step, [...path, roundId(from)]), `${entryKey(step, [...path, roundId(to - 1)])}~`];
+    for await (const item of from < to ? this.table.between(this.common.pk, first, last) : []) {
+      yield { ...parseEntryKey(item.sk as string), entry: entryIn(item) };
     }
   }
 

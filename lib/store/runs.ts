@@ -88,6 +88,8 @@ export interface RunRecord {
   /** How many times `--from` or a repair has run finished work again. */
   readonly generation: number;
   readonly layout: Layout;
+  /** A state of its owner watches for a stop, so that its sagas can undo first. */
+  readonly watched?: true;
   /** Refers to the `Amendments`. */
   readonly amendments?: Ref;
   readonly accepted?: readonly Acceptance[];

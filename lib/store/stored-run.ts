@@ -1,12 +1,18 @@
 // A run as it is stored, read item by item. It goes by the run's record, since the code may have changed.
-import { has } from "../pipeline/kinds.ts";
+
+import { pool } from "../pipeline/eventually.ts";
+import { type Flag, has } from "../pipeline/kinds.ts";
 import { type Amendments, counts, isFinished, requiredEpoch } from "./amendments.ts";
-import { type Entries, type Entry, entryKey, type ItemPath, type ListEntry } from "./entries.ts";
+import { type Entries, type Entry, entryKey, type ItemPath, type ListEntry, type LoopRoundEntry } from "./entries.ts";
 import type { Epoch } from "./epochs.ts";
 import { Journal, type StoredPage } from "./journal.ts";
 import { type Layout, type StoredStep, UNKNOWN_CONFIG } from "./layout.ts";
+import { BOOKMARK_EVERY, floorOf, roundId, roundOf } from "./loops.ts";
 import { loadIds } from "./manifest.ts";
 import type { RunStore } from "./run-store.ts";
+import { TRANSFERS } from "./run-store.ts";
+
+const ROUNDS_AT_ONCE = 500;
 
 /** What all the items of a stored run share. */
 export class StoredRun {
@@ -27,9 +33,17 @@ export class StoredRun {
     }
   }
 
-  /** The ids of the lists around a step, outermost first. */
+  /** The ids of the lists and loops around a step, outermost first. */
   listsAround({ within = [] }: StoredStep): string[] {
-    return within.filter((id) => this.steps.get(id)?.kind === "each");
+    return within.filter((id) => this.#is(id, "itemized"));
+  }
+
+  /** Whether a step's entries have table items of their own even in a list. Format 1 did not say which steps' do. */
+  isInTable(step: StoredStep): boolean {
+    const host = step.within?.findLast((id) => this.#is(id, "ownStates"));
+    return (
+      has(step, "ownStates") || step.config === UNKNOWN_CONFIG || (host !== undefined && this.#is(host, "relayed"))
+    );
   }
 
   /** The steps whose innermost list is this one, or that are in no list. */
@@ -40,8 +54,20 @@ export class StoredRun {
   /** The steps outside lists. */
   async root(): Promise<StoredItem> {
     const entries: Entries = {};
-    for await (const { step, path, entry } of this.store.entries()) if (path.length === 0) entries[step] = entry;
+    // The rounds of a loop would make one query over the whole run long.
+    if ([...this.steps.keys()].some((id) => this.#is(id, "relayed"))) {
+      const members = this.membersOf(undefined);
+      const found = await pool(members.length, TRANSFERS, (at) => this.store.get((members[at] as StoredStep).id, []));
+      for (const [at, { id }] of members.entries()) if (found[at]) entries[id] = found[at] as Entry;
+    } else {
+      for await (const { step, path, entry } of this.store.entries()) if (path.length === 0) entries[step] = entry;
+    }
     return new StoredItem(this, [], entries, []);
+  }
+
+  #is(id: string, trait: Flag): boolean {
+    const step = this.steps.get(id);
+    return step !== undefined && has(step, trait);
   }
 }
 
@@ -79,12 +105,48 @@ export class StoredItem {
 
   /** An item of a list in this one. */
   child(list: string, id: string, entries: Entries): StoredItem {
-    return new StoredItem(this.run, [...this.path, id], entries, this.#roundsAround(list));
+    const own = entries[list];
+    const floor = own?.kind === "loopRound" ? floorOf(own, Infinity) : undefined;
+    return new StoredItem(this.run, [...this.path, id], entries, [
+      ...this.#roundsAround(list),
+      ...(floor ? [floor] : []),
+    ]);
+  }
+
+  /** How many rounds a loop has begun, since it last started from its first. */
+  async roundCount(loop: string): Promise<number> {
+    const entry = this.entries[loop];
+    if (entry?.kind !== "loop") return 0;
+    if (entry.done) return entry.round;
+    let count = entry.round;
+    for await (const found of this.run.store.rounds(loop, this.path, count, count + BOOKMARK_EVERY)) {
+      const { entry: ended, path } = found;
+      if (roundOf(path) > count || !this.child(loop, roundId(count), { [loop]: ended }).finished(loop)) break;
+      if ((ended as LoopRoundEntry).isLast) return count + 1;
+      count++;
+    }
+    return count + 1;
+  }
+
+  /** Some rounds of a loop in order, with their numbers, up to but not including `to`. */
+  async *rounds(loop: string, from: number, to: number): AsyncGenerator<readonly [number, StoredItem]> {
+    const ids = [loop, ...this.run.membersOf(loop).map(({ id }) => id)];
+    for (let start = from; start < to; start += ROUNDS_AT_ONCE) {
+      const found = Array.from({ length: Math.min(ROUNDS_AT_ONCE, to - start) }, (): Entries => ({}));
+      const read = async (id: string): Promise<void> => {
+        for await (const { path, entry } of this.run.store.rounds(id, this.path, start, start + found.length)) {
+          if (path.length === this.path.length + 1) (found[roundOf(path) - start] as Entries)[id] = entry;
+        }
+      };
+      await Promise.all(ids.map(read));
+      for (const [at, entries] of found.entries()) yield [start + at, this.child(loop, roundId(start + at), entries)];
+    }
   }
 
   /** The items of a list that have any entries, in no order, those that it no longer has included. */
   async *items(list: string): AsyncGenerator<StoredItem> {
     const entry = this.entries[list];
+    if (entry?.kind === "loop") for await (const [, round] of this.current(list)) yield round;
     if (entry?.kind !== "list") return;
     const inTable = await this.#entriesInTable(list);
     for await (const [id, entries] of new Journal(this.run.store, list, this.path).items(entry, (page) =>
@@ -101,7 +163,7 @@ export class StoredItem {
     for (const step of this.run.membersOf(list)) {
       if (has(step, "named") && wanted(step) && this.finished(step.id)) return step;
       const isWorthReading = (inner: StoredStep): boolean => !!inner.within?.includes(step.id) && wanted(inner);
-      if (step.kind !== "each" || ![...this.run.steps.values()].some(isWorthReading)) continue;
+      if (!has(step, "itemized") || ![...this.run.steps.values()].some(isWorthReading)) continue;
       for await (const item of this.items(step.id)) {
         const found = await item.findFinished(wanted, step.id);
         if (found) return found;
@@ -112,6 +174,7 @@ export class StoredItem {
 
   /** The items that a list now has and that have any entries, with their indices, in no order. */
   async *current(list: string): AsyncGenerator<readonly [number, StoredItem]> {
+    if (this.entries[list]?.kind === "loop") return yield* this.rounds(list, 0, await this.roundCount(list));
     const ids = await loadIds(this.run.store, this.entries[list] as ListEntry);
     const indexOf = new Map(ids.map((id, index) => [id, index]));
     for await (const item of this.items(list)) {
@@ -132,7 +195,7 @@ export class StoredItem {
   ): Promise<void> {
     const steps = this.run.membersOf(list);
     const inherited = visit(this, steps, indices, outer);
-    for (const { id } of steps.filter((step) => this.entries[step.id]?.kind === "list")) {
+    for (const { id } of steps.filter((step) => has(step, "itemized") && this.entries[step.id])) {
       for await (const [index, item] of itemsOf(this, id, indices)) {
         await item.visit(visit, itemsOf, { list: id, indices: [...indices, index], outer: inherited });
       }
@@ -148,11 +211,9 @@ export class StoredItem {
     return rounds;
   }
 
-  /** Steps with states of their own keep their entries in the table. Format 1 did not say which steps those are. */
   async #entriesInTable(list: string): Promise<Map<string, Entries>> {
     const found = new Map<string, Entries>();
-    const isInTable = (step: StoredStep): boolean => has(step, "ownStates") || step.config === UNKNOWN_CONFIG;
-    for (const { id } of this.run.membersOf(list).filter(isInTable)) {
+    for (const { id } of this.run.membersOf(list).filter((step) => this.run.isInTable(step))) {
       const prefix = this.path.length > 0 ? `${entryKey(id, this.path)}.` : entryKey(id, []);
       for await (const { path, entry } of this.run.store.entries(prefix)) {
         const item = path[this.path.length];

@@ -102,6 +102,15 @@ export class Table {
     return response && unmarshall(response.Attributes ?? {});
   }
 
+  /** Sets some attributes of an item, making it if it is not there, and gives all of them. */
+  async set(key: Key, fields: Fields): Promise<Fields> {
+    const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+    const change = `SET ${given.map(([name]) => `#${name} = :${name}`).join(", ")}`;
+    return (
+      (await this.update(key, [change, Object.fromEntries(given.map(([name, value]) => [`:${name}`, value]))])) ?? {}
+    );
+  }
+
   /** Deletes an item, if it is there and meets the condition. */
   async delete(key: Key, condition: Expression = ["attribute_exists(#pk)"]): Promise<void> {
     const command = new DeleteItemCommand({

@@ -1,4 +1,5 @@
 // Renders Task states: their payloads, and where their errors go.
+
 import { UsageError } from "../pipeline/errors.ts";
 import { listsAround, type Site } from "../pipeline/site.ts";
 import {
@@ -27,6 +28,7 @@ import type {
   Start,
   StateData,
 } from "./protocol.ts";
+import { WATCH_COMMENT } from "./protocol.ts";
 import {
   ERRAND_RETRIERS,
   LANE_RETRIERS,
@@ -40,7 +42,10 @@ import {
 const invokeIn = (partition = "aws"): string => `arn:${partition}:states:::lambda:invoke`;
 
 /** The variable in which our state waits while a supplied state runs. */
-export const variableOf = ({ site }: SuppliedState): string => `stepline${site.id}`;
+export function variableOf({ plan }: Renderer, state: SuppliedState): string {
+  // An undo step has states in each saga around it, and an inner scope may not assign an outer one's variable.
+  return `stepline${plan.states.indexOf(state)}`;
+}
 
 /** A Task state that fills a `task` with an existing Lambda function. */
 export function lambdaTask(functionArn: string, partition?: string): Asl {
@@ -95,6 +100,7 @@ function rescuesOfTask(renderer: Renderer, state: TaskState): Asl[] {
   const [op] = ops;
   const Next = names.get(rescue as State);
   if (op?.kind === "open") return [{ ErrorEquals: [DUPLICATE], Output: {}, Next }];
+  if (op?.kind === "watch") return [{ ErrorEquals: ["States.Timeout"], Next }];
   if (op?.kind === "errand") return [{ ErrorEquals: CRASH_ERRORS, Output: crashedErrand(), Next }];
   if (op?.kind === "send") {
     const caught = handlersOf(op.site).length > 0 ? ["States.ALL"] : ["States.Timeout", READY];
@@ -143,7 +149,7 @@ export function renderTask(renderer: Renderer, state: TaskState, result: string)
     shape: plan.shape,
     retries: expression("$states.context.State.RetryCount"),
     redrives: expression(REDRIVES),
-    ...(op?.kind === "send" && { token: expression("$states.context.Task.Token") }),
+    ...((op?.kind === "send" || op?.kind === "watch") && { token: expression("$states.context.Task.Token") }),
     ...(starts ? { start: startOf(renderer) } : { state: expression("$states.input") }),
   };
   const isLimited = state.step !== undefined && state.ops.some((one) => one.kind === "stage" && one.site.limits);
@@ -157,6 +163,12 @@ export function renderTask(renderer: Renderer, state: TaskState, result: string)
       Resource: `${invokeIn(renderer.partition)}.waitForTaskToken`,
       TimeoutSeconds: wholeSeconds(op.site.timeoutMs),
       Output: { ...kept("$states.input"), reply: expression("$states.result") } satisfies Template<StateData>,
+    }),
+    ...(op?.kind === "watch" && {
+      Comment: WATCH_COMMENT,
+      Resource: `${invokeIn(renderer.partition)}.waitForTaskToken`,
+      ...(plan.job.timeoutMs && { TimeoutSeconds: wholeSeconds(plan.job.timeoutMs) }),
+      Output: {},
     }),
     Retry: [...(state.retry ? retriersOf(state.retry) : []), ...(isLimited ? LIMIT_RETRIERS : []), ...services],
     ...listed("Catch", [...catches(renderer, state), ...yields(renderer, state), ...rescuesOfTask(renderer, state)]),
@@ -174,7 +186,7 @@ export function renderSupplied(renderer: Renderer, state: SuppliedState): Asl {
     throw notOnExpress(site, "waits for a job or a token");
   }
   const { End: _end, Next: _next, Catch: _catch, Output = expression("$states.result"), ...rest } = supplied;
-  const variable = `$${variableOf(state)}`;
+  const variable = `$${variableOf(renderer, state)}`;
   return {
     ...rest,
     ...(rest.Retry === SERVICE_RETRIERS && { Retry: patienceOf(site) }),

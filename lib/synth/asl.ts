@@ -15,17 +15,19 @@ import {
   type Template,
 } from "./asl-parts.ts";
 import { withQueue } from "./asl-queue.ts";
+import { errandInput, renderLegs, renderRelayErrands, renderWatched } from "./asl-relay.ts";
 import { catches, renderSupplied, renderTask, variableOf } from "./asl-tasks.ts";
-import { type ChoiceState, type MapState, type ParallelState, reachable, type State } from "./flow.ts";
+import { TIMED_OUT } from "./error-names.ts";
+import { type ChoiceState, isDistributed, type MapState, type ParallelState, reachable, type State } from "./flow.ts";
 import { checkDefinitionSize, checkPlan, INLINE_MAP_WIDTH } from "./limits.ts";
 import type { Plan } from "./plan.ts";
-import type { Dispatch, LaneData, Return, SavedPosition, StateData, Wave } from "./protocol.ts";
-import { retriersOf } from "./retriers.ts";
+import type { LaneData, Return, SavedPosition, StateData, Wave } from "./protocol.ts";
+import { retriersOf, wholeSeconds } from "./retriers.ts";
 import { nameStates } from "./state-names.ts";
 
 /** An Express machine has no history to fill, and no Distributed Map. */
 function isRendered({ type }: Renderer, state: State): boolean {
-  return type !== "express" || state.type !== "map" || state.mode !== "distributed";
+  return type !== "express" || !isDistributed(state);
 }
 
 function renderChoice(renderer: Renderer, state: ChoiceState): Asl {
@@ -35,7 +37,7 @@ function renderChoice(renderer: Renderer, state: ChoiceState): Asl {
     Condition: expression(`${input("route")} = ${index}`),
     // A supplied state gets the bare input, so our own state waits in a variable.
     ...(target.type === "supplied" && {
-      Assign: { [variableOf(target)]: kept("$states.input") },
+      Assign: { [variableOf(renderer, target)]: kept("$states.input") },
       Output: expression(input("plain")),
     }),
     Next: names.get(target),
@@ -58,28 +60,41 @@ function renderParallel(renderer: Renderer, state: ParallelState, valueOnly: boo
 }
 
 function renderErrands(renderer: Renderer, { inner }: MapState): Asl {
-  const dispatch = "$states.context.Map.Item.Value";
   const lane = passed<LaneData>("$states.input", "position", "wave", "lane");
   return {
     Type: "Map",
     Items: expression(input("dispatches")),
-    ItemSelector: {
-      ...lane,
-      ...passed<Dispatch>(dispatch, "route", "value"),
-      position: expression(`$merge([${input("position")}, ${inside<Dispatch>(dispatch, "position")}])`),
-    },
+    ItemSelector: { ...lane, ...errandInput() },
     MaxConcurrency: INLINE_MAP_WIDTH,
     ItemProcessor: { ProcessorConfig: { Mode: "INLINE" }, ...renderGraph(renderer, inner, false) },
     Output: { ...lane, returns: expression("$states.result") } satisfies Template<LaneData>,
   };
 }
 
-function renderLanes(renderer: Renderer, { site, mode, inner, next }: MapState): Asl {
+/** No two Distributed Maps may share a label, and the machine's role finds their children by its first word. */
+function labelOf({ plan }: Renderer, state: MapState): string {
+  const nth = plan.states
+    .filter((other) => isDistributed(other) && (other as MapState).site === state.site)
+    .indexOf(state);
+  return `list${state.site.id}${nth > 0 ? `x${nth}` : ""}`;
+}
+
+function renderMap(renderer: Renderer, state: MapState): Asl {
+  if (state.mode === "errands") return renderErrands(renderer, state);
+  if (state.mode === "inline" || state.mode === "distributed") return renderLanes(renderer, state);
+  const inner = renderGraph(renderer, state.inner, false);
+  return state.mode === "legs"
+    ? renderLegs(renderer, state, inner, labelOf(renderer, state))
+    : renderRelayErrands(renderer, state, inner);
+}
+
+function renderLanes(renderer: Renderer, state: MapState): Asl {
+  const { mode, inner, next } = state;
   const before: Template<StateData> = { ...kept("$states.input"), asOf: expression(REDRIVES) };
   const distributed = mode === "distributed";
   return {
     Type: "Map",
-    ...(distributed && { Label: `list${site.id}` }),
+    ...(distributed && { Label: labelOf(renderer, state) }),
     Items: expression(input("lanes")),
     ItemSelector: {
       ...passed<LaneData>("$states.input", "position", "wave"),
@@ -113,7 +128,15 @@ function renderState(renderer: Renderer, state: State, valueOnly: boolean): Asl 
     case "parallel":
       return renderParallel(renderer, state, valueOnly);
     case "map":
-      return state.mode === "errands" ? renderErrands(renderer, state) : renderLanes(renderer, state);
+      return renderMap(renderer, state);
+    case "watched":
+      return renderWatched(
+        renderer,
+        state,
+        state.branches.map((branch) => renderGraph(renderer, branch, false)),
+      );
+    case "timedOut":
+      return { Type: "Fail", Error: TIMED_OUT };
     case "supplied":
       return renderSupplied(renderer, state);
     case "wait":
@@ -123,7 +146,10 @@ function renderState(renderer: Renderer, state: State, valueOnly: boolean): Asl 
     case "succeed": {
       const errand = expression(inside<SavedPosition>(input("position"), "errand"));
       const returned: Template<Return> = { value: expression(input("value")), errand };
-      return { Type: "Succeed", Output: state.gives === "report" ? expression(input("lane")) : returned };
+      return {
+        Type: "Succeed",
+        Output: { report: expression(input("lane")), return: returned, nothing: 0 }[state.gives],
+      };
     }
   }
 }
@@ -134,7 +160,7 @@ function renderGraph(renderer: Renderer, start: State, isBranch: boolean): Asl {
     .filter((state) => isRendered(renderer, state))
     .map((state) => {
       const transition = state.next ? { Next: names.get(state.next) } : { End: true };
-      const hasTransition = state.type !== "choice" && state.type !== "succeed";
+      const hasTransition = !["choice", "succeed", "timedOut"].includes(state.type);
       return [
         names.get(state),
         { ...renderState(renderer, state, isBranch && !state.next), ...(hasTransition && transition) },
@@ -150,6 +176,7 @@ export function synthesize(plan: Plan, bindings: Bindings): Asl {
   const definition = {
     Comment: `stepline job ${plan.job.name}`,
     QueryLanguage: "JSONata",
+    ...(plan.job.timeoutMs && !plan.watched && { TimeoutSeconds: wholeSeconds(plan.job.timeoutMs) }),
     ...withQueue(renderer, renderGraph(renderer, plan.start, false)),
   };
   checkDefinitionSize(plan, definition);

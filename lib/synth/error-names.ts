@@ -18,6 +18,13 @@ export const QUEUED = "Stepline.Queued";
 /** What a state was about to wait for is there already. */
 export const READY = "Stepline.Ready";
 
+/** A branch of a relay has failed, which ends those beside it. */
+export const BRANCH_FAILED = "Stepline.BranchFailed";
+
+/** The run was asked to stop, or its time is up, and it is to wind down. */
+export const STOPPED = "Stepline.Stopped";
+export const TIMED_OUT = "Stepline.TimedOut";
+
 /** The account or the function has no concurrency to spare. */
 export const THROTTLED = "Lambda.TooManyRequestsException";
 

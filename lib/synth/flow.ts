@@ -1,5 +1,7 @@
 import { has, traitsOf } from "../pipeline/kinds.ts";
 import { ancestors, listsAround, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
+import type { Relay } from "./relay.ts";
+import { interpretsSteps } from "./relayed.ts";
 
 /** A scope that takes over when its first child fails. */
 export type FallbackSite = SiteThat<"fallsBack">;
@@ -9,12 +11,15 @@ export type AwaitedSite = SiteOf<"callback" | "task">;
 
 /** One thing that a Lambda does. */
 export type Op =
-  | { readonly kind: "open" | "duplicate" | "close"; readonly site: Site }
+  | { readonly kind: "open" | "duplicate" | "close" | "watch"; readonly site: Site }
+  | { readonly kind: "relay"; readonly site: Site; readonly relay: Relay }
+  // Take a value from outside the tree, or store one for the stages that need it.
+  | { readonly kind: "runInput" | "previous" | "keep"; readonly site: Site }
   | { readonly kind: "stage"; readonly site: SiteOf<"stage"> }
   | { readonly kind: "constant"; readonly site: SiteOf<"constant"> }
   | { readonly kind: "map"; readonly site: SiteOf<"map"> }
   | { readonly kind: "tap"; readonly site: SiteOf<"tap"> }
-  | { readonly kind: "sleep"; readonly site: SiteOf<"sleep"> }
+  | { readonly kind: "sleep" | "sleepUntil"; readonly site: SiteOf<"sleep"> }
   | { readonly kind: "route"; readonly site: SiteOf<"choice" | "either"> }
   // Keep the current value under a site, and bring it back.
   | { readonly kind: "hold" | "restore"; readonly site: Site }
@@ -71,11 +76,19 @@ export interface ParallelState extends Common {
   readonly catchers: readonly Catcher[];
 }
 
-/** Runs the lanes of a list, in this execution or in executions of their own, or runs the errands of a lane. */
+/** The whole job, beside the state that waits for it to be stopped or to run out of time. */
+export interface WatchedState extends Common {
+  readonly type: "watched";
+  readonly branches: readonly State[];
+  /** Where the run winds down. */
+  readonly rescue: State;
+}
+
+/** Runs the lanes of a list, in this execution or in executions of their own; or errands; or the legs of a relay. */
 export interface MapState extends Common {
   readonly type: "map";
-  readonly mode: "inline" | "distributed" | "errands";
-  readonly site: SiteOf<"each">;
+  readonly mode: "inline" | "distributed" | "errands" | "relayErrands" | "legs";
+  readonly site: Site;
   readonly inner: State;
 }
 
@@ -91,10 +104,11 @@ export type State =
   | TaskState
   | ChoiceState
   | ParallelState
+  | WatchedState
   | MapState
   | SuppliedState
-  | (Common & { readonly type: "succeed"; readonly gives: "report" | "return" })
-  | (Common & { readonly type: "wait" | "pass" });
+  | (Common & { readonly type: "succeed"; readonly gives: "report" | "return" | "nothing" })
+  | (Common & { readonly type: "wait" | "pass" | "timedOut" });
 
 /** The states that can directly follow one, once per edge. */
 export function successors(state: State): State[] {
@@ -116,14 +130,25 @@ export function reachable(...starts: State[]): State[] {
 
 /** The first states of the graphs nested in a state. */
 export function nestedGraphs(state: State): readonly State[] {
-  if (state.type === "parallel") return state.branches;
+  if ("branches" in state) return state.branches;
   return state.type === "map" ? [state.inner] : [];
+}
+
+/** Whether a state starts child executions. */
+export function isDistributed(state: State): boolean {
+  return state.type === "map" && (state.mode === "distributed" || state.mode === "legs");
 }
 
 const OPS: Readonly<Record<Op["kind"], { readonly runsUserCode?: true; readonly alone?: true }>> = {
   open: {},
   duplicate: {},
   close: {},
+  watch: { alone: true },
+  relay: { alone: true },
+  runInput: {},
+  previous: {},
+  keep: {},
+  sleepUntil: { runsUserCode: true },
   stage: { runsUserCode: true },
   constant: {},
   map: { runsUserCode: true },
@@ -161,14 +186,14 @@ export function standsAlone({ kind }: Op): boolean {
 
 /** Whether no other branch can be running beside a site. */
 export function runsAlone(site: Site): boolean {
-  return ancestors(site).every((scope) => traitsOf(scope).children !== "sideBySide");
+  return ancestors(site).every((scope) => traitsOf(scope).children !== "sideBySide" && scope.kind !== "each");
 }
 
-/** The scopes that see a failure of this site, innermost first. A list ends the search, and is included. */
-export function handlersOf(site: Site): (SiteThat<"catches"> | SiteOf<"each">)[] {
-  const found: SiteThat<"catches">[] = [];
+/** The scopes that see a failure of this site, innermost first. A list or relay ends the search, and is included. */
+export function handlersOf(site: Site): Site[] {
+  const found: Site[] = [];
   for (let child = site, scope = site.parent; scope; child = scope, scope = scope.parent) {
-    if (scope.kind === "each") return [...found, scope];
+    if (interpretsSteps(scope)) return [...found, scope];
     if (has(scope, "catches") && scope.children[0] === child) found.push(scope);
   }
   return found;

@@ -1,16 +1,18 @@
-// Polls and retries can fill an execution's history, which no handler survives, so their worst case is checked.
+// Polls and retries can fill an execution's history, which no handler survives, so their worst case is worked out.
 
-import { UsageError } from "../pipeline/errors.ts";
 import { has } from "../pipeline/kinds.ts";
 import { limitsOf } from "../pipeline/limit.ts";
 import { walk } from "../pipeline/node.ts";
 import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
-import { retriesInPlace } from "../pipeline/semantics.ts";
+import { retriesInPlace, YEAR_MS } from "../pipeline/semantics.ts";
 import type { Site } from "../pipeline/site.ts";
 import { wholeSeconds } from "./retriers.ts";
 
-/** The longest that an execution lasts. */
-export const YEAR_MS = 365 * 24 * 3600 * 1000;
+/** The history events that a child execution may use. The rest is for the states that are under way, and their retries. */
+export const CHILD_EVENTS = 15_000;
+
+/** An Express execution has no history to fill. */
+export const UNLIMITED_EVENTS = 1e9;
 
 // Of the 25,000, the rest is for the first and last states, and for retries after throttling.
 const BUDGET = 22_000;
@@ -19,6 +21,8 @@ const RETRY = 3;
 const CHOICE_AND_WAIT = 4;
 // A Task of its own and a Choice, Wait or Parallel; a list, callback or task takes about twice that.
 const OTHER = 9;
+// The first and last states of a relay, and enough Maps of legs for a year of states.
+const RELAY = 450;
 
 /** How often a policy can retry before its attempts, its deadline, the execution's year or the history runs out. */
 function mostRetries(policy: RetryPolicy): number {
@@ -33,11 +37,11 @@ function mostRetries(policy: RetryPolicy): number {
   return retries;
 }
 
-function mostEvents(site: Site, leastEverySeconds: number, laneEvents = 0, inPoll = false): number {
-  if (has(site, "ownStates")) return 3 * OTHER + (site.kind === "each" ? laneEvents : 0);
-  const children = site.children.map((child) =>
-    mostEvents(child, leastEverySeconds, laneEvents, inPoll || site.kind === "poll"),
-  );
+/** The most events that a site adds to the run's own history, if each list or relay in it uses `inlineEvents` there. */
+export function mostEvents(site: Site, relays: ReadonlySet<Site>, inlineEvents = 0): number {
+  if (relays.has(site) || has(site, "relayed")) return RELAY + inlineEvents;
+  if (has(site, "ownStates")) return 3 * OTHER + (site.kind === "each" ? inlineEvents : 0);
+  const children = site.children.map((child) => mostEvents(child, relays, inlineEvents));
   const together = children.reduce((sum, events) => sum + events, 0);
   switch (site.kind) {
     case "stage":
@@ -48,16 +52,17 @@ function mostEvents(site: Site, leastEverySeconds: number, laneEvents = 0, inPol
     case "either":
       return OTHER + Math.max(...children);
     case "poll": {
-      const everySeconds = Math.max(leastEverySeconds, wholeSeconds(site.everyMs));
+      const everySeconds = wholeSeconds(site.everyMs);
       return (Math.floor(site.timeoutMs / 1000 / everySeconds) + 1) * (together + CHOICE_AND_WAIT);
     }
     case "retry": {
-      // Every round of a poll using up its retries is too unlikely to refuse a job for.
-      if (inPoll) return together + (retriesInPlace(site) ? 0 : OTHER);
       const retries = site.policies.reduce((sum, policy) => sum + mostRetries(policy), 0);
       return OTHER + together + retries * (retriesInPlace(site) ? RETRY : together);
     }
     case "constant":
+    case "runInput":
+    case "previous":
+    case "undo":
     case "map":
     case "tap":
     case "sleep":
@@ -69,43 +74,21 @@ function mostEvents(site: Site, leastEverySeconds: number, laneEvents = 0, inPol
   }
 }
 
-/** The history events that the lanes of each outermost list may use in the run's own execution, each time it runs. */
-export function inlineLaneEvents(root: Site): number {
-  const fixed = mostEvents(root, 1);
+/** Whether a site takes at most a share of the history. */
+export function fitsHistory(site: Site, relays: ReadonlySet<Site>, share = 1): boolean {
+  return mostEvents(site, relays) <= BUDGET * share;
+}
+
+/** The history events that each outermost list or relay may use in the run's own execution, each time it runs. */
+export function inlineEventsOf(root: Site, relays: ReadonlySet<Site>): number {
+  const fixed = mostEvents(root, relays);
   // Half, because a list that goes on in other executions still adds events for each wave.
-  return Math.floor((BUDGET - fixed) / Math.max(1, mostEvents(root, 1, 1) - fixed) / 2);
+  return Math.floor((BUDGET - fixed) / Math.max(1, mostEvents(root, relays, 1) - fixed) / 2);
 }
 
 /** How often each Task that waits for a limit may be retried. Lanes have the other half of what is spare. */
-export function mostAbsences(root: Site): number {
-  const limited = walk(root, ({ kind }) => kind !== "each").filter((site) => limitsOf(site).length > 0);
-  return Math.max(1, Math.floor((BUDGET - mostEvents(root, 1)) / 2 / RETRY / limited.length));
-}
-
-/** Refuses a tree that could fill the history. For polls it names the shortest interval at which they could not. */
-export function checkHistory(root: Site): void {
-  if (mostEvents(root, 1) <= BUDGET) return;
-  // In a list, a lane moves to a new execution before its history fills.
-  const sites = walk(root, ({ kind }) => kind !== "each");
-  const [keenest] = sites
-    .filter((site) => site.kind === "poll")
-    .sort((a, b) => b.timeoutMs / b.everyMs - a.timeoutMs / a.everyMs);
-  if (!keenest || mostEvents(root, YEAR_MS / 1000) > BUDGET) {
-    const [longest = root] = sites
-      .filter((site) => has(site, "repeats") && site.kind !== "poll")
-      .sort((a, b) => mostEvents(b, 1) - mostEvents(a, 1));
-    throw new UsageError(
-      `${longest.label} could fill the 25,000 events of an execution's history. Use fewer attempts or steps, or longer delays.`,
-    );
-  }
-  let [tooShort, enough] = [1, wholeSeconds(Number.POSITIVE_INFINITY)];
-  while (enough - tooShort > 1) {
-    const middle = Math.floor((tooShort + enough) / 2);
-    if (mostEvents(root, middle) <= BUDGET) enough = middle;
-    else tooShort = middle;
-  }
-  throw new UsageError(
-    `${keenest.label} could fill the 25,000 events of an execution's history. ` +
-      `Poll with everyMs: ${enough * 1000} or more, or a shorter timeoutMs.`,
-  );
+export function mostAbsences(root: Site, relays: ReadonlySet<Site>): number {
+  const isStatic = (site: Site): boolean => site.kind !== "each" && !relays.has(site);
+  const limited = walk(root, isStatic).filter((site) => limitsOf(site).length > 0);
+  return Math.max(1, Math.floor((BUDGET - mostEvents(root, relays)) / 2 / RETRY / limited.length));
 }

@@ -3,9 +3,9 @@
 import { UsageError } from "../pipeline/errors.ts";
 import { has, isWaitFor } from "../pipeline/kinds.ts";
 import { limitsOf } from "../pipeline/limit.ts";
+import { YEAR_MS } from "../pipeline/semantics.ts";
 import type { Site } from "../pipeline/site.ts";
 import { hasSpareTime } from "./flow.ts";
-import { checkHistory, YEAR_MS } from "./history-budget.ts";
 import type { Plan } from "./plan.ts";
 import { TIMEOUT_VARIABLE } from "./protocol.ts";
 
@@ -57,6 +57,8 @@ function longestWaitMs(site: Site): number {
 }
 
 function expressObstacle(site: Site): string | undefined {
+  if (site.kind === "saga" && site.role !== "implicit") return "has to clean up even when its time is up";
+  if (site.kind === "sleep" && site.at) return "may wait for any time";
   if (isWaitFor(site)) return "waits for a signal";
   if (has(site, "awaitsReply")) return "waits for a reply";
   if (longestWaitMs(site) >= EXPRESS_MS) return "may wait for five minutes or more";
@@ -84,7 +86,11 @@ export function checkPlan(plan: Plan, type: MachineType, configJson: string): vo
       `Job "${plan.job.name}" has a concurrency, and an Express machine cannot queue its runs. Use type: "standard".`,
     );
   }
-  if (type === "standard") checkHistory(plan.root);
+  const { name, timeoutMs = 0 } = plan.job;
+  if (timeoutMs > (type === "express" ? EXPRESS_MS : YEAR_MS)) {
+    const longest = type === "express" ? 'five minutes on an Express machine. Use type: "standard"' : "a year";
+    throw new UsageError(`The timeoutMs of job "${name}" is longer than an execution lasts, which is ${longest}.`);
+  }
   if (Buffer.byteLength(JSON.stringify(configJson)) > MOST_CONFIG_BYTES) {
     throw new UsageError(
       `The config of job "${plan.job.name}" is over 32 KiB. Keep data in S3, and its name in config.`,

@@ -1,7 +1,9 @@
 // What the body of a list needs from Step Functions. The rest of it is interpreted inside the Lambdas of its lanes.
+
 import { has, traitsOf } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
-import { ancestors, childOf, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
+import { ancestors, childOf, isUndoStep, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
+import { isCallout, type Relay, relayOf } from "./relay.ts";
 
 /** A step that a lane leaves its Lambda for: the calls of the stage with this name, or a step with states of its own. */
 export type ErrandTarget = string | SiteThat<"ownStates">;
@@ -29,9 +31,13 @@ export const EVENTS = { task: 5, retry: 3, step: 2, errand: 10 } as const;
 // Two or three Tasks, their Choices, and a Map for a list.
 const CALLOUT_EVENTS = 40;
 
-/** The steps of a body, down to and including the lists inside it. */
+// What a relay needs for all its errands at once may be more than any history has.
+const MOST_MOVE_EVENTS = 4000;
+const HOP = EVENTS.task + EVENTS.step;
+
+/** The steps of a body, down to and including those with states of their own. Its undo steps are run by their saga. */
 function stepsIn(site: Site): Site[] {
-  return walk(site, ({ kind }) => kind !== "each");
+  return walk(site, (step) => !has(step, "ownStates") && !isUndoStep(step)).filter((step) => !isUndoStep(step));
 }
 
 function targetOf(site: Site): ErrandTarget | undefined {
@@ -47,6 +53,26 @@ function needsSeveralAtOnce(site: Site): boolean {
   return working.length > 1 && new Set(working.flat()).size > 1;
 }
 
+/** The history events that an errand needs to get anywhere. */
+export function errandEvents(site: Site): number {
+  const inside = (): number => {
+    if (site.kind === "each") return listBody(site).turnEvents;
+    const relay = relayOf(site);
+    return isCallout(site) ? 0 : 2 * moveEvents(relay) + relay.stops.length * 2 * HOP;
+  };
+  return EVENTS.errand + CALLOUT_EVENTS + inside();
+}
+
+const moves = new WeakMap<Relay, number>();
+
+/** The history events that a relay needs for its next move. */
+export function moveEvents(relay: Relay): number {
+  const errands = (): number => relay.errands.reduce((sum, errand) => sum + errandEvents(errand), 0);
+  const events = moves.get(relay) ?? Math.min((relay.stops.length + 2) * 2 * HOP + errands(), MOST_MOVE_EVENTS);
+  moves.set(relay, events);
+  return events;
+}
+
 /** Works out what a list's body needs. */
 export function listBody(site: SiteOf<"each">): ListBody {
   const steps = stepsIn(childOf(site));
@@ -55,11 +81,7 @@ export function listBody(site: SiteOf<"each">): ListBody {
   const overlapped = stages.filter((stage) => ancestors(stage).some((scope) => forks.has(scope)));
   const direct = new Set(stages.filter((stage) => !overlapped.includes(stage)).map(({ name }) => name));
   const callouts = steps.filter((step) => has(step, "ownStates"));
-  const hop = EVENTS.task + EVENTS.step;
-  const errandEvents = [
-    ...overlapped.map(() => EVENTS.errand + 2 * hop),
-    ...callouts.map((step) => EVENTS.errand + CALLOUT_EVENTS + (step.kind === "each" ? listBody(step).turnEvents : 0)),
-  ];
+  const errands = [...overlapped.map(() => EVENTS.errand + 2 * HOP), ...callouts.map(errandEvents)];
   const waits = steps.filter((step) => has(step, "waits")).length;
   return {
     site,
@@ -68,11 +90,11 @@ export function listBody(site: SiteOf<"each">): ListBody {
     errands: [...new Set(overlapped.map(({ name }) => name)), ...callouts],
     overlapped: new Set(overlapped),
     callsOut: callouts.length > 0,
-    passEvents: errandEvents.reduce(
+    passEvents: errands.reduce(
       (sum, events) => sum + events,
-      (direct.size > 1 ? direct.size : 0) * hop + waits * 2 * hop,
+      (direct.size > 1 ? direct.size : 0) * HOP + waits * 2 * HOP,
     ),
-    turnEvents: errandEvents.reduce((sum, events) => sum + events, 6 * hop),
+    turnEvents: errands.reduce((sum, events) => sum + events, 6 * HOP),
   };
 }
 

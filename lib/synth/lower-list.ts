@@ -22,7 +22,10 @@ function task(op: Op, title: string, next: State, more: Partial<TaskState> = {})
 }
 
 /** The stage that is certain to follow another, if one is. */
-function stageAfter({ site, stages }: ListBody, name: string | undefined): string | undefined {
+export function stageAfter(
+  { site, stages }: { readonly site: Site } & Pick<ListBody, "stages">,
+  name: string | undefined,
+): string | undefined {
   const [use, ...others] = stages.filter((stage) => stage.name === name);
   const next = use && others.length === 0 ? stages[stages.indexOf(use) + 1] : undefined;
   const isCertain = (stage: Site): boolean =>

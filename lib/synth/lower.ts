@@ -1,5 +1,7 @@
 // Turns a tree into graphs with one op a state. It builds backwards: each function is told what comes next.
+
 import { combinatorName, has, isNamed } from "../pipeline/kinds.ts";
+import { isNeeded } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { retriesInPlace } from "../pipeline/semantics.ts";
 import { childOf, type Site, type SiteOf } from "../pipeline/site.ts";
@@ -15,6 +17,9 @@ import {
 } from "./flow.ts";
 import { type ListBody, listBody } from "./list-body.ts";
 import { lowerList } from "./lower-list.ts";
+import { lowerRelay } from "./lower-relay.ts";
+import { isCallout, type Relay, relayOf } from "./relay.ts";
+import { outermostRelays } from "./relayed.ts";
 
 /** The graph that a site is lowered into. */
 interface Graph {
@@ -109,13 +114,39 @@ function lowerEach(site: SiteOf<"each">, next: Next, { lists, catchers, inMapRun
     catchers,
     inMapRun,
     yieldsTo,
-    lowerCallout: (callout, end, inside) =>
-      lower(callout, end, { lists, catchers: [], inMapRun: inside, yieldsTo: end }),
+    lowerCallout: errandsIn(lists),
   });
 }
 
+/** Lowers errands. A branch that has no states of its own becomes a relay. */
+function errandsIn(lists: Graph["lists"]): (site: Site, end: State, inMapRun: boolean) => State {
+  return (site, end, inMapRun) => {
+    const graph = { lists, catchers: [], inMapRun, yieldsTo: end };
+    return isCallout(site) ? lowerStep(site, end, graph) : relayed(relayOf(site), end, graph);
+  };
+}
+
+function relayed(relay: Relay, next: Next, { lists, catchers, inMapRun, yieldsTo }: Graph): State {
+  const title = relay.windsDown ? "Wind down" : titleOf(relay.site);
+  const context = { title, catchers, inMapRun, yieldsTo, lowerErrand: errandsIn(lists) };
+  return lowerRelay(relay, orEnd(next, relay.site), context);
+}
+
 function lower(site: Site, next: Next, graph: Graph): State {
+  const after = isNeeded(site) ? run({ kind: "keep", site }, next, graph, `keep ${site.label}`) : next;
+  // A relay keeps the results of all its steps itself.
+  return outermostRelays(site).has(site) ? relayed(relayOf(site), next, graph) : lowerStep(site, after, graph);
+}
+
+function lowerStep(site: Site, next: Next, graph: Graph): State {
   switch (site.kind) {
+    case "loop":
+    case "saga":
+    case "undo":
+      return relayed(relayOf(site), next, graph);
+    case "runInput":
+    case "previous":
+      return run({ kind: site.kind, site }, next, graph);
     case "stage":
       return { ...run({ kind: "stage", site }, next, graph), step: site.name };
     case "constant":
@@ -124,8 +155,10 @@ function lower(site: Site, next: Next, graph: Graph): State {
       return run({ kind: "map", site }, next, graph);
     case "tap":
       return run({ kind: "tap", site }, next, graph);
-    case "sleep":
-      return run({ kind: "sleep", site }, { type: "wait", title: site.label, next }, graph, `before ${site.label}`);
+    case "sleep": {
+      const wait: State = { type: "wait", title: site.label, next };
+      return run({ kind: site.at ? "sleepUntil" : "sleep", site }, wait, graph, `before ${site.label}`);
+    }
     case "chain":
       return site.children.reduceRight<Next>((rest, child) => lower(child, rest, graph), next) as State;
     case "sequence":
@@ -155,10 +188,25 @@ function lower(site: Site, next: Next, graph: Graph): State {
   }
 }
 
+function watchOver(site: Site, body: State, graph: Graph): State {
+  const watch = {
+    ...run({ kind: "watch", site }, undefined, graph, "Watch for a stop"),
+    rescue: { type: "timedOut", title: "Out of time" } as const,
+  };
+  const succeeded = run({ kind: "close", site }, undefined, graph, "Finished after all");
+  return {
+    type: "watched",
+    title: "Run",
+    branches: [body, watch],
+    rescue: relayed(relayOf(site, true), succeeded, graph),
+  };
+}
+
 /** The graph of a whole job, and the body of each of its lists by site id. */
-export function lowerJob(site: Site): { start: State; lists: ReadonlyMap<number, ListBody> } {
+export function lowerJob(site: Site, watched: boolean): { start: State; lists: ReadonlyMap<number, ListBody> } {
   const graph = { lists: new Map<number, ListBody>(), catchers: [], inMapRun: false };
-  const body = lower(site, run({ kind: "close", site }, undefined, graph, "Finish run"), graph);
+  const steps = lower(site, run({ kind: "close", site }, undefined, graph, "Finish run"), graph);
+  const body = watched ? watchOver(site, steps, graph) : steps;
   const rescue = run({ kind: "duplicate", site }, undefined, graph, "Already started");
   return { start: { ...run({ kind: "open", site }, body, graph, "Start run"), rescue }, lists: graph.lists };
 }

@@ -2,12 +2,14 @@ import { createHash } from "node:crypto";
 import type { Job } from "../pipeline/job.ts";
 import { has, isNamed, traitsOf } from "../pipeline/kinds.ts";
 import { termsOf } from "../pipeline/limit.ts";
+import { isNeeded } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { place, type Site } from "../pipeline/site.ts";
 import { nestedGraphs, reachable, type State, type TaskState } from "./flow.ts";
 import { fuse } from "./fuse.ts";
 import type { ListBody } from "./list-body.ts";
 import { lowerJob } from "./lower.ts";
+import { interpretsSteps, isWatched } from "./relayed.ts";
 
 /** How a job runs on Step Functions. The synthesizer renders it, and each Lambda rebuilds it to look up its work. */
 export interface Plan {
@@ -21,6 +23,8 @@ export interface Plan {
   /** The states that invoke our Lambdas. A payload names its work by an index into these. */
   readonly taskStates: readonly TaskState[];
   readonly lists: ReadonlyMap<number, ListBody>;
+  /** Whether a state watches the run for a stop or a timeout. */
+  readonly watched: boolean;
   /** The names of the stages and callbacks, each of which has a Lambda. */
   readonly functions: readonly string[];
   /** The names of the `task` steps, which the caller must fill. */
@@ -65,12 +69,19 @@ function sharedSettings(site: Site): readonly unknown[] {
     case "fallback":
     case "recover":
     case "poll":
+    case "runInput":
+    case "previous":
+    case "loop":
+    case "undo":
       return [];
+    case "saga":
+      return [site.role];
   }
 }
 
 function shapeOf(sites: readonly Site[]): string {
-  const outline = sites.map((site) => [site.key, site.children.length, sharedSettings(site)]);
+  const states = (site: Site): boolean[] => [interpretsSteps(site), isNeeded(site), "at" in site];
+  const outline = sites.map((site) => [site.key, site.children.length, sharedSettings(site), states(site)]);
   return createHash("sha256").update(JSON.stringify(outline)).digest("hex").slice(0, 16);
 }
 
@@ -82,7 +93,8 @@ function allStates(start: State): State[] {
 export function planJob(job: Job, config: unknown): Plan {
   const root = place(job.pipeline.node, config);
   const sites = walk(root);
-  const { start, lists } = lowerJob(root);
+  const watched = isWatched(job, root);
+  const { start, lists } = lowerJob(root, watched);
   fuse(start);
   const states = allStates(start);
   const namesOf = (wanted: (site: Site) => boolean): string[] => [
@@ -97,6 +109,7 @@ export function planJob(job: Job, config: unknown): Plan {
     states,
     taskStates: states.filter((state) => state.type === "task"),
     lists,
+    watched,
     functions: namesOf((site) => has(site, "deployed")),
     taskNames: namesOf(({ kind }) => kind === "task"),
     inlineBytes: Math.min(MOST_INLINE_BYTES, Math.floor(VALUE_BUDGET_BYTES / values)),

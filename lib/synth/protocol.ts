@@ -1,8 +1,8 @@
 // What states pass between them. The synthesizer's expressions and the runtime both take their field names from here.
+
 import type { Ref } from "../store/blobs.ts";
 import type { Json } from "../store/encoding.ts";
-import type { ItemPath } from "../store/entries.ts";
-import type { Epoch } from "../store/epochs.ts";
+import type { ItemPath, Round } from "../store/entries.ts";
 import type { ReportedError } from "../store/failure.ts";
 
 /** What a deploy fixes for every run. */
@@ -26,14 +26,8 @@ export interface RunHeader extends Settings {
   readonly amendments?: Ref;
   readonly unchangedSince?: number;
   readonly interrupted?: number;
-}
-
-/** The round that a `withRetry` or `poll` is in. */
-export interface Round {
-  readonly round: number;
-  readonly epoch: Epoch;
-  readonly since: number;
-  readonly failures: readonly number[];
+  /** The name of the error that ended the watch over the run, once it is winding down. */
+  readonly haltedBy?: string;
 }
 
 /** The rounds of the scopes around a step, by site id. */
@@ -49,7 +43,9 @@ export interface Errand {
   /** The most that its value may take in a state. */
   readonly inlineBytes: number;
   readonly inMapRun: boolean;
-  /** The progress of a list that stopped before its history filled. */
+  /** The board on which it leaves a failure, if that is to end the errands beside it. */
+  readonly board?: string;
+  /** The progress of a list or relay that stopped before its history filled. */
   readonly paused?: Ref;
   /** Refers to the `Failure` that it ended in. */
   readonly failure?: Ref;
@@ -124,6 +120,20 @@ export interface Lane {
 /** A value between states: a reference, or the results of the branches of the fan-out with this id. */
 export type Passed = Ref | { readonly of: number; readonly parts: readonly Passed[] };
 
+/** A relay between two invocations. */
+export interface RelayData {
+  readonly site: number;
+  /** Refers to its `RelayCarry`. */
+  readonly carry?: Ref;
+  /** The history events that it may still use in this execution. */
+  readonly events: number;
+  /** Where it goes when its errands are back. */
+  readonly back?: number;
+  /** In a leg, whether that has just begun. After a Map of legs, "ended", with the number that had ended before it. */
+  readonly leg?: "new" | "running" | "ended";
+  readonly legsBefore?: number;
+}
+
 /** What an op tells the states after it. */
 export interface Directions {
   /** The index of the next Choice's target. */
@@ -135,6 +145,10 @@ export interface Directions {
   /** The next wave of a list. */
   wave?: Wave;
   lanes?: readonly Lane[];
+  /** A relay, with its next errands, or one element for each of its next legs. */
+  relay?: RelayData;
+  dispatches?: readonly Dispatch[];
+  legs?: readonly number[];
 }
 
 /** What a catcher adds to the input of the state that failed. */
@@ -154,6 +168,8 @@ export interface StateData extends Readonly<Directions>, Caught {
   readonly reply?: Json;
   /** How the lanes of a wave ended. LocalStack gives null for one that failed. */
   readonly reports?: readonly (Lane | null)[];
+  /** How the errands of a relay ended. */
+  readonly returns?: readonly Return[];
   /** Set once a Lambda has died after its stage had finished. */
   readonly diedAfterStage?: boolean;
 }
@@ -208,3 +224,6 @@ export const LIST_ROUTE = { skip: ROUTE.skip, inline: 1, control: 2, solo: 3, di
 
 /** The environment variable with a stage's timeout in milliseconds, if its function's is longer. */
 export const TIMEOUT_VARIABLE = "STEPLINE_TIMEOUT_MS";
+
+/** The comment of the state that watches a run. Its timeout is a deadline for all of the run, and not for an answer. */
+export const WATCH_COMMENT = "Ends the run when it is stopped or its time is up";

@@ -7,13 +7,21 @@ import {
   eachPar,
   either,
   left,
+  loop,
+  paginate,
   pair,
   pairPar,
   pass,
   poll,
+  previous,
   right,
+  runInput,
+  saga,
   sequence,
   sleep,
+  sleepUntil,
+  stage,
+  withResource,
 } from "stepline";
 import {
   attempt,
@@ -55,6 +63,41 @@ function extendByList(from, [concurrency, length, step, body, { key, ...others }
     .map((output) => fold(options.tolerate ? flatten(output) : output));
 }
 
+const askedWait = (error) => (error.retryAfter === undefined ? undefined : Number(error.retryAfter));
+
+/** A router's input is the index of the pipeline, and then that pipeline's input. */
+const numberIn = (input) => [input].flat().at(-1);
+
+let needy = 0;
+
+function extendByNeeds(from, [source, between]) {
+  const first = build(source).map((n) => n + 1);
+  const last = stage(`needy${++needy}`, (n: number, _, { earlier, input }) => fold([n, earlier, numberIn(input)]), {
+    needs: { earlier: first, input: runInput() },
+  });
+  // A list in between keeps the result further from where it is needed.
+  return from.pipe(first, between ? extendByList(pass(), [2, 2, 1, ["built", last]]) : last);
+}
+
+function extendByLoop(from, [rounds, maxRounds, body]) {
+  const round = pair(pass(), build(body)).map(([count, n]) => [count + 1, n]);
+  return from
+    .map((n) => [0, n])
+    .pipe(loop(round, { until: ([count]) => count >= rounds, maxRounds }))
+    .map(([, n]) => n);
+}
+
+function extendByPages(from, [pages, maxRounds, fetch, body]) {
+  const page = pair(pass(), build(fetch)).map(([count, n]) => ({
+    page: n,
+    next: count + 1 < pages ? [count + 1, n + 1] : null,
+  }));
+  return from
+    .map((n) => [0, n])
+    .pipe(paginate(page, build(body), { maxRounds }))
+    .map(fold);
+}
+
 /** `then` continues a pipeline, so that maps and tests come directly after whatever precedes them. */
 export function extend(before, [kind, ...args]) {
   const from = before ?? pass();
@@ -63,6 +106,8 @@ export function extend(before, [kind, ...args]) {
   switch (kind) {
     case "stage":
       return then(STAGES[args[0]]);
+    case "built":
+      return then(args[0]);
     case "constant":
       return then(constant(args[0]));
     case "map":
@@ -115,9 +160,41 @@ export function extend(before, [kind, ...args]) {
     case "retry":
       return then(
         build(args[1]).withRetry(
-          ...args[0].map(([maxAttempts, on]) => ({ maxAttempts, on: ON[on], initialDelayMs: 0 })),
+          ...args[0].map(([maxAttempts, on, isAsked]) => ({
+            maxAttempts,
+            on: ON[on],
+            initialDelayMs: 0,
+            retryAfterMs: isAsked ? askedWait : undefined,
+          })),
         ),
       );
+    case "sleepUntil":
+      return then(sleepUntil(() => new Date(Date.now() + args[0])));
+    case "previous":
+      // Runs that share a job would each find the one before, so only whether it is a number is used.
+      return then(all(pass<number>(), previous<number>())).map(
+        ([n, before]) => n + Number(typeof (before ?? 0) !== "number"),
+      );
+    case "runInput":
+      return then(all(pass<number>(), runInput())).map(([n, input]) => n + numberIn(input));
+    case "needs":
+      return extendByNeeds(from, args);
+    case "loop":
+      return extendByLoop(from, args);
+    case "paginate":
+      return extendByPages(from, args);
+    case "saga":
+      return then(saga(build(args[0])));
+    case "undo":
+      return then(
+        build(args[0]).undo(
+          pass()
+            .map(({ input, output }) => input + (output ?? 0))
+            .pipe(build(args[1])),
+        ),
+      );
+    case "resource":
+      return then(withResource(...args.map(build)));
     default:
       throw new Error(`Unknown spec ${kind}`);
   }
@@ -125,4 +202,10 @@ export function extend(before, [kind, ...args]) {
 
 export function build(spec) {
   return extend(undefined, spec);
+}
+
+/** The pipelines of one job. Its stages are numbered alike whichever other jobs a bundle keeps. */
+export function buildAll(specs) {
+  needy = 0;
+  return specs.map(build);
 }

@@ -9,7 +9,11 @@ import fc from "fast-check";
 const spec = (kind: string, ...args) => fc.tuple(fc.constant(kind), ...args);
 const some = (item, minLength: number, maxLength: number) => fc.array(item, { minLength, maxLength });
 const policies = some(
-  fc.tuple(fc.integer({ min: 1, max: 3 }), fc.constantFrom("any", "any", "transient", "bad", "name")),
+  fc.tuple(
+    fc.integer({ min: 1, max: 3 }),
+    fc.constantFrom("any", "any", "transient", "bad", "name"),
+    fc.constantFrom(false, false, true),
+  ),
   1,
   2,
 );
@@ -19,6 +23,8 @@ interface Mode {
   readonly counted: boolean;
   /** Leaves out results that depend on the number of calls, which a fault would change. */
   readonly repeatable?: boolean;
+  /** In a saga, where a step may have an undo. */
+  readonly undoes?: boolean;
 }
 
 function leaf({ counted, repeatable }: Mode) {
@@ -33,6 +39,7 @@ function leaf({ counted, repeatable }: Mode) {
     spec("failingMap"),
     spec("tap", fc.boolean()),
     spec("sleep"),
+    fc.oneof(spec("sleepUntil", fc.constantFrom(-5, 1)), spec("previous"), spec("runInput")),
   );
 }
 
@@ -76,8 +83,19 @@ function compound(depth: number, mode: Mode) {
   );
   const forked = spec("all", fc.constant(true), branches);
   const tolerate = sometimes(tolerance);
+  const [rounds, maxRounds] = [fc.integer({ min: 1, max: 3 }), fc.constantFrom(3, 10, 10, 2)];
+  // Which undo fails first is open among branches and items, and an undo that fails ends the run past every handler.
+  const cleanup = safe(nested(Math.min(depth - 1, 1), { ...mode, undoes: false }));
+  const inSaga = nested(depth - 1, { ...mode, undoes: true });
+  const undoable = spec("undo", inSaga, cleanup);
   return fc.oneof(
     leaf(mode),
+    spec("loop", rounds, maxRounds, inner),
+    spec("paginate", rounds, maxRounds, inner, inner),
+    spec("needs", inner, fc.boolean()),
+    { weight: 2, arbitrary: spec("saga", spec("pipe", some(fc.oneof(undoable, undoable, inSaga), 2, 3))) },
+    { weight: mode.undoes ? 5 : 0, arbitrary: undoable },
+    spec("resource", inner, inner, cleanup),
     { weight: 3, arbitrary: spec("pipe", some(inner, 2, 3)) },
     spec("sequence", some(inner, 1, 3)),
     spec("all", fc.boolean(), branches),
@@ -116,13 +134,13 @@ export function writeJobs(batches) {
   const jobs = batches.map((specs, index) => {
     const job =
       specs.length === 1
-        ? `job("random${index}", build(${JSON.stringify(specs[0])}))`
-        : `router("random${index}", ${JSON.stringify(specs)}.map(build))`;
+        ? `job("random${index}", buildAll(${JSON.stringify(specs)})[0])`
+        : `router("random${index}", buildAll(${JSON.stringify(specs)}))`;
     return `export const random${index} = ${job};`;
   });
   const imports = [
     '{ job } from "stepline"',
-    '{ build } from "../../test/suite/build.ts"',
+    '{ buildAll } from "../../test/suite/build.ts"',
     '{ router } from "../../test/suite/router.ts"',
   ];
   const file = join(folder, "jobs.ts");

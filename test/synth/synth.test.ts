@@ -1,4 +1,18 @@
-import { all, callback, constant, eachPar, ifConfig, job, poll, sleep, stage, task } from "stepline";
+import {
+  all,
+  callback,
+  constant,
+  eachPar,
+  ifConfig,
+  job,
+  poll,
+  saga,
+  sleep,
+  sleepUntil,
+  stage,
+  task,
+  withResource,
+} from "stepline";
 import { expect, test } from "vitest";
 import { planJob, synthesize } from "../../lib/synth/index.ts";
 
@@ -119,16 +133,17 @@ test("state names are unique, at most 80 characters, and never an expression", (
   );
 });
 
-test("a poll that could fill the history is refused, with the shortest interval that works", () => {
-  const daily = (everyMs) => poll(a.withRetry(), { until: () => false, everyMs, timeoutMs: 86_400_000 });
-  expect(() => machine(daily(10_000))).toThrow(/poll after a could fill .* everyMs: 36000 or more/);
-  expect(() => machine(daily(35_000))).toThrow("could fill");
-  expect(outline(machine(daily(36_000)))).toContain("poll(a) pause: Wait");
+test("only a poll that could fill the history gets the states with which to go on in other executions", () => {
+  const daily = (everyMs) => poll(a, { until: () => false, everyMs, timeoutMs: 86_400_000 });
+  expect(outline(machine(daily(35_000)))).toContain("legs of poll(a): Map");
+  expect(outline(machine(daily(40_000))).filter((state) => state.endsWith("Map"))).toEqual([]);
 });
 
 test.for([
   [task("crawl"), {}, 'Nothing fills task "crawl"'],
-  [a.withRetry({ maxAttempts: 20_000, initialDelayMs: 5000, backoffFactor: 1 }), {}, "could fill the 25,000 events"],
+  [saga(a.undo(b)), { type: "express" }, '"saga of a" has to clean up even when its time is up, which an Express'],
+  [withResource(a, b, c), { type: "express" }, '"withResource of a" has to clean up'],
+  [a.pipe(sleepUntil(() => new Date())), { type: "express" }, '"sleepUntil after a" may wait for any time'],
   [sleep(400 * 86_400_000), {}, "more than a year"],
   [a, { config: { text: "x".repeat(40_000) } }, "over 32 KiB"],
   [

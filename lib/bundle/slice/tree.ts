@@ -34,6 +34,10 @@ const COMPOSES: Readonly<Record<keyof typeof Stepline, boolean>> = {
   eachPar: true,
   either: true,
   poll: true,
+  loop: true,
+  paginate: true,
+  saga: true,
+  withResource: true,
   job: true,
   stage: false,
   callback: false,
@@ -43,6 +47,9 @@ const COMPOSES: Readonly<Record<keyof typeof Stepline, boolean>> = {
   constant: false,
   pass: false,
   sleep: false,
+  sleepUntil: false,
+  runInput: false,
+  previous: false,
   ifConfig: false,
   left: false,
   right: false,
@@ -54,6 +61,7 @@ const COMPOSES: Readonly<Record<keyof typeof Stepline, boolean>> = {
 const MEMBERS: Readonly<Record<Exclude<KeysOfAny<Builder>, "~types">, "composes" | "builds" | "uses">> = {
   pipe: "composes",
   orElse: "composes",
+  undo: "composes",
   do: "composes",
   else: "composes",
   map: "builds",
@@ -95,6 +103,12 @@ function stepCall(kind: string, { arguments: [first, body, options] }: CallExpre
   return [{ name, privateParts: [body, ...given.filter((option) => /^(in|out)put$/.test(keyOf(option) ?? ""))] }];
 }
 
+/** The values of an object that is written out. */
+function valuesOf(node: AnyNode | undefined, wanted: (property: AnyNode) => boolean = () => true): AnyNode[] {
+  const properties = node?.type === "ObjectExpression" ? node.properties.filter(wanted) : [];
+  return properties.map((property) => (property.type === "Property" ? property.value : property));
+}
+
 /**
  * Finds the steps and variables that an expression only composes. Any other use of a step, such as `.run()`, `.node`,
  * or handing it to the user's own function, may call its body. `ownMethods` are the method names that the user defines.
@@ -110,12 +124,10 @@ export function treeOf(expression: AnyNode, scope: Scope, ownMethods: ReadonlySe
     const method = keyOf(node.callee) ?? "";
     if (ours === "stage" || ours === "callback") {
       tree.steps.push(...stepCall(ours, node));
+      const needs = valuesOf(node.arguments[2], (option) => keyOf(option) === "needs");
+      pending.push(...needs.flatMap((record) => valuesOf(record)));
     } else if (COMBINATORS.has(ours)) {
-      const parts = node.arguments.flatMap((argument): AnyNode[] =>
-        argument.type === "ObjectExpression"
-          ? argument.properties.map((p) => (p.type === "Property" ? p.value : p))
-          : [argument],
-      );
+      const parts = node.arguments.flatMap((part) => (part.type === "ObjectExpression" ? valuesOf(part) : [part]));
       pending.push(...parts);
     } else if (node.callee.type === "MemberExpression" && BUILDER_METHODS.has(method)) {
       pending.push(node.callee.object);

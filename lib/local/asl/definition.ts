@@ -30,6 +30,7 @@ export interface TaskState extends Common {
   readonly Type: "Task";
   readonly Resource: string;
   readonly Arguments?: Json;
+  readonly Comment?: string;
   readonly TimeoutSeconds?: Json;
 }
 

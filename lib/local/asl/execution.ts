@@ -148,6 +148,6 @@ export class Execution implements RunningExecution {
     const timeOut = (): void =>
       this.end({ status: "TIMED_OUT", ...(!this.#isStandard && { error: "States.Timeout" }) });
     // A Standard execution with no earlier timer is waiting on a task token.
-    return this.services.clock.after(seconds * 1000, timeOut, { awaitsAnswer: this.#isStandard });
+    return this.services.clock.after(seconds * 1000, timeOut, { awaitsAnswer: this.#isStandard, isDeadline: true });
   }
 }

@@ -1,3 +1,4 @@
+import { WATCH_COMMENT } from "../../synth/protocol.ts";
 import { INVOKE_WITH_TOKEN, type Json, type TaskState } from "./definition.ts";
 import { limitedJson, StatesError } from "./errors.ts";
 import { evaluate, evaluateAs } from "./expressions.ts";
@@ -35,7 +36,10 @@ async function invoke(
   strand.record("TaskScheduled", { ...task, region, parameters: limitedJson(args, name), timeoutInSeconds });
   strand.record("TaskStarted", task);
 
-  const limit = limitWaiting(visit, timeoutInSeconds, callback !== undefined);
+  const limit = limitWaiting(visit, timeoutInSeconds, {
+    awaitsAnswer: callback !== undefined,
+    isDeadline: state.Comment === WATCH_COMMENT,
+  });
   try {
     let result = await Promise.race([services.invoke(args, name), limit.reached]);
     if (callback) {
@@ -62,7 +66,7 @@ async function invoke(
 function limitWaiting(
   { strand }: Visit,
   seconds: number | undefined,
-  awaitsAnswer: boolean,
+  timer: { readonly awaitsAnswer: boolean; readonly isDeadline: boolean },
 ): { reached: Promise<never>; cancel(): void } {
   const { signal, execution } = strand;
   let reject: (reason: unknown) => void;
@@ -73,7 +77,7 @@ function limitWaiting(
   const timeOut = (): void => reject(new StatesError("States.Timeout"));
   signal.addEventListener("abort", abort);
   const cancelTimer =
-    seconds === undefined ? undefined : execution.services.clock.after(seconds * 1000, timeOut, { awaitsAnswer });
+    seconds === undefined ? undefined : execution.services.clock.after(seconds * 1000, timeOut, timer);
   return {
     reached,
     cancel(): void {

@@ -54,18 +54,18 @@ function probing({ job, runtime }: JobExports, current: Current): Embedding.Call
     }
   }
 
-  const timed: Embedding.CallStep = async (site, _item, input, context) => {
+  const timed: Embedding.CallStep = async (site, _item, input, context, needs) => {
     const since = process.uptime();
     try {
-      return await site.fn(input, context);
+      return await site.fn(input, context, needs);
     } finally {
       current.longestCallMs = Math.max(current.longestCallMs, (process.uptime() - since) * 1000);
     }
   };
 
-  return async (site, item, input, context) => {
+  return async (site, item, input, context, needs) => {
     const mode = current.probe;
-    if (!mode) return timed(site, item, input, context);
+    if (!mode) return timed(site, item, input, context, needs);
     const { runId, attempt, idempotencyKey, processingDate, window, token } = context as CallbackContext;
     const details = {
       runId,
@@ -81,7 +81,8 @@ function probing({ job, runtime }: JobExports, current: Current): Embedding.Call
       mode === "stub" ? await ask<ProbeAnswer>(call, encodedIfPossible(input)) : ({} as ProbeAnswer);
     if (die === "before") process.exit(1);
     if (failure) throw runtime.fromFailure(failure);
-    const output = result === undefined ? await timed(site, item, input, context) : runtime.decode(result, codecs);
+    const output =
+      result === undefined ? await timed(site, item, input, context, needs) : runtime.decode(result, codecs);
     if (die === "after") process.exit(1);
     return output;
   };

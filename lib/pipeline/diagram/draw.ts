@@ -61,8 +61,9 @@ function branchOut(canvas: Canvas, head: Piece, branches: readonly Piece[], labe
 function drawNamed(canvas: Canvas, site: NamedSite, id: string): Piece {
   const types = canvas.showTypes && site.types ? describeTypes(site.types) : [];
   if (site.kind === "stage") {
+    const needs = site.needs && shorten(`needs ${Object.keys(site.needs).join(", ")}`);
     const role = site.role === "stage" ? undefined : `«${site.role}»`;
-    return vertex(id, site.role, role, site.name, ...types, ...(site.limits ?? []).map(describeLimit));
+    return vertex(id, site.role, role, site.name, ...types, ...(site.limits ?? []).map(describeLimit), needs);
   }
   if (site.kind === "task") return vertex(id, "task", "«task»", site.name, ...types);
   const awaited = site.signal ? "a signal" : "a reply";
@@ -114,6 +115,27 @@ function drawPoll(canvas: Canvas, site: SiteOf<"poll">, id: string, check: Piece
   return boxed(`${id}_loop`, title, { ...round, exits: [{ from: id, label: "yes" }] });
 }
 
+function drawLoop(canvas: Canvas, site: SiteOf<"loop">, id: string, steps: readonly Piece[]): Piece {
+  const question = site.until ? (describeFunction(site.until) ?? "done") : "last page";
+  const round = inRow(canvas, [...steps, vertex(id, "decision", `${question}?`)]);
+  connect(canvas, round.exits, round.entry, "no");
+  const title = `${combinatorName(site)}, up to ${site.maxRounds} rounds`;
+  return boxed(`${id}_loop`, title, { ...round, exits: [{ from: id, label: "yes" }] });
+}
+
+/** An undo step hangs beside the step that it undoes, and leads nowhere. */
+function drawUndo(canvas: Canvas, step: Piece, undo: Piece): Piece {
+  connect(canvas, [{ from: (step.exits[0] as Exit).from, onFailure: true }], undo.entry, "undo");
+  return merge([step, undo], step.exits);
+}
+
+function drawSaga(canvas: Canvas, { role }: SiteOf<"saga">, id: string, steps: readonly Piece[]): Piece {
+  const [first, body, release] = steps as [Piece, Piece, Piece];
+  if (role === "implicit") return first;
+  if (role === "saga") return boxed(id, "saga: undone if it fails", first);
+  return boxed(id, "with a resource", inRow(canvas, [inRow(canvas, [first, body]), release], "always"));
+}
+
 function listLabel({ concurrency, tolerate }: SiteOf<"each">): string {
   const failures = tolerate ? `, ${tolerate.count ?? `${tolerate.percent}%`} may fail` : "";
   return `each item, ${concurrency} at a time${failures}`;
@@ -134,7 +156,18 @@ function draw(canvas: Canvas, site: Outline): Piece {
     case "tap":
       return vertex(id, "inline", site.kind, describeFunction(site.fn));
     case "sleep":
+      if (site.at) return vertex(id, "wait", "wait until", describeFunction(site.at));
       return vertex(id, "wait", `wait ${describeDuration(site.ms)}`);
+    case "runInput":
+      return vertex(id, "inline", "the run's input");
+    case "previous":
+      return vertex(id, "inline", "the previous output");
+    case "loop":
+      return drawLoop(canvas, site, id, children);
+    case "saga":
+      return drawSaga(canvas, site, id, children);
+    case "undo":
+      return drawUndo(canvas, first, second);
     case "chain":
       return inRow(canvas, children);
     case "sequence":

@@ -53,12 +53,13 @@ export function describeLimit({ name, calls, perMs, atOnce }: Limit): string {
 
 /** Such as "up to 5 attempts on Throttled within 1 min". */
 export function describeRetry(policies: readonly RetryPolicy[]): string {
-  const describe = ({ maxAttempts, on, deadlineMs }: RetryPolicy): string => {
+  const describe = ({ maxAttempts, on, deadlineMs, retryAfterMs }: RetryPolicy): string => {
     const errors = on?.map((matcher) => (typeof matcher === "string" ? matcher : matcher.name));
     return [
       maxAttempts === 1 ? "no retry" : `up to ${maxAttempts} attempts`,
       ...(errors ? ["on", shorten(errors.join(", "))] : []),
       ...(deadlineMs === undefined ? [] : ["within", describeDuration(deadlineMs)]),
+      ...(retryAfterMs ? ["when the error says"] : []),
     ].join(" ");
   };
   return policies.map(describe).join("; ");

@@ -1,0 +1,128 @@
+// The entry of one saga, for one item. Each attempt is a round, and undoing one voids its work.
+
+import { FatalError, type StageError } from "../../lib/pipeline/errors.ts";
+import type { SiteOf } from "../../lib/pipeline/site.ts";
+import { counts } from "../../lib/store/amendments.ts";
+import type { RoundEntry, SagaState } from "../../lib/store/entries.ts";
+import { type Epoch, epochFrom, latest, rankFrom, sortable } from "../../lib/store/epochs.ts";
+import { toFailure } from "../../lib/store/failure.ts";
+import { ServiceFault } from "../../lib/store/fault.ts";
+import { noteHalt } from "../../lib/store/halt.ts";
+import { sagaSalt } from "../../lib/store/idempotency.ts";
+import { UndoLog } from "../../lib/store/undo-log.ts";
+import type { Whereabouts } from "../shared/position.ts";
+import { idOf, requiredFor, roundsAround, type Session, termOf } from "../shared/session.ts";
+import { mayBeRecovered, SUPERSEDED } from "../shared/thrown.ts";
+import { attemptOf, logAround, logOf, surroundingsOf } from "./surroundings.ts";
+
+type SagaEntry = RoundEntry & { readonly saga: SagaState };
+
+/** A saga's latest attempt. */
+export class Attempt {
+  readonly site: SiteOf<"saga">;
+  /** The position around the saga. */
+  readonly outside: Whereabouts;
+  /** The epoch that its entry needs to count. */
+  readonly required: Epoch;
+  readonly #session: Session;
+  #entry: SagaEntry | undefined;
+
+  private constructor(session: Session, site: SiteOf<"saga">, outside: Whereabouts, entry: SagaEntry | undefined) {
+    this.site = site;
+    this.outside = outside;
+    this.required = requiredFor(session, site, outside);
+    this.#session = session;
+    this.#entry = entry;
+  }
+
+  static async read(
+    session: Session,
+    site: SiteOf<"saga">,
+    { items, path, rounds, replay }: Whereabouts,
+  ): Promise<Attempt> {
+    const entry = await session.store.get<SagaEntry>(idOf(session, site), path);
+    return new Attempt(session, site, { items, path, rounds, replay }, entry);
+  }
+
+  /** What has become of it, unless a saga around it has been undone since. */
+  get state(): SagaState | undefined {
+    return this.#entry?.saga.within === attemptOf(this.site, this.outside) ? this.#entry.saga : undefined;
+  }
+
+  /** Whether no retry around it, and no `--from`, has set it aside. */
+  get counts(): boolean {
+    return counts(this.#entry, this.required);
+  }
+
+  /** The position of the steps in it. */
+  get inside(): Whereabouts {
+    const { round, epoch, saga } = this.#entry as SagaEntry;
+    // An implicit saga sets nothing aside: the items that a failed list has finished stay so.
+    const own =
+      this.site.role === "implicit"
+        ? { epoch: this.required }
+        : { epoch, salt: sagaSalt(idOf(this.#session, this.site), round) };
+    const rounds = { ...this.outside.rounds, [this.site.id]: { round, since: 0, failures: [], ...own } };
+    return { ...this.outside, rounds, replay: this.outside.replay || saga.again === true };
+  }
+
+  /** Begins an attempt, or takes up the one that is under way, and has the saga around it list it. */
+  async open(): Promise<void> {
+    const [session, before] = [this.#session, this.#entry];
+    const status = this.counts ? this.state?.status : undefined;
+    const parent = logAround(session, this.site, this.outside);
+    const isUnderWay = status === "open" || status === "releasing";
+    if ((isUnderWay || status === "done") && this.state?.listed.log === parent) return;
+    // What was released is gone, so acquiring it again is new work.
+    const round = (before?.round ?? 0) + (this.site.role === "resource" && before?.saga.status === "done" ? 1 : 0);
+    const epoch = latest(this.required, before?.epoch);
+    const inside = {
+      ...this.outside,
+      rounds: { ...this.outside.rounds, [this.site.id]: { round, epoch, since: 0, failures: [] } },
+    };
+    const log = logOf(session, this.site, inside);
+    const inner = { ...surroundingsOf(session, this.site, this.outside), log };
+    const key = await new UndoLog(session.store, parent).append({
+      step: idOf(session, this.site),
+      path: inside.path,
+      inner,
+    });
+    const fresh = { status: "open", log, within: attemptOf(this.site, this.outside), again: before && true } as const;
+    await this.#write(
+      { round, epoch },
+      { ...(isUnderWay ? (this.state as SagaState) : fresh), listed: { log: parent, key } },
+    );
+  }
+
+  /** Cuts off the work in it, and sets that work aside. */
+  async beginUndoing(error?: StageError, input?: string): Promise<void> {
+    const session = this.#session;
+    const round = (this.#entry as SagaEntry).round + 1;
+    const outer = roundsAround(this.site, this.outside).map((scope) => scope.round);
+    const epoch = this.site.role === "implicit" ? this.required : epochFrom(session.run.execution, [...outer, round]);
+    if (this.site.role === "saga") await noteHalt(session.store, { undone: session.run.execution });
+    const failure = error && toFailure(error, mayBeRecovered(this.site));
+    const failed = { failure, input, endedIn: termOf(session), under: this.required, value: undefined };
+    await this.#write({ round, epoch }, { ...(this.#entry as SagaEntry).saga, ...failed, status: "undoing" });
+  }
+
+  /** Moves it on. Once it is done or undone, the saga around it need not look into it after a failure beside it. */
+  async advance(changes: Partial<SagaState>): Promise<void> {
+    const { saga } = this.#entry as SagaEntry;
+    await this.#write({}, { ...saga, ...changes });
+    const isClosed = changes.status === "done" || changes.status === "undone";
+    if (isClosed) await new UndoLog(this.#session.store, saga.listed.log).close(saga.listed.key);
+  }
+
+  async #write(changes: Partial<RoundEntry>, state: Omit<SagaState, "revision">): Promise<void> {
+    const [session, before] = [this.#session, this.#entry];
+    const [term, revision] = [termOf(session), (before?.saga.revision ?? 0) + 1];
+    const fields = { term, rank: rankFrom(term, sortable(revision)), saga: { ...state, revision } };
+    const entry = { kind: "round", since: 0, failures: [], ...before, ...changes, ...fields } as SagaEntry;
+    this.#entry = await session.store.put(idOf(session, this.site), this.outside.path, entry, before ?? null);
+    if (this.#entry.rank === entry.rank && this.#entry.saga.status === state.status) return;
+    if (this.#entry.term > term)
+      throw new FatalError(SUPERSEDED, `A later execution has taken over "${this.site.label}".`);
+    throw new ServiceFault(`go on with ${this.site.label}`, new Error("another invocation of this state has"));
+  }
+}

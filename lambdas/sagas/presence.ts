@@ -1,0 +1,83 @@
+// Lambda cannot be stopped, so work in a saga can outlive its state. Each invocation says that it is at work, and only
+// then looks whether it still may; whoever undoes says first that nobody may, and then waits for those at work.
+import { randomUUID } from "node:crypto";
+import { ancestors, type Site } from "../../lib/pipeline/site.ts";
+import { hashText } from "../../lib/store/digest.ts";
+import type { ItemPath } from "../../lib/store/entries.ts";
+import { sortable } from "../../lib/store/epochs.ts";
+import type { Key } from "../../lib/store/table.ts";
+import type { LaneData, StateData } from "../../lib/synth/protocol.ts";
+import type { Session } from "../shared/session.ts";
+
+/** An invocation that may be at work. */
+interface Worker extends Key {
+  readonly execution: number;
+  readonly site: number;
+  readonly path: string;
+  /** Identifies its state, and the lane or errand that it was for. */
+  readonly strand: string;
+  readonly hostId?: string;
+}
+
+const partitionOf = ({ store }: Session): string => `${store.common.pk}\tworking`;
+
+function strandOf(task: number, data: StateData | LaneData): string {
+  const { path, errand } = data.position;
+  return hashText(JSON.stringify([task, path, errand?.number, "lane" in data && data.lane.number]));
+}
+
+/** Those that have not ended, and whose Lambda has not timed out. The sort key starts with that time. */
+async function atWork(session: Session): Promise<Worker[]> {
+  const found: Worker[] = [];
+  for await (const item of session.store.table.between(partitionOf(session), sortable(Date.now(), 9), "~")) {
+    if (item.ended === undefined && item.hostId === session.hostId) found.push(item as unknown as Worker);
+  }
+  return found;
+}
+
+async function end({ store }: Session, { pk, sk }: Key): Promise<void> {
+  await store.table.set({ pk, sk }, { ended: 1 });
+}
+
+/** Does an invocation's work, with word of it in the table. It gives `work` the key of that word. */
+export async function whilePresent<Result>(
+  session: Session,
+  [task, site]: readonly [index: number, site: Site],
+  data: StateData | LaneData,
+  work: (presence: string) => Promise<Result>,
+): Promise<Result> {
+  const { store, run, hostId } = session;
+  if (data.crashedIn !== undefined) {
+    const strand = strandOf(data.crashedIn, data);
+    const dead = (await atWork(session)).findLast((worker) => worker.strand === strand);
+    if (dead) await end(session, dead);
+  }
+  const key = { pk: partitionOf(session), sk: `${sortable(Date.now() + session.remainingMs(), 9)} ${randomUUID()}` };
+  const where = { execution: run.execution, site: site.id, path: data.position.path.join(".") };
+  const worker: Worker = { ...key, ...where, strand: strandOf(task, data), hostId };
+  await store.table.put({ ...store.common, ...worker }, ["attribute_not_exists(#pk)"]);
+  try {
+    return await work(key.sk);
+  } finally {
+    // Word that stays only makes an undo wait until this Lambda's timeout.
+    await end(session, key).catch(() => {});
+  }
+}
+
+/** Whether another invocation may be at work in a site, for the item with this path. */
+export async function isAtWorkIn(session: Session, site: Site, path: ItemPath): Promise<boolean> {
+  const { plan, run, presence } = session;
+  const prefix = path.map((id) => `${id}.`).join("");
+  const isInside = (worker: Worker): boolean => {
+    const own = plan.sites[worker.site] as Site;
+    return [own, ...ancestors(own)].includes(site) && `${worker.path}.`.startsWith(prefix);
+  };
+  const workers = await atWork(session);
+  const self = workers.find(({ sk }) => sk === presence);
+  // Step Functions may have given up on an earlier invocation of the relay that asks.
+  const isTwin = (worker: Worker): boolean => worker.site === self?.site && worker.path === self.path;
+  // The site numbers of an earlier execution mean nothing, and none of its work is wanted any more.
+  return workers.some(
+    (worker) => worker !== self && (worker.execution < run.execution || isTwin(worker) || isInside(worker)),
+  );
+}

@@ -1,0 +1,52 @@
+// Where a step ran, in a form that outlasts the code's site numbers, so that it can be undone from anywhere.
+import type { Site, SiteOf } from "../../lib/pipeline/site.ts";
+import { ancestors, listsAround } from "../../lib/pipeline/site.ts";
+import { sagasAround } from "../../lib/pipeline/undoing.ts";
+import { hashText } from "../../lib/store/digest.ts";
+import type { ItemPath, Surroundings } from "../../lib/store/entries.ts";
+import { RUN_LOG } from "../../lib/store/undo-log.ts";
+import type { Whereabouts } from "../shared/position.ts";
+import { idOf, type Session } from "../shared/session.ts";
+
+/** The indices and rounds of a position, with the rounds of a site and of the scopes around it by step id. */
+export function surroundingsOf(session: Session, site: Site, { items, rounds }: Whereabouts): Surroundings {
+  const known = [site, ...ancestors(site)].filter(({ id }) => rounds[id]);
+  return {
+    items,
+    rounds: Object.fromEntries(known.map((scope) => [idOf(session, scope), rounds[scope.id]])),
+  } as Surroundings;
+}
+
+/** The position for cleaning up after a site. The sagas that `from` lies in may still cut that off; the others are being undone. */
+export function whereaboutsIn(
+  session: Session,
+  site: Site,
+  path: ItemPath,
+  { items, rounds }: Surroundings,
+  from: Whereabouts,
+): Whereabouts {
+  const known = [site, ...ancestors(site)].flatMap((scope) => {
+    const round = rounds[idOf(session, scope)];
+    const undoing = scope.kind === "saga" && (!from.rounds[scope.id] || from.rounds[scope.id]?.undoing);
+    return round ? [[scope.id, { ...round, ...(undoing && { undoing }) }]] : [];
+  });
+  return { items, path, rounds: Object.fromEntries(known), replay: true };
+}
+
+/** Tells apart the times that a site has run in sagas that were undone since. */
+export function attemptOf(site: Site, { rounds }: Pick<Whereabouts, "rounds">): string {
+  const sagas = [site, ...ancestors(site)].filter((scope) => scope.kind === "saga" && scope.role !== "implicit");
+  return sagas.map(({ id }) => rounds[id]?.round ?? "").join(".");
+}
+
+/** The id of the log of a saga's attempt, for a position in that attempt. */
+export function logOf(session: Session, saga: SiteOf<"saga">, where: Whereabouts): string {
+  const path = where.path.slice(0, listsAround(saga).length);
+  return hashText(JSON.stringify([idOf(session, saga), path, attemptOf(saga, where), where.rounds[saga.id]?.round]));
+}
+
+/** The log that lists a saga. */
+export function logAround(session: Session, saga: Site, where: Whereabouts): string {
+  const [outer] = sagasAround(saga);
+  return outer ? logOf(session, outer, where) : RUN_LOG;
+}

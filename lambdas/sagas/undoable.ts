@@ -1,0 +1,53 @@
+// Notes that a step with an undo has started, and what it gave.
+import { sagasAround, type Undoable } from "../../lib/pipeline/undoing.ts";
+import { type UndoEntry, undoIdOf } from "../../lib/store/entries.ts";
+import { rankFrom, sortable } from "../../lib/store/epochs.ts";
+import type { LazyValue } from "../../lib/store/lazy-value.ts";
+import { UndoLog } from "../../lib/store/undo-log.ts";
+import type { Position, Whereabouts } from "../shared/position.ts";
+import { idOf, requiredFor, type Session, termOf } from "../shared/session.ts";
+import { logOf, surroundingsOf } from "./surroundings.ts";
+
+type Place = Pick<Whereabouts, "path">;
+
+/** What is stored about the latest time that the step was started. */
+export function undoEntryOf(session: Session, site: Undoable, { path }: Place): Promise<UndoEntry | undefined> {
+  return session.store.get(undoIdOf(idOf(session, site)), path);
+}
+
+/** Replaces an entry with a later one. */
+export function reviseUndo(
+  session: Session,
+  site: Undoable,
+  { path }: Place,
+  entry: Omit<UndoEntry, "rank">,
+): Promise<UndoEntry> {
+  const revision = entry.revision + 1;
+  const rank = rankFrom(termOf(session), sortable(revision));
+  return session.store.put(undoIdOf(idOf(session, site)), path, { ...entry, revision, rank });
+}
+
+/** Stores all that the undo will need, before the step may have any effect. */
+export async function noteStart(session: Session, site: Undoable, position: Position): Promise<void> {
+  const saga = site.kind === "saga" ? site : sagasAround(site).find(({ role }) => role !== "implicit");
+  const log = logOf(session, saga as NonNullable<typeof saga>, position);
+  const required = requiredFor(session, site, position);
+  const stored = await undoEntryOf(session, site, position);
+  if (stored?.log === log && stored.epoch >= required) return;
+  const input = await position.value.ref(session.plan.inlineBytes);
+  await new UndoLog(session.store, log).append({ step: idOf(session, site), path: position.path });
+  await reviseUndo(session, site, position, {
+    kind: "undo",
+    epoch: required,
+    revision: stored?.revision ?? 0,
+    log,
+    input,
+    ...surroundingsOf(session, site, position),
+  });
+}
+
+/** Stores what the step gave. */
+export async function noteOutput(session: Session, site: Undoable, where: Place, output: LazyValue): Promise<void> {
+  const stored = (await undoEntryOf(session, site, where)) as UndoEntry;
+  await reviseUndo(session, site, where, { ...stored, output: await output.ref(session.plan.inlineBytes) });
+}

@@ -1,0 +1,130 @@
+// Undoes what the logs of sagas list, last first. It may be parked at any undo step, and a later turn goes on from there.
+
+import { StageError } from "../../lib/pipeline/errors.ts";
+import { childOf, type Site } from "../../lib/pipeline/site.ts";
+import { type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
+import type { ItemPath, SagaState, UndoEntry } from "../../lib/store/entries.ts";
+import { fromFailure, toFailure } from "../../lib/store/failure.ts";
+import { LazyValue } from "../../lib/store/lazy-value.ts";
+import { type StoredUndoRecord, UndoLog } from "../../lib/store/undo-log.ts";
+import type { Interpreter } from "../relays/interpreter.ts";
+import { scopeOf } from "../shared/context.ts";
+import { logEvent } from "../shared/log.ts";
+import type { Whereabouts } from "../shared/position.ts";
+import { idOf } from "../shared/session.ts";
+import { isCutOff } from "../shared/thrown.ts";
+import { Attempt } from "./attempt.ts";
+import { whereaboutsIn } from "./surroundings.ts";
+import { noteOutput, reviseUndo, undoEntryOf } from "./undoable.ts";
+
+/** Which of a log's records are undone: all, only the releases, or only the sagas that are under way. */
+type Reach = "all" | "releases" | "open";
+
+/** The undoing that one relay does. */
+export class Unwinding {
+  readonly #relay: Interpreter;
+  /** The position of the saga that is being undone, whose own sagas may still cut the work off. */
+  readonly #from: Whereabouts;
+
+  constructor(relay: Interpreter, from: Whereabouts) {
+    this.#relay = relay;
+    this.#from = from;
+  }
+
+  /** Goes through a log, and gives the first error. After one, the order is kept by running only releases. */
+  async undoAll(log: string, reach: Reach): Promise<StageError | undefined> {
+    const { session, unwound } = this.#relay;
+    const progress = unwound[log] ?? {};
+    unwound[log] = progress;
+    for await (const record of new UndoLog(session.store, log).newestFirst(progress.at)) {
+      const isNew = record.key !== progress.at;
+      progress.at = record.key;
+      if (isNew) await this.#relay.breathe();
+      const failure = await this.#undo(log, record, progress.failure && reach === "all" ? "releases" : reach);
+      progress.failure ??= failure && toFailure(failure);
+    }
+    delete unwound[log];
+    return progress.failure && fromFailure(progress.failure);
+  }
+
+  /** Finishes undoing an attempt. If an undo fails, it gives the error that the run is to fail with. */
+  async finish(attempt: Attempt): Promise<StageError | undefined> {
+    const { log, failure: first } = attempt.state as SagaState;
+    const failure = await this.undoAll(log, attempt.site.role === "implicit" ? "open" : "all");
+    if (failure) return undoFailed(failure, first && fromFailure(first));
+    await attempt.advance({ status: "undone" });
+    return undefined;
+  }
+
+  /** Releases a resource whose body has finished. */
+  async release(attempt: Attempt): Promise<StageError | undefined> {
+    const failure = await this.#runUndoStep(attempt.site, attempt.outside.path, (attempt.state as SagaState).log);
+    if (failure) return undoFailed(failure, undefined);
+    await attempt.advance({ status: "done" });
+    return undefined;
+  }
+
+  async #undo(log: string, record: StoredUndoRecord, reach: Reach): Promise<StageError | undefined> {
+    const { session } = this.#relay;
+    const { step, path, inner, closed } = record;
+    // A resume is refused if the code has lost an undo that is still owed, unless that was accepted.
+    const site = session.plan.sites.find((other) => idOf(session, other) === step) as Undoable | undefined;
+    if (!inner) {
+      const isDue = site && (reach === "all" || site.kind === "saga");
+      return isDue ? this.#runUndoStep(site, path, log) : undefined;
+    }
+    if (reach !== "open") return this.undoAll(inner.log, reach);
+    if (closed) return undefined;
+    if (site?.kind !== "saga" || site.role === "implicit") return this.undoAll(inner.log, reach);
+    return this.#cutOff(
+      await Attempt.read(session, site, whereaboutsIn(session, site, path, inner, this.#from)),
+      inner.log,
+    );
+  }
+
+  /** Undoes a saga that a stop, or a failure beside it, has left under way. */
+  async #cutOff(attempt: Attempt, log: string): Promise<StageError | undefined> {
+    const status = attempt.state?.log === log ? attempt.state.status : undefined;
+    if (status === "releasing") return this.release(attempt);
+    if (status === "open") await attempt.beginUndoing();
+    return status === "open" || status === "undoing" ? this.finish(attempt) : undefined;
+  }
+
+  /** What a step gave. It may have finished just as it was cut off, with nobody left to note that. */
+  async #outputOf(site: Undoable, entry: UndoEntry, where: Whereabouts): Promise<LazyValue | undefined> {
+    const { session } = this.#relay;
+    if (entry.output) return LazyValue.ofRef(session.store, entry.output);
+    const output = await this.#relay.storedResult(childOf(site), LazyValue.ofRef(session.store, entry.input), where);
+    if (output) await noteOutput(session, site, where, output);
+    return output;
+  }
+
+  async #runUndoStep(site: Undoable, path: ItemPath, log: string): Promise<StageError | undefined> {
+    const { session, notebook } = this.#relay;
+    const entry = await undoEntryOf(session, site, { path });
+    if (entry?.log !== log || entry.undone) return undefined;
+    const step = site.children.at(-1) as Site;
+    const where = whereaboutsIn(session, site, path, entry, this.#from);
+    const output = await this.#outputOf(site, entry, where);
+    // What was not acquired cannot be released.
+    if (site.kind === "saga" && !output) return undefined;
+    const both = async (): Promise<LazyValue> => {
+      const input = await LazyValue.ofRef(session.store, entry.input).value();
+      return LazyValue.ofValue(session.store, { input, output: await output?.value() });
+    };
+    const failure = await this.#relay
+      .through(step, site.kind === "saga" ? (output as LazyValue) : await both(), where)
+      .then(
+        () => undefined,
+        (error) => (error instanceof StageError && !isCutOff(error) ? error : Promise.reject(error)),
+      );
+    notebook.forgetInside(site);
+    if (failure) return failure;
+    await reviseUndo(session, site, where, {
+      ...((await undoEntryOf(session, site, where)) as UndoEntry),
+      undone: true,
+    });
+    logEvent(scopeOf(session, childOf(site), where), "undone", site.kind === "saga" ? "Released" : "Undone");
+    return undefined;
+  }
+}

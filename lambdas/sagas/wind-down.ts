@@ -1,0 +1,49 @@
+// The watch over a run that has sagas, and what follows when it is stopped or its time is up.
+import { FatalError, StageError } from "../../lib/pipeline/errors.ts";
+import { timeoutOfJob } from "../../lib/pipeline/run-job.ts";
+import { undoFailed } from "../../lib/pipeline/undoing.ts";
+import { toFailure } from "../../lib/store/failure.ts";
+import { noteHalt, RUN_STOPPED } from "../../lib/store/halt.ts";
+import { LazyValue } from "../../lib/store/lazy-value.ts";
+import { Runs, saveFailure } from "../../lib/store/runs.ts";
+import { RUN_LOG } from "../../lib/store/undo-log.ts";
+import { wake } from "../../lib/store/wake.ts";
+import { STOPPED } from "../../lib/synth/error-names.ts";
+import type { Interpreter } from "../relays/interpreter.ts";
+import type { Position } from "../shared/position.ts";
+import { type Session, termOf } from "../shared/session.ts";
+import { routed } from "../shared/thrown.ts";
+import { Unwinding } from "./unwinding.ts";
+
+const END_WATCH = "end the watch over the run";
+
+/** Leaves the token through which the run is stopped, unless it has been stopped or has succeeded already. */
+export async function watch({ storage, store, run }: Session, token: string): Promise<void> {
+  const { stopped, closed } = await noteHalt(store, { token, watching: run.execution });
+  if (closed === run.execution) await wake(storage.clients, END_WATCH, token);
+  else if (stopped === run.execution) throw routed(STOPPED, { message: RUN_STOPPED.Cause });
+}
+
+/** Lets the execution of a run that has succeeded end. */
+export async function endWatch({ storage, store, run }: Session): Promise<void> {
+  const { token, watching } = await noteHalt(store, { closed: run.execution });
+  if (token && watching === run.execution) await wake(storage.clients, END_WATCH, token);
+}
+
+/** Undoes the sagas that are under way, and fails the run. If it had succeeded just before, it gives its output. */
+export async function windDown(relay: Interpreter, position: Position): Promise<LazyValue> {
+  const { storage, store, run, plan } = relay.session;
+  await noteHalt(store, { halted: termOf(relay.session) });
+  await relay.outwait(plan.root, position);
+  const failure = await new Unwinding(relay, position).undoAll(RUN_LOG, "open");
+  const isStop = run.haltedBy === STOPPED;
+  const { name, message } = isStop ? { name: RUN_STOPPED.Error, message: RUN_STOPPED.Cause } : timeoutOfJob(plan.job);
+  const reason = StageError.from(new FatalError(name, message), "", []);
+  if (failure) throw undoFailed(failure, reason);
+  const runs = new Runs(storage);
+  const ending = { endedAt: Date.now(), failure: await saveFailure(store.blobs, toFailure(reason), run.expiresAt) };
+  await runs.mark(run.id, run.owner, ["RUNNING", "FAILED"], isStop ? "STOPPED" : "TIMED_OUT", ending);
+  const output = (await runs.get(run.id))?.ending?.output;
+  if (output) return LazyValue.ofRef(store, output);
+  throw reason;
+}

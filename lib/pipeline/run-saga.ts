@@ -1,0 +1,106 @@
+// Sagas and resources in an in-process run.
+import type { StageError } from "./errors.ts";
+import { andThen, type Eventually, isPending, type Steps } from "./eventually.ts";
+import { eitherSignal, type Frame, type Started, type UndoLog } from "./frame.ts";
+import type { Run } from "./leaves.ts";
+import type { SiteOf } from "./site.ts";
+import { isUndoFailure, type Undoable, undoFailed } from "./undoing.ts";
+
+/** Puts something last in a log, also if it is there from an earlier attempt of a `withRetry`. */
+function append(log: UndoLog | undefined, key: string, record: Started | UndoLog): void {
+  log?.delete(key);
+  log?.set(key, record);
+}
+
+/** Runs a step, having noted how to undo it. */
+export function runUndoable(site: Undoable, step: Run, undo: Run, input: unknown, frame: Frame): Eventually {
+  const releases = site.kind === "saga";
+  // What has stopped the work must not stop its undoing.
+  const { signal: _signal, ...options } = frame.options;
+  const unstoppable = { ...frame, options, callSignal: undefined, undoLog: undefined, running: undefined };
+  let finished: { readonly output: unknown } | undefined;
+  const run = (): Eventually =>
+    releases ? finished && undo(finished.output, unstoppable) : undo({ input, output: finished?.output }, unstoppable);
+  append(frame.undoLog, frame.scope + site.key, { releases, run });
+  return andThen(step(input, frame), (output) => {
+    finished = { output };
+    return output;
+  });
+}
+
+/** Runs an undo step once, and gives its error. */
+function* undo(started: Started): Steps<StageError | undefined> {
+  if (started.outcome) return started.outcome.error;
+  try {
+    yield started.run();
+    started.outcome = {};
+  } catch (error) {
+    started.outcome = { error: error as StageError };
+  }
+  return started.outcome.error;
+}
+
+/** Undoes last first, and gives the first error. After one, the order is kept by running only releases. */
+function* undoAll(log: UndoLog, onlyReleases = false): Steps<StageError | undefined> {
+  let failure: StageError | undefined;
+  for (const record of [...log.values()].reverse()) {
+    const isBlocked = onlyReleases || failure !== undefined;
+    if (!(record instanceof Map) && isBlocked && !record.releases) continue;
+    const error = yield* record instanceof Map ? undoAll(record, isBlocked) : undo(record);
+    failure ??= error;
+  }
+  return failure;
+}
+
+/** Runs a `saga` or `withResource`. */
+export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unknown, outer: Frame): Steps {
+  const [first, body, release] = runs as [Run, Run, Run];
+  const key = outer.scope + site.key;
+  const attempt = outer.calls?.get(key) ?? 0;
+  const undoLog = (outer.undoLog?.get(`${key}/${attempt}`) ?? new Map()) as UndoLog;
+  append(outer.undoLog, `${key}/${attempt}`, undoLog);
+  const frame = { ...outer, undoLog, salt: attempt > 0 ? `${outer.salt}/${site.key}-${attempt}` : outer.salt };
+  let output: unknown;
+  try {
+    output = yield site.role === "resource"
+      ? andThen(runUndoable(site, first, release, input, frame), (resource) => body(resource, frame))
+      : first(input, frame);
+  } catch (error) {
+    outer.calls?.set(key, attempt + 1);
+    const failure = yield* undoAll(undoLog);
+    throw failure ? undoFailed(failure, error) : error;
+  }
+  if (site.role !== "resource") return output;
+  outer.calls?.set(key, attempt + 1);
+  const failure = yield* undo(undoLog.get(key) as Started);
+  if (failure) throw undoFailed(failure, undefined);
+  return output;
+}
+
+/** Lets `settling` know of a branch or an item while it runs. */
+export function tracked(run: Run): Run {
+  return (input, frame) => {
+    const result = run(input, frame);
+    const { running } = frame;
+    if (!running || !isPending(result)) return result;
+    running.add(result);
+    result.then(
+      () => running.delete(result),
+      (error) => isUndoFailure(error) || running.delete(result),
+    );
+    return result;
+  };
+}
+
+/** Makes a fan-out or list that fails stop the rest of its work, and wait for it, so that none of it overlaps an undo. */
+export function* settling(run: Run, input: unknown, outer: Frame): Steps {
+  const [controller, running] = [new AbortController(), new Set<PromiseLike<unknown>>()];
+  const signal = eitherSignal(controller.signal, outer.options.signal);
+  try {
+    return yield run(input, { ...outer, options: { ...outer.options, signal }, running });
+  } catch (error) {
+    controller.abort();
+    const settled = (running.size > 0 ? yield Promise.allSettled(running) : []) as PromiseRejectedResult[];
+    throw settled.map(({ reason }) => reason).find(isUndoFailure) ?? error;
+  }
+}

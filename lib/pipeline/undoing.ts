@@ -1,0 +1,66 @@
+// What undoing means. The in-process interpreter, the synthesizer and the Lambdas all ask here.
+import { summarize } from "./error-summary.ts";
+import { FatalError, StageError, UsageError } from "./errors.ts";
+import { walk } from "./node.ts";
+import { ancestors, childOf, isUndoStep, type Site, type SiteOf } from "./site.ts";
+
+/** What an `undo` gets. */
+export interface Undone<In, Out> {
+  readonly input: In;
+  /** Undefined if the step did not finish. It may still have had its effect. */
+  readonly output: Out | undefined;
+}
+
+/** A site whose first child has an undo step: an `undo`, or a `withResource`, whose undo step is its release. */
+export type Undoable = SiteOf<"undo" | "saga">;
+
+/** The name of the error of a run that could not clean up. */
+export const UNDO_FAILED = "UndoFailed";
+
+/** The steps that undo or release, among some sites. */
+export function undoStepsIn(site: Site): Site[] {
+  return walk(site, (inner) => inner === site || !isUndoStep(inner)).filter(
+    (inner) => inner !== site && isUndoStep(inner),
+  );
+}
+
+/** The sagas that would undo a site, innermost first. An undo step is not undone, so the search ends at one. */
+export function sagasAround(site: Site): SiteOf<"saga">[] {
+  const way = [site, ...ancestors(site)];
+  const end = way.findIndex(isUndoStep);
+  return way.slice(1, end < 0 ? undefined : end + 1).filter((scope) => scope.kind === "saga");
+}
+
+/** Whether a site is a saga, lies in one or holds one. */
+export function touchesSaga(site: Site): boolean {
+  return [...ancestors(site), ...walk(site)].some(({ kind }) => kind === "saga");
+}
+
+/** Refuses an `undo` that nothing would run. */
+export function checkUndos(root: Site): void {
+  for (const site of walk(root)) {
+    if (site.kind !== "undo" || sagasAround(site).some(({ role }) => role === "saga")) continue;
+    throw new UsageError(
+      `The undo of "${walk(childOf(site)).findLast((step) => "name" in step)?.label ?? site.label}" is outside any ` +
+        "saga, so it would never run. Put saga(...) around the steps that must all happen, or none.",
+    );
+  }
+}
+
+/** Whether an error says that some work is neither complete nor undone. */
+export function isUndoFailure(error: unknown): boolean {
+  return error instanceof StageError && error.name === UNDO_FAILED;
+}
+
+/** The error of a run whose undo or release failed, with the error that called for it. No handler sees it. */
+export function undoFailed(failure: StageError, first: unknown): StageError {
+  if (isUndoFailure(first)) return first as StageError;
+  if (isUndoFailure(failure)) return failure;
+  const line = ({ name, message }: Pick<Error, "name" | "message">): string => `${name}: ${message}`;
+  const message =
+    `"${failure.stage}" could not clean up, and a resume tries it again first. It failed with ${line(failure)}` +
+    (first === undefined ? "" : `\nIt was cleaning up after ${line(summarize(first))}`);
+  const errors = first === undefined ? [failure] : [first, failure];
+  const error = Object.assign(new FatalError(UNDO_FAILED, message), { errors });
+  return StageError.from(error, failure.stage, failure.item ?? []);
+}

@@ -1,0 +1,62 @@
+// What an attempt of a saga has started, in order. It outlives the states that started it, so anyone can undo it.
+import { randomBytes } from "node:crypto";
+import type { ItemPath, Surroundings } from "./entries.ts";
+import { sortable } from "./epochs.ts";
+import type { RunStore } from "./run-store.ts";
+
+/** A step that has an undo, or with `inner` a saga, that has started. */
+export interface UndoRecord {
+  readonly step: string;
+  readonly path: ItemPath;
+  /** For a saga: the id of its own log, and where it ran. */
+  readonly inner?: Surroundings & { readonly log: string };
+}
+
+/** A record with its place in the log. */
+export interface StoredUndoRecord extends UndoRecord {
+  readonly key: string;
+  /** Its saga is complete or undone, so only a saga around it has anything left to do there. */
+  readonly closed: boolean;
+}
+
+/** The id of the log that has the sagas which lie in no other. */
+export const RUN_LOG = "run";
+
+// A reader stops at the first record that needs another Lambda.
+const RECORDS_AT_ONCE = 100;
+
+let lastStamp = 0;
+
+/** One log. */
+export class UndoLog {
+  readonly #store: RunStore;
+  readonly #pk: string;
+
+  constructor(store: RunStore, id: string) {
+    this.#store = store;
+    this.#pk = `${store.common.pk}\tundo ${id}`;
+  }
+
+  /** Adds a record, and gives its key. One that is added twice is still undone once, as its entry says when it has been. */
+  async append(record: UndoRecord): Promise<string> {
+    lastStamp = Math.max(Date.now() * 1000, lastStamp + 1);
+    const sk = `${sortable(lastStamp, 11)} ${randomBytes(6).toString("base64url")}`;
+    const { table, common } = this.#store;
+    await table.put({ ...common, pk: this.#pk, sk, record: JSON.stringify(record) }, ["attribute_not_exists(#pk)"]);
+    return sk;
+  }
+
+  async close(key: string): Promise<void> {
+    await this.#store.table.set({ pk: this.#pk, sk: key }, { closed: 1 });
+  }
+
+  /** The records from a key on, that one included. */
+  async *newestFirst(from = "~"): AsyncGenerator<StoredUndoRecord> {
+    for await (const { sk, record, closed } of this.#store.table.between(this.#pk, "0", from, {
+      pageSize: RECORDS_AT_ONCE,
+      order: "descending",
+    })) {
+      yield { ...JSON.parse(record as string), key: sk as string, closed: closed !== undefined };
+    }
+  }
+}

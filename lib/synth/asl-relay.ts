@@ -1,0 +1,72 @@
+// The Maps of a relay, and the Parallel in which a run is watched for a stop or a timeout.
+import {
+  type Asl,
+  expression,
+  input,
+  inside,
+  kept,
+  merged,
+  passed,
+  type Renderer,
+  type Template,
+} from "./asl-parts.ts";
+import { BRANCH_FAILED, STOPPED, TIMED_OUT } from "./error-names.ts";
+import type { MapState, State, WatchedState } from "./flow.ts";
+import { INLINE_MAP_WIDTH } from "./limits.ts";
+import type { Dispatch, RelayData, RunHeader, SavedPosition, StateData } from "./protocol.ts";
+
+const relayField = (field: keyof RelayData): string => inside<RelayData>(input("relay"), field);
+const carriedOn = (): Template<StateData> => passed<StateData>("$states.input", "position", "value", "relay");
+
+/** What an errand starts with. */
+export function errandInput(): Template<StateData> {
+  const dispatch = "$states.context.Map.Item.Value";
+  return {
+    ...passed<Dispatch>(dispatch, "route", "value"),
+    position: expression(`$merge([${input("position")}, ${inside<Dispatch>(dispatch, "position")}])`),
+  };
+}
+
+/** Runs a relay's errands side by side. A branch that fails ends the others. */
+export function renderRelayErrands({ names }: Renderer, { next }: MapState, errand: Asl): Asl {
+  const back = { ...carriedOn(), route: expression(relayField("back")), wait: 0 };
+  return {
+    Type: "Map",
+    Items: expression(input("dispatches")),
+    ItemSelector: errandInput(),
+    MaxConcurrency: INLINE_MAP_WIDTH,
+    ItemProcessor: { ProcessorConfig: { Mode: "INLINE" }, ...errand },
+    Output: { ...back, returns: expression("$states.result") } satisfies Template<StateData>,
+    Catch: [{ ErrorEquals: [BRANCH_FAILED], Output: back, Next: names.get(next as State) }],
+  };
+}
+
+/** Runs a relay in child executions, one after another. Each takes over from the last through the table. */
+export function renderLegs({ names }: Renderer, { next }: MapState, leg: Asl, label: string): Asl {
+  const ended = { ...kept("$states.input"), relay: expression(merged<RelayData>(input("relay"), { leg: "'ended'" })) };
+  return {
+    Type: "Map",
+    Label: label,
+    Items: expression(input("legs")),
+    ItemSelector: { ...kept("$states.input"), relay: expression(merged<RelayData>(input("relay"), { leg: "'new'" })) },
+    MaxConcurrency: 1,
+    ItemProcessor: { ProcessorConfig: { Mode: "DISTRIBUTED", ExecutionType: "STANDARD" }, ...leg },
+    Output: ended,
+    // The next state goes on from the last leg that ended well.
+    Catch: [{ ErrorEquals: ["States.ALL"], Output: ended, Next: names.get(next as State) }],
+  };
+}
+
+/** Runs the job beside the state that watches it. */
+export function renderWatched({ names }: Renderer, { rescue }: WatchedState, branches: readonly Asl[]): Asl {
+  const run = merged<RunHeader>(inside<SavedPosition>(input("position"), "run"), {
+    haltedBy: "$states.errorOutput.Error",
+  });
+  const halted = { position: expression(merged<SavedPosition>(input("position"), { run })), value: { value: null } };
+  return {
+    Type: "Parallel",
+    Branches: branches,
+    Output: expression("$states.result[0].output"),
+    Catch: [{ ErrorEquals: [STOPPED, TIMED_OUT], Output: halted, Next: names.get(rescue) }],
+  };
+}
