@@ -101,7 +101,9 @@ function addActivities(app: App, at: string, show: Show, { activities }: Page): 
   }
   app.get(`${at}/activity`, (c) => {
     const activity = activityOf(c.var.params);
-    const { job, runId, hasOpened, isWaiting, error } = activity;
+    const { job, runId, hasOpened, hasEnded, isWaiting, error } = activity;
+    // Whoever has seen its end needs no telling in other views.
+    activity.isDismissed = hasEnded;
     return hasOpened && !isWaiting && !error
       ? c.redirect(urlOf(job, "run", { run: runId }))
       : show(c, activityView(activity));

@@ -15,6 +15,7 @@ export async function buildAsset(name: Asset): Promise<string> {
     bundle: true,
     format: "esm",
     minify: true,
+    banner: { js: "/*! Includes Turbo, under the MIT licence. */" },
     write: false,
   });
   return outputFiles[0]?.text as string;
