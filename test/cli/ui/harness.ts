@@ -26,8 +26,11 @@ export async function serveIn(folder: Folder, args: string[], variables: Record<
     const words = html.replace(/<[^>]*>/g, " ").replace(/\s+/g, " ");
     return { status: response.statusCode, headers: response.headers, html, words };
   }
-  const post = (path: string, fields: Record<string, string>, headers: object = { origin: new URL(url).origin }) =>
-    ask(path, { method: "POST", headers: { ...headers } }, String(new URLSearchParams(fields)));
+  const post = (
+    path: string,
+    fields: Record<string, string> | string[][],
+    headers: object = { origin: new URL(url).origin },
+  ) => ask(path, { method: "POST", headers: { ...headers } }, String(new URLSearchParams(fields)));
   const words = async (path: string) => (await ask(path)).words;
   return { child, url, ask, post, words };
 }

@@ -1,4 +1,6 @@
 // The page and commands in other terminals, on one state folder.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Folder, PRELUDE } from "../harness.ts";
 import { folderOfJobs, serveIn } from "./harness.ts";
@@ -95,4 +97,36 @@ test("a backfill that is cancelled starts no more runs, and lets those that it s
   expect(await ui.words("jobs/daily/calendar?at=2026-03-01")).toMatch(/1 ✓ 07:00 succeeded 2 ○ 07:00 not run/);
   user.write("job.ts", user.read("job.ts").replace("0 7 *", "* * *"));
   expect(await ui.words("jobs/daily/calendar?at=2026-04-01T10:30Z")).toMatch(/An hour of 2026-04-01.*10:00.*10:59/);
+});
+
+test("a backfill and a resume of many runs go on after each command that interrupts them", async () => {
+  const user = kept(
+    new Folder({
+      "job.ts": `${PRELUDE} export const quick = job("quick", stage("nothing", () => {}));
+        const load = stage("load", async (_, { runId }) => {
+          called(runId); await until("gate"); console.log("loaded"); if (!existsSync("fixed")) throw new Error("Broken"); });
+        export const daily = job("daily", load, { schedule: { cron: "0 6 * * *" } });`,
+    }),
+  );
+  const ui = await serveIn(user, ["job.ts"]);
+  async function interruptTwice(number: number) {
+    for (const _ of [1, 2]) {
+      const before = user.calls().length;
+      expect((await user.stepline("run", "job.ts", "--job", "quick")).code).toBe(0);
+      await expect.poll(() => user.calls().length, SOON).toBeGreaterThan(before);
+    }
+    user.write("gate", "");
+    await expect.poll(() => ui.words(`jobs/daily/activity?number=${number}`), SOON).toContain("Done.");
+    rmSync(join(user.path, "gate"));
+    return ui.words(`jobs/daily/activity?number=${number}`);
+  }
+  await ui.post("jobs/daily/backfill", { start: "2026-03-01", end: "2026-03-06", concurrency: "3", total: "6" });
+  expect(await interruptTwice(1)).toMatch(/0 of 6 succeeded, 6 did not(?!.*Interrupted)/);
+  user.write("fixed", "");
+  await ui.post(
+    "jobs/daily/resume-many",
+    [1, 2, 3, 4, 5, 6].map((day) => ["runs", `2026-03-0${day}T06:00Z`]),
+  );
+  expect(await interruptTwice(2)).toContain("6 of 6 succeeded");
+  expect(await ui.words("jobs/daily/logs?run=2026-03-06T06:00Z")).toContain("loaded");
 });
