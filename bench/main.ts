@@ -11,6 +11,7 @@ import { largeValues } from "./sections/large-values.ts";
 import { limits } from "./sections/limits.ts";
 import { lists } from "./sections/lists.ts";
 import { longRun } from "./sections/long-run.ts";
+import { page } from "./sections/page.ts";
 import { queues } from "./sections/queues.ts";
 import { storedRuns } from "./sections/stored-runs.ts";
 import { synthesis } from "./sections/synthesis.ts";
@@ -31,6 +32,7 @@ const SECTIONS: Record<string, readonly [title: string, measure: (workspace: Wor
   wide: ["Small and large jobs", wide],
   "stored-runs": ["Stored runs", storedRuns],
   "long-run": ["Looking into a long run", longRun],
+  page: ["The page", page],
 };
 
 function describeMachine(): string {

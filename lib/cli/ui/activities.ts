@@ -12,7 +12,7 @@ export type Subject = { readonly runId: string } | { readonly total: number };
 
 const MOST_KEPT = 50;
 
-/** One start, resume, repair or backfill. */
+/** One start, stop, resume, repair or backfill. */
 export class Activity implements Hosted {
   readonly number: number;
   readonly job: PageJob;
@@ -21,8 +21,8 @@ export class Activity implements Hosted {
   readonly total: number | undefined;
   readonly results = new Map<string, RunResult>();
   isWaiting = false;
-  /** Whether its one run is under way, so that the run's own view has something to show. */
-  hasOpened = false;
+  /** Whether the view of its one run now tells all that there is to tell. */
+  isShownByRun = false;
   hasEnded = false;
   isDismissed = false;
   error: unknown;
@@ -54,15 +54,19 @@ export class Activities {
     return this.#all;
   }
 
-  /** Sets some work going, and does not wait for it. */
+  /** Sets some work going on the job's deployment, and does not wait for it. */
   begin(job: PageJob, title: string, subject: Subject, workFor: (activity: Activity) => Work): Activity {
+    return this.track(job, title, subject, (activity) => job.host(activity, workFor(activity)));
+  }
+
+  /** Like `begin`, for work that needs no deployment. */
+  track(job: PageJob, title: string, subject: Subject, work: (activity: Activity) => Promise<void>): Activity {
     const activity = new Activity((this.#all.at(-1)?.number ?? 0) + 1, job, title, subject);
     this.#all = [
       ...this.#all.filter(({ hasEnded, number }) => !hasEnded || number > activity.number - MOST_KEPT),
       activity,
     ];
-    void job
-      .host(activity, workFor(activity))
+    void work(activity)
       .catch((error) => {
         if (!activity.signal.aborted) activity.error = error;
       })

@@ -86,7 +86,7 @@ function addActions(app: App, at: string, show: Show, { activities, isWritable }
       if (!isWritable) return c.text(READ_ONLY, 403);
       const next = await action.perform(c.var.job, c.var.params, activities);
       if (typeof next === "string") return c.redirect(next, 303);
-      const isOpening = (): boolean => next.runId !== undefined && !next.hasOpened && !next.hasEnded;
+      const isOpening = (): boolean => next.runId !== undefined && !next.isShownByRun && !next.hasEnded;
       for (let looks = 0; isOpening() && looks < OPENING.looks; looks++) await setTimeout(OPENING.everyMs);
       return c.redirect(activityUrl(next), 303);
     });
@@ -101,10 +101,10 @@ function addActivities(app: App, at: string, show: Show, { activities }: Page): 
   }
   app.get(`${at}/activity`, (c) => {
     const activity = activityOf(c.var.params);
-    const { job, runId, hasOpened, hasEnded, isWaiting, error } = activity;
+    const { job, runId, isShownByRun, hasEnded, isWaiting, error } = activity;
     // Whoever has seen its end needs no telling in other views.
     activity.isDismissed = hasEnded;
-    return hasOpened && !isWaiting && !error
+    return isShownByRun && !isWaiting && !error
       ? c.redirect(urlOf(job, "run", { run: runId }))
       : show(c, activityView(activity));
   });

@@ -130,3 +130,25 @@ test("a backfill and a resume of many runs go on after each command that interru
   expect(await interruptTwice(2)).toContain("6 of 6 succeeded");
   expect(await ui.words("jobs/daily/logs?run=2026-03-06T06:00Z")).toContain("loaded");
 });
+
+test("a stop says that a saga will be undone, and can leave it", async () => {
+  const user = kept(
+    new Folder({
+      "job.ts": `${PRELUDE} import { saga } from "stepline";
+        const reserve = stage("reserve", () => {}).undo(stage("release", (_, { runId }) => called(runId)));
+        export default job("trip", saga(reserve.pipe(callback("confirm", () => {}, { timeoutMs: 600_000 }))));`,
+    }),
+  );
+  const ui = await serveIn(user, ["job.ts"]);
+  for (const [run, fields, words] of [
+    ["undone", {}, "first undoes"],
+    ["left", { now: "on" }, "not undone"],
+  ] as const) {
+    await ui.post("jobs/trip/start", { id: run });
+    await expect.poll(() => ui.words(`jobs/trip/run?run=${run}`), SOON).toContain("Waiting for a reply");
+    expect((await ui.post("jobs/trip/stop/review", { run, ...fields })).words).toContain(words);
+    await ui.post("jobs/trip/stop", { run, ...fields });
+    await expect.poll(() => ui.words(`jobs/trip/run?run=${run}`), SOON).toContain(`${run} ■ stopped`);
+  }
+  expect(user.calls()).toEqual(["undone"]);
+});

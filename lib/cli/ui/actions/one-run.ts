@@ -34,7 +34,7 @@ export function beginRun(
     if (started && !(await wasInterrupted(client, runId, started))) return;
     await follow(runId, async () => {
       started = await (started ? continueRun(client, { runId }) : begin(client));
-      activity.hasOpened = true;
+      activity.isShownByRun = true;
       if (cloud) await client.wait(started, { signal });
     });
   });

@@ -1,4 +1,4 @@
-import type { ResumePreview } from "../../../client/index.ts";
+import type { PlannedRun } from "../../../client/index.ts";
 import { type Html, html } from "../../../client/report/html.ts";
 import { count } from "../../../client/report/words.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
@@ -24,12 +24,12 @@ async function chosenRuns(
   return { runIds: kinds.flatMap(({ runIds }) => runIds), hasMore: next !== undefined };
 }
 
-function row(job: PageJob, { runId, verdict, status, problems, steps }: ResumePreview): Html {
+function row(job: PageJob, { runId, verdict, status, message, problems, steps }: PlannedRun): Html {
   const named = (action: string): string =>
     steps.flatMap((step) => (step.action === action ? useLabel(step.key) : [])).join(", ");
   const cells = {
     resume: html`<span class="badge live">resumed</span><td class="wraps">Runs ${named("run") || "no stage"}.${named("reuse") && html` <span class="muted">Reuses ${named("reuse")}.</span>`}`,
-    refuse: html`<span class="badge bad">refused</span><td class="wraps">${problems[0]?.message} <a href="${urlOf(job, "resume", { run: runId })}">See the ways forward</a>`,
+    refuse: html`<span class="badge bad">refused</span><td class="wraps">${message ?? problems[0]?.message} <a href="${urlOf(job, "resume", { run: runId })}">See the ways forward</a>`,
     nothing: html`<span class="badge idle">left</span><td class="wraps">It ${status === "RUNNING" ? "is running" : "has succeeded"}.`,
   };
   return html`<tr><th scope="row">${runLink(job, runId, true)}<td>${cells[verdict]}`;

@@ -2,7 +2,7 @@ import { html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
 import { urlOf } from "../page-job.ts";
 import { runIdOf } from "../params.ts";
-import { notice } from "../views/parts.ts";
+import { button, notice } from "../views/parts.ts";
 import { shownRun } from "../views/run-header.ts";
 import type { Action } from "./action.ts";
 
@@ -14,14 +14,28 @@ export const stop: Action = {
     const [{ runId, status, endedAt, steps }] = await shownRun(job, params);
     if (endedAt) return { shown: notice("idle", `Nothing: the run has ended (${STATUSES[status].word}).`) };
     const open = steps.filter((step) => step.status === "RUNNING" || step.status === "WAITING").map(({ name }) => name);
-    const shown = html`<p>The run starts no further step${open.length > 0 && html`. It is now in <b>${open.join(", ")}</b>`}.
-A call that is under way finishes, and its result is kept. The run goes on only when it is resumed.</p>`;
-    return { shown, confirm: ["Stop the run", { run: runId }] };
+    const canUndo = (await job.client.target.runs.get(runId))?.watched;
+    const now = params.has("now");
+    const undoing = now
+      ? notice("warn", "Its sagas are not undone, and its resources are not released.")
+      : notice("warn", [
+          html`<span>It first undoes any saga that it is in, and releases its resources.</span>`,
+          button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
+        ]);
+    const shown = [
+      html`<p>The run starts no further work${open.length > 0 && html`. It is now in <b>${open.join(", ")}</b>`}.
+A call that is under way finishes. The run goes on, from its finished work, only when it is resumed.</p>`,
+      canUndo && undoing,
+    ];
+    return { shown, confirm: ["Stop the run", { run: runId, now: now ? "on" : undefined }] };
   },
 
-  async perform(job, params) {
+  // Undoing takes as long as its steps do.
+  async perform(job, params, activities) {
     const runId = runIdOf(params);
-    await job.client.stop(runId);
-    return urlOf(job, "run", { run: runId });
+    return activities.track(job, `Stop ${runId}`, { runId }, async (activity) => {
+      await job.client.stop(runId, { now: params.has("now") });
+      activity.isShownByRun = true;
+    });
   },
 };

@@ -22,14 +22,16 @@ function standing(activity: Activity): [tone: "good" | "warn" | "bad" | "live", 
   const { isWaiting, hasEnded, error, signal, results, total } = activity;
   if (error) return ["bad", "It could not be done."];
   if (isWaiting) return ["warn", "A stepline command is using the state folder. This goes on when that has ended."];
-  if (total === undefined) return hasEnded ? ["warn", "Cancelled."] : ["live", "Starting…"];
+  if (total === undefined) return hasEnded ? ["warn", "Cancelled."] : ["live", "Under way…"];
   const others = unsuccessful(activity).length;
   const words = `${count(results.size - others)} of ${count(total)} succeeded${others > 0 ? `, ${count(others)} did not` : ""}.`;
   if (!hasEnded) return ["live", words];
   return signal.aborted ? ["warn", `Cancelled. ${words}`] : [others > 0 ? "bad" : "good", `Done. ${words}`];
 }
 
-function ender({ job, number, hasEnded, total }: Activity): Html {
+function ender({ job, number, hasEnded, isWaiting, total }: Activity): Content {
+  // The request for one run cannot be called back once it has been made.
+  if (!hasEnded && !isWaiting && total === undefined) return undefined;
   const words = hasEnded ? "Dismiss" : total === undefined ? "Cancel" : "Start no more";
   return html`<form method="post" action="${urlOf(job, "activity")}">${hidden({ number })}<button>${words}</button></form>`;
 }
@@ -37,7 +39,7 @@ function ender({ job, number, hasEnded, total }: Activity): Html {
 /** A line for each activity that has something to say which its run's own view does not. */
 export function activityStrip(activities: readonly Activity[]): Content {
   const shown = activities.filter(
-    ({ isDismissed, hasOpened, isWaiting, error }) => !isDismissed && (!hasOpened || isWaiting || error),
+    ({ isDismissed, isShownByRun, isWaiting, error }) => !isDismissed && (!isShownByRun || isWaiting || error),
   );
   return shown.map((activity) => {
     const [tone, words] = standing(activity);
