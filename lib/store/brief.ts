@@ -48,8 +48,10 @@ function extend(spans: [number, number][], index: number): void {
 }
 
 /** The indices in some spans. */
-export function* indicesIn(spans: readonly Span[]): Generator<number> {
-  for (const [from, to] of spans) for (let index = from; index < to; index++) yield index;
+export function indicesIn(spans: readonly Span[]): number[] {
+  const indices: number[] = [];
+  for (const [from, to] of spans) for (let index = from; index < to; index++) indices.push(index);
+  return indices;
 }
 
 const isPlain = (entry: Entry): boolean =>

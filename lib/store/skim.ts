@@ -78,7 +78,7 @@ export class Skim {
     if (plain.some(({ step, epoch }) => epoch < anyItem.required(step))) return;
     const fresh = plain.map(({ items, ...calls }) => ({
       ...calls,
-      indices: [...indicesIn(items)].filter((index) => states[index] === UNSEEN),
+      indices: indicesIn(items).filter((index) => states[index] === UNSEEN),
     }));
     for (const calls of fresh.filter(({ indices }) => indices.length > 0)) {
       this.plain.push(calls);
@@ -90,7 +90,7 @@ export class Skim {
     const isOpen = (index: number | undefined): index is number => index !== undefined && this.#states[index] !== SEEN;
     if (brief?.indices.every(([from, to]) => this.#states.subarray(from, to).every((state) => state === SEEN))) return;
     const { changes } = page ?? (await handle.read());
-    const indices = brief ? [...indicesIn(brief.indices)] : await this.#indicesOf(changes);
+    const indices = brief ? indicesIn(brief.indices) : await this.#indicesOf(changes);
     for (const [at, [id, changed, whole]] of changes.entries()) {
       const index = indices[at];
       if (!isOpen(index)) continue;

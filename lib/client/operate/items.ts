@@ -4,7 +4,7 @@ import { errorLine } from "../../pipeline/error-summary.ts";
 import { pool } from "../../pipeline/eventually.ts";
 import type { Json } from "../../store/encoding.ts";
 import type { Chunk, KnownItem, Manifest } from "../../store/manifest.ts";
-import { type RunStore, TRANSFERS } from "../../store/run-store.ts";
+import { TRANSFERS } from "../../store/run-store.ts";
 import type { Target } from "../deployment.ts";
 import type { FailedItem, Preview } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
@@ -13,7 +13,7 @@ import type { StepFacts } from "../show/facts.ts";
 import { failedItems, inListOrder } from "../show/listed.ts";
 import type { ListInstance, StepOutcome } from "../show/outcomes.ts";
 import { textPreview, withoutErrorFields } from "../show/previews.ts";
-import { readStep, type ShowOptions } from "../show/reading.ts";
+import { type Reading, readStep, type ShowOptions } from "../show/reading.ts";
 import { type ErrorKind, groupByKind } from "./kinds.ts";
 
 const ITEM_STATUSES = ["SUCCEEDED", "FAILED", "HANDLED", "WAITING", "VOIDED", "NOT_REACHED"] as const;
@@ -63,6 +63,8 @@ export interface ItemsPage {
 interface Batch {
   readonly outer: readonly number[];
   readonly chunk: Chunk | undefined;
+  /** The JSON of the chunk. */
+  readonly load: () => Promise<string | undefined>;
   readonly indices: readonly number[];
   readonly stateAt: (index: number) => ItemState;
 }
@@ -97,33 +99,44 @@ export function itemStates(
   };
 }
 
+/** The items of an outermost list, if a stored value is that list. One request then does for hundreds of chunks. */
+async function wholeList({ run, record }: Reading, { outer, entry }: ListInstance): Promise<Json[] | undefined> {
+  if (outer.length > 0) return undefined;
+  const values = Object.values((await run.root()).entries).map((other) => ("value" in other ? other.value : undefined));
+  const ref = [record.input, ...values].find((value) => value && "blob" in value && value.digest === entry.input);
+  const list = ref && (await run.store.blobs.load(ref));
+  return Array.isArray(list) ? list : undefined;
+}
+
 async function* batchesOf(
-  store: RunStore,
+  reading: Reading,
   facts: StepFacts,
   failures: readonly FailedItem[],
   wanted: (state: ItemState) => boolean,
+  readsAll: boolean,
 ): AsyncGenerator<Batch> {
+  const { store } = reading.run;
   const statesIn = itemStates(facts, failures);
   for (const instance of (facts.list?.instances ?? []).toSorted((a, b) => inListOrder(a.outer, b.outer))) {
     const { outer, entry } = instance;
     const stateAt = statesIn(instance);
     const chunks = entry.manifest ? (await store.load<Manifest>(entry.manifest)).chunks : [undefined];
+    const whole = readsAll ? await wholeList(reading, instance) : undefined;
     for (const [at, chunk] of chunks.entries()) {
       const indices: number[] = [];
       const end = chunks[at + 1]?.[0] ?? entry.length;
       for (let index = chunk?.[0] ?? 0; index < end; index++) if (wanted(stateAt(index))) indices.push(index);
-      if (indices.length > 0) yield { outer, chunk, indices, stateAt };
+      const load = async (): Promise<string | undefined> =>
+        chunk &&
+        (whole ? JSON.stringify(whole.slice(chunk[0], end).map((item) => ["", item])) : store.blobs.loadText(chunk[1]));
+      if (indices.length > 0) yield { outer, chunk, load, indices, stateAt };
     }
   }
 }
 
 /** The rows of a batch that have some text, which is in lower case. */
-async function rowsOf(
-  store: RunStore,
-  { outer, chunk, indices, stateAt }: Batch,
-  search = "",
-): Promise<(() => ItemRow)[]> {
-  const json = chunk && (await store.blobs.loadText(chunk[1]));
+async function rowsOf({ outer, chunk, load, indices, stateAt }: Batch, search = ""): Promise<(() => ItemRow)[]> {
+  const json = await load();
   let items: KnownItem[] | undefined;
   const textAt = (index: number): string | undefined => {
     if (!chunk) return undefined;
@@ -133,8 +146,8 @@ async function rowsOf(
   const mayHold = json?.toLowerCase().includes(search);
   const matches = (index: number): boolean => {
     const { error } = stateAt(index);
-    const texts = [error && errorLine(error), mayHold ? textAt(index) : undefined];
-    return texts.some((text) => text?.toLowerCase().includes(search));
+    const has = (text: string | undefined): boolean => text?.toLowerCase().includes(search) ?? false;
+    return (error !== undefined && has(errorLine(error))) || (mayHold === true && has(textAt(index)));
   };
   return (search ? indices.filter(matches) : indices).map((index) => () => {
     const text = textAt(index);
@@ -151,12 +164,7 @@ function problemWith({ status, offset = 0, limit = 50 }: ItemsOptions): string |
 }
 
 /** Without a search, only the chunks that the page lies in are loaded. */
-async function pageOf(
-  store: RunStore,
-  batches: AsyncIterable<Batch>,
-  from: number,
-  to: number,
-): Promise<[ItemRow[], number]> {
+async function pageOf(batches: AsyncIterable<Batch>, from: number, to: number): Promise<[ItemRow[], number]> {
   let matching = 0;
   const parts: Batch[] = [];
   for await (const batch of batches) {
@@ -164,20 +172,19 @@ async function pageOf(
     if (indices.length > 0) parts.push({ ...batch, indices });
     matching += batch.indices.length;
   }
-  const rows = await pool(parts.length, TRANSFERS, (at) => rowsOf(store, parts[at] as Batch));
+  const rows = await pool(parts.length, TRANSFERS, (at) => rowsOf(parts[at] as Batch));
   return [(rows as (() => ItemRow)[][]).flat().map((row) => row()), matching];
 }
 
 /** It stops at the first match beyond the page. */
 async function searchIn(
-  store: RunStore,
   batches: AsyncIterable<Batch>,
   from: number,
   to: number,
   search: string,
 ): Promise<[ItemRow[], number]> {
   const found: (() => ItemRow)[] = [];
-  const searched = Readable.from(batches).map((batch) => rowsOf(store, batch, search), { concurrency: TRANSFERS });
+  const searched = Readable.from(batches).map((batch) => rowsOf(batch, search), { concurrency: TRANSFERS });
   for await (const rows of searched) if (found.push(...rows) > to) break;
   return [found.slice(from, to).map((row) => row()), found.length];
 }
@@ -192,18 +199,18 @@ export async function listItems(
   const { status, kind, search, offset = 0, limit = 50 } = options;
   const problem = problemWith(options);
   if (problem) throw new Refusal("InvalidInput", problem);
-  const [{ run }, facts] = await readStep(target, runId, step, options);
+  const [reading, facts] = await readStep(target, runId, step, options);
   if (!facts.list) throw new Refusal("InvalidInput", `"${facts.name}" is not in a list, so it has no items.`);
   const failures = failedItems(facts);
   const groups = groupByKind(failures);
   const ofKind = new Set(groups.find(([group]) => group.kind === kind)?.[1].map(({ error }) => error));
   const wanted = (state: ItemState): boolean =>
     state.status === (status ?? state.status) && (kind === undefined || ofKind.has(state.error as RunError));
-  const batches = batchesOf(run.store, facts, failures, wanted);
+  const batches = batchesOf(reading, facts, failures, wanted, Boolean(search));
   const end = offset + limit;
   const [items, matching] = await (search
-    ? searchIn(run.store, batches, offset, end, search.toLowerCase())
-    : pageOf(run.store, batches, offset, end));
+    ? searchIn(batches, offset, end, search.toLowerCase())
+    : pageOf(batches, offset, end));
   return {
     step: facts.key,
     items,
