@@ -11,7 +11,7 @@ function parsePort(text: string): number {
 
 /** Adds `stepline ui`. */
 export function ui(program: Command): void {
-  const examples = ["", "orders.ts report.ts --stack Prod", "job.ts --stack Prod --write"];
+  const examples = ["job.ts", "", "orders.ts report.ts --stack Prod", "job.ts --stack Prod --write"];
   const command = plainCommand(program, {
     name: "ui",
     summary: "Serve a page for watching and operating jobs",

@@ -1,5 +1,5 @@
 // How the work that the page was given is going.
-import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { type Content, html } from "../../../client/report/html.ts";
 import { badge, count } from "../../../client/report/words.ts";
 import type { Activity, RunResult } from "../activities.ts";
 import { urlOf } from "../page-job.ts";
