@@ -41,12 +41,13 @@ export function planFor(job: Job, { config = {} }: ShowOptions): Plan {
 }
 
 /** Reads a run that has not expired. */
-export async function readRun(target: Target, plan: Plan, record: RunRecord): Promise<Reading> {
-  async function read(): Promise<readonly [StoredRun, Outcomes, Failure | undefined]> {
-    const run = await storedRunOf(target, record);
-    return Promise.all([run, readOutcomes(run, record), failureOf(target, record)]);
+export async function readRun(target: Target, plan: Plan, current: RunRecord): Promise<Reading> {
+  async function read(): Promise<readonly [RunRecord, StoredRun, Outcomes, Failure | undefined]> {
+    const run = await storedRunOf(target, current);
+    return Promise.all([current, run, readOutcomes(run, current), failureOf(target, current)]);
   }
-  const [run, outcomes, failure] = await (target.remember?.(record, read) ?? read());
+  // The record that was read with the run, since their steps are compared by identity.
+  const [record, run, outcomes, failure] = await (target.remember?.(current, read) ?? read());
   const sources = { plan, record, run, outcomes, until: record.ending?.endedAt ?? target.now() };
   return { ...sources, steps: stepsOf({ ...sources, failure }) };
 }

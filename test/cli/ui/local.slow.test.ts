@@ -50,6 +50,9 @@ test("commands run while views are read without a pause, and no view fails", asy
   }
   isRunning = false;
   await reading;
+  const views = await Promise.all([1, 2].map(() => ui.words("jobs/thumbnails/run?run=a")));
+  for (const view of views) expect(view).toMatch(/108 succeeded, 12 handled Timeline/);
+  expect(views.join()).not.toContain("no longer in the code");
   // It was given no file, and has found this one in the state folder.
   expect(await ui.words("jobs/thumbnails/repair/review?run=c")).toContain("12 items to run, 108 reused");
 });
