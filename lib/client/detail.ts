@@ -67,7 +67,7 @@ export interface ExecutionDetail {
  * - `SUCCEEDED`, `FAILED`: how its last call ended.
  * - `HANDLED`: it failed, and an `orElse` or `onFailure` gave a result in its place.
  * - `UNFINISHED`: the run ended while it was under way.
- * - `VOIDED`: `--from` or a later round of a `withRetry` or `poll` set its outcome aside, or it failed and a resume
+ * - `VOIDED`: `--from`, an undone saga or a later round of a `withRetry` or `poll` set its outcome aside, or it failed and a resume
  *   got by without it.
  */
 export type StepStatus =
@@ -102,6 +102,8 @@ export interface FailedItem {
 export interface ItemCounts {
   /** The items of the lists that have started. A step in a branch or a fallback gets only some of them. */
   readonly total: number;
+  /** Set in a loop, whose rounds count as items. */
+  readonly areRounds?: true;
   readonly succeeded: number;
   /** Failed, and no fallback has given a result in their place. */
   readonly failed: number;

@@ -1,10 +1,8 @@
 // Reads a long list from the briefs of its pages. A page is loaded only for the items that its brief leaves open.
 import { Readable } from "node:stream";
-import { has } from "../pipeline/kinds.ts";
 import { BRIEFED_LENGTH, type Brief, indicesIn, listTagOf, type PlainCalls } from "./brief.ts";
 import type { ListEntry } from "./entries.ts";
 import { type ItemChange, Journal, type Page, type PageHandle, withoutRemoved } from "./journal.ts";
-import { UNKNOWN_CONFIG } from "./layout.ts";
 import { loadIds, type Manifest } from "./manifest.ts";
 import { TRANSFERS } from "./run-store.ts";
 import type { StoredItem } from "./stored-run.ts";
@@ -24,8 +22,9 @@ const [UNSEEN, PARTIAL, SEEN] = [0, 1, 2];
 
 /** Whether a list's pages have briefs, and hold all that there is to know about its items. */
 export function isSkimmable({ run, entries }: StoredItem, list: string): boolean {
-  const { length, manifest, ranges } = entries[list] as ListEntry;
-  const isInJournal = run.membersOf(list).every((step) => !has(step, "ownStates") && step.config !== UNKNOWN_CONFIG);
+  if (entries[list]?.kind !== "list") return false;
+  const { length, manifest, ranges } = entries[list];
+  const isInJournal = !run.membersOf(list).some((step) => run.isInTable(step));
   return length >= BRIEFED_LENGTH && manifest !== undefined && !ranges && isInJournal;
 }
 

@@ -48,7 +48,7 @@ function previewed(preview: Preview | undefined): string | undefined {
 function resultOf({ items, error, output }: StepDetail): string {
   if (!items) return error ? brief(errorLine(error)) : (previewed(output) ?? "");
   const others = (["failed", "handled", "waiting", "voided"] as const).filter((kind) => items[kind] > 0);
-  const done = `${items.succeeded.toLocaleString("en-US")} of ${counted(items.total, "item")}`;
+  const done = `${items.succeeded.toLocaleString("en-US")} of ${counted(items.total, items.areRounds ? "round" : "item")}`;
   const cutShort = items.cutShort > 0 ? [`${counted(items.cutShort, "call")} cut short`] : [];
   return [done, ...others.map((kind) => `${items[kind].toLocaleString("en-US")} ${kind}`), ...cutShort].join(", ");
 }

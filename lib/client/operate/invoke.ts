@@ -5,14 +5,14 @@ import type { SiteOf } from "../../pipeline/site.ts";
 import { storedContext } from "../../resume/context.ts";
 import { claimForCodec } from "../../store/encoding.ts";
 import { toFailure } from "../../store/failure.ts";
-import { idempotencyKeyOf } from "../../store/idempotency.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
 import type { Target } from "../deployment.ts";
 import { type RunError, runErrorOf } from "../outcome.ts";
 import { Refusal } from "../refusal.ts";
+import { keyOfCall, needsOfCall } from "./call-context.ts";
 import { type Values, valuesAt, type WholeValue, wholeValue } from "./get.ts";
 import { findInput } from "./input.ts";
-import { type ItemOptions, type Level, type Located, locate } from "./locate.ts";
+import { type ItemOptions, type Located, locate } from "./locate.ts";
 
 /** How to call a stage. */
 export interface InvokeOptions extends ItemOptions {
@@ -46,23 +46,16 @@ function stageOf({ facts: { site, name, kind } }: Located): SiteOf<"stage"> {
 }
 
 /** The context that the stage's last call had, or that its first would have. */
-function contextAt(
-  { storage }: Target,
+async function contextAt(
+  target: Target,
   located: Located,
   site: SiteOf<"stage">,
   { onLog, signal }: InvokeOptions,
-): Context {
-  const { reading, facts, levels, entry } = located;
-  const { record, run } = reading;
-  const { path } = (levels.at(-1) as Level).item;
+): Promise<Context> {
+  const { reading, entry } = located;
   return {
-    ...storedContext(
-      record,
-      site,
-      idempotencyKeyOf(storage, record.runId, run.amendments, facts.stored?.id ?? site.key, path),
-    ),
+    ...storedContext(reading.record, site, await keyOfCall(target, located), signal),
     attempt: entry?.calls || 1,
-    ...(signal && { signal }),
     ...(onLog && { log: createLog(onLog), metric: (name, value) => onLog("INFO", "metric", { [name]: value }) }),
   };
 }
@@ -80,11 +73,15 @@ export async function prepareCall(
   if (!input)
     throw new Refusal("InvalidInput", `"${site.name}" has no input in run "${runId}", which has not come to it.`);
   const stored = await valuesAt(target, located, input);
-  const [given, context] = [await (await input.value.stored()).value(), contextAt(target, located, site, options)];
-  const call = withSchemas(site, (value, ...rest) => {
+  const [given, context] = [
+    await (await input.value.stored()).value(),
+    await contextAt(target, located, site, options),
+  ];
+  const needs = await needsOfCall(target, located, site);
+  const call = withSchemas(site, (value) => {
     // biome-ignore lint/suspicious/noDebugger: The job's files have loaded by now, so breakpoints can be set in them.
     debugger;
-    return site.fn(value, ...rest);
+    return site.fn(value, context, needs);
   });
   async function invoke(): Promise<Invocation> {
     const since = performance.now();

@@ -41,7 +41,7 @@ export interface ItemRow {
   readonly item: readonly number[];
   readonly status: ItemStatus;
   readonly attempts: number;
-  /** The item as the list had it. Absent in a run of stepline 0.1. */
+  /** The item as the list had it. Absent for the rounds of a loop, and in a run of stepline 0.1. */
   readonly content?: Preview;
   readonly error?: RunError;
 }
@@ -92,8 +92,8 @@ export function itemStates(
   for (const outcome of facts.outcomes) note(outcome.item, stateOf(outcome));
   for (const { item, handled, attempts, error } of failures)
     note(item, { status: handled ? "HANDLED" : "FAILED", attempts, error });
-  return ({ outer, entry, plain }) => {
-    const [states, isPlain] = [byOuter.get(outer.join()), new Uint8Array(entry.length)];
+  return ({ outer, length, plain }) => {
+    const [states, isPlain] = [byOuter.get(outer.join()), new Uint8Array(length)];
     for (const { indices } of plain) for (const index of indices) isPlain[index] = 1;
     return (index) => (isPlain[index] ? PLAIN : (states?.get(index) ?? UNREACHED));
   };
@@ -101,7 +101,7 @@ export function itemStates(
 
 /** The items of an outermost list, if a stored value is that list. One request then does for hundreds of chunks. */
 async function wholeList({ run, record }: Reading, { outer, entry }: ListInstance): Promise<Json[] | undefined> {
-  if (outer.length > 0) return undefined;
+  if (outer.length > 0 || entry.kind !== "list") return undefined;
   const values = Object.values((await run.root()).entries).map((other) => ("value" in other ? other.value : undefined));
   const ref = [record.input, ...values].find((value) => value && "blob" in value && value.digest === entry.input);
   const list = ref && (await run.store.blobs.load(ref));
@@ -118,13 +118,14 @@ async function* batchesOf(
   const { store } = reading.run;
   const statesIn = itemStates(facts, failures);
   for (const instance of (facts.list?.instances ?? []).toSorted((a, b) => inListOrder(a.outer, b.outer))) {
-    const { outer, entry } = instance;
+    const { outer, entry, length } = instance;
     const stateAt = statesIn(instance);
-    const chunks = entry.manifest ? (await store.load<Manifest>(entry.manifest)).chunks : [undefined];
+    const chunks =
+      entry.kind === "list" && entry.manifest ? (await store.load<Manifest>(entry.manifest)).chunks : [undefined];
     const whole = readsAll ? await wholeList(reading, instance) : undefined;
     for (const [at, chunk] of chunks.entries()) {
       const indices: number[] = [];
-      const end = chunks[at + 1]?.[0] ?? entry.length;
+      const end = chunks[at + 1]?.[0] ?? length;
       for (let index = chunk?.[0] ?? 0; index < end; index++) if (wanted(stateAt(index))) indices.push(index);
       const load = async (): Promise<string | undefined> =>
         chunk &&

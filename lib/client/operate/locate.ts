@@ -1,6 +1,7 @@
 // Finds one step of a run for one item, with the items around it.
 import type { Ref } from "../../store/blobs.ts";
-import type { CallEntry, ListEntry } from "../../store/entries.ts";
+import type { CallEntry, ListEntry, LoopRoundEntry } from "../../store/entries.ts";
+import { roundId } from "../../store/loops.ts";
 import { chunkAt, loadItems, type Manifest } from "../../store/manifest.ts";
 import { isSkimmable, Skim } from "../../store/skim.ts";
 import type { StoredItem } from "../../store/stored-run.ts";
@@ -19,7 +20,7 @@ export interface ItemOptions extends ShowOptions {
 /** The run, or an item on the way to a step. */
 export interface Level {
   readonly item: StoredItem;
-  /** The run's input, or the item as its list had it. Format 1 did not keep items. */
+  /** The run's input, the item as its list had it, or the input of a round but the first. Format 1 did not keep items. */
   readonly content: Ref | undefined;
 }
 
@@ -48,6 +49,13 @@ async function itemAt(holder: StoredItem, list: string, index: number): Promise<
   return { item: holder.child(list, known?.[0] ?? String(index), {}), content };
 }
 
+async function roundAt(holder: StoredItem, loop: string, round: number): Promise<Level> {
+  const before =
+    round > 0 ? await holder.run.store.get<LoopRoundEntry>(loop, [...holder.path, roundId(round - 1)]) : undefined;
+  const { value } = await holder.rounds(loop, round, round + 1).next();
+  return { item: (value as [number, StoredItem])[1], content: before?.next };
+}
+
 function indicesFor(facts: StepFacts, depth: number, given: ItemOptions["item"]): readonly number[] {
   const failed = (): readonly number[] | undefined => facts.blamed?.item ?? failedItems(facts)[0]?.item;
   const indices = given === undefined ? (depth > 0 ? failed() : []) : [given].flat();
@@ -57,7 +65,7 @@ function indicesFor(facts: StepFacts, depth: number, given: ItemOptions["item"])
     "InvalidInput",
     depth === 0
       ? `"${facts.name}" is not in a list, so it has no items.`
-      : `"${facts.name}" is in ${depth === 1 ? "a list" : `${depth} lists`}. Say which item, such as ${example}.`,
+      : `"${facts.name}" is in ${depth === 1 ? "a list or loop" : `${depth} lists or loops`}. Say which item or round, such as ${example}.`,
   );
 }
 
@@ -71,12 +79,14 @@ export async function locate(target: Target, runId: string, step: string, option
   for (const [depth, list] of lists.entries()) {
     const [{ item: holder }, index] = [levels[depth] as Level, indices[depth] as number];
     const entry = holder.entries[list];
-    const length = entry?.kind === "list" ? entry.length : undefined;
+    const isLoop = run.steps.get(list)?.kind === "loop";
+    const length = entry && (isLoop ? await holder.roundCount(list) : (entry as ListEntry).length);
+    const [scope, part] = isLoop ? ["loop", "round"] : ["list", "item"];
     if (index >= (length ?? 0)) {
-      const why = length === undefined ? "has not begun" : `has ${length} items, which count from 0`;
-      throw new Refusal("InvalidInput", `"${facts.name}" has no item ${indices.join(".")}: its list ${why}.`);
+      const why = length === undefined ? "has not begun" : `has ${length} ${part}s, which count from 0`;
+      throw new Refusal("InvalidInput", `"${facts.name}" has no ${part} ${indices.join(".")}: its ${scope} ${why}.`);
     }
-    levels.push(await itemAt(holder, list, index));
+    levels.push(await (isLoop ? roundAt : itemAt)(holder, list, index));
   }
   const entry = facts.stored && (levels.at(-1) as Level).item.entries[facts.stored.id];
   return { reading, facts, indices, levels, entry: entry as CallEntry | undefined };

@@ -21,8 +21,9 @@ export function anchorOf({ key }: StepDetail): string {
 function describeItems(items: ItemCounts): string {
   const outcomes = ITEM_OUTCOMES.filter((outcome) => items[outcome] > 0);
   const counts = outcomes.map((outcome) => `${count(items[outcome])} ${outcome}`).join(", ");
+  const retries = items.retries > 0 ? `; ${count(items.retries, "call")} made again` : "";
   const cutShort = items.cutShort > 0 ? `; ${count(items.cutShort, "call")} cut short` : "";
-  return count(items.total, "item") + (counts && `: ${counts}`) + cutShort;
+  return count(items.total, items.areRounds ? "round" : "item") + (counts && `: ${counts}`) + retries + cutShort;
 }
 
 /** Each recorded call of a step. */

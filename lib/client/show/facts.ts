@@ -26,6 +26,8 @@ export interface StepFacts extends Pick<StepDetail, "key" | "name" | "kind"> {
 /** The list around a step. */
 export interface ListFacts {
   readonly total: number;
+  /** Whether the innermost is a loop, whose rounds count as items. */
+  readonly isLoop: boolean;
   /** Those of the innermost list, with only this step's plain calls. */
   readonly instances: readonly ListInstance[];
   /** Whether the last execution began the outermost list around the step, and did not finish it. */

@@ -33,12 +33,14 @@ export function failedItems(facts: StepFacts): FailedItem[] {
   return failures.sort((a, b) => inListOrder(a.item, b.item));
 }
 
-function countItems(facts: StepFacts, total: number, plain: number): ItemCounts {
+function countItems(facts: StepFacts, { total, isLoop }: ListFacts, plain: number): ItemCounts {
   const live = facts.outcomes.filter(({ voidedBy }) => !voidedBy);
   const failures = failedItems(facts);
   const handled = failures.filter((failure) => failure.handled).length;
   return {
-    total,
+    // A list that has been set aside counts no items, though its steps tell of them.
+    total: Math.max(total, plain + live.length),
+    ...(isLoop && { areRounds: true }),
     succeeded: plain + live.filter(({ entry }) => entry.done).length,
     failed: failures.length - handled,
     handled,
@@ -94,7 +96,7 @@ function spansByExecution(outcomes: readonly StepOutcome[], plain: readonly Skim
 export function findListed(facts: StepFacts, list: ListFacts): Findings {
   const plain = plainCalls(list);
   const plainCount = plain.reduce((sum, { indices }) => sum + indices.length, 0);
-  const items = countItems(facts, list.total, plainCount);
+  const items = countItems(facts, list, plainCount);
   const status = statusOf(facts, list, items);
   const error = facts.blamed ? runErrorOf(facts.blamed) : items.failures.find(({ handled }) => !handled)?.error;
   return {

@@ -1,6 +1,6 @@
 // Lines up the steps of the code with those of the run, and finds the one that failed it.
 import { has, isNamed, stepKindOf } from "../../pipeline/kinds.ts";
-import type { Site } from "../../pipeline/site.ts";
+import { ancestors, isUndoStep, type Site } from "../../pipeline/site.ts";
 import { layoutOf } from "../../resume/describe.ts";
 import { matchSteps } from "../../resume/match.ts";
 import type { Failure } from "../../store/failure.ts";
@@ -31,6 +31,16 @@ function storedSteps({ plan, record, run }: Sources): (site: Site) => StoredStep
   return ({ key }) => run.steps.get(ids.get(key) ?? "");
 }
 
+/** Undoing sets all of a saga's work aside. The failure that called for it, and the undoing itself, are still what happened. */
+function despiteUndoing(site: Site | undefined, outcomes: readonly StepOutcome[]): readonly StepOutcome[] {
+  const undoes = site !== undefined && [site, ...ancestors(site)].some(isUndoStep);
+  return outcomes.map((outcome) => {
+    const { entry, undone } = outcome;
+    const stands = undone.some(({ saga }) => undoes || (entry.failure && entry.failure.stage === saga?.failure?.stage));
+    return stands ? { ...outcome, voidedBy: undefined } : outcome;
+  });
+}
+
 function allSteps(sources: Sources): StepFacts[] {
   const { plan, record, run, outcomes, failure, until } = sources;
   const factsOf = (
@@ -45,6 +55,7 @@ function allSteps(sources: Sources): StepFacts[] {
         ...instance,
         plain: instance.plain.filter((calls) => calls.step === stored?.id),
       })),
+      isLoop: run.steps.get(lists.at(-1) as string)?.kind === "loop",
       isOpen: outcomes.openLists.has(outermost),
       leads: record.layout.find((other) => has(other, "named") && other.within?.includes(outermost)) === stored,
     };
@@ -54,7 +65,7 @@ function allSteps(sources: Sources): StepFacts[] {
       lists,
       record,
       until,
-      outcomes: outcomes.steps.get(stored?.id ?? "") ?? [],
+      outcomes: despiteUndoing(step.site, outcomes.steps.get(stored?.id ?? "") ?? []),
       list: list || undefined,
     };
   };
