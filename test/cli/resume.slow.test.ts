@@ -13,7 +13,7 @@ const step = (name: string) => stage(name, (_: unknown) => {
 const LOAD = `${STEP}
 export default job("etl", sequence(step("charge"), step("load"), step("check")), { schedule: { cron: "0 6 * * *", since: "2026-03-01" } });`;
 
-const commandsIn = (text: string) => text.match(/(?<=^ +)node .*/gm) ?? [];
+const commandsIn = (text: string) => text.match(/(?<=^ +)node \S+ resume .*/gm) ?? [];
 const flagsIn = (text: string) => commandsIn(text).map((command) => / --(from|accept) .*/.exec(command)?.[0].trim());
 
 test("a refusal gives a command for each problem and for all, whichever command meets it", async () => {
