@@ -42,6 +42,9 @@ test.for(VERSIONS)("version %i: a run that failed in a list, after a retried gro
     "sum NOT_REACHED 0",
   ]);
   expect(run.steps[4]?.items).toMatchObject({ total: 10, succeeded: 6, failures: [{ item: [6] }] });
+  const { input, output } = await client.get(runId, { step: "square", item: 3 });
+  expect([input?.value, output?.value, (await client.get(runId, { step: "square" })).input?.value]).toEqual([3, 9, 6]);
+  expect((await client.items(runId, "square", { status: "NOT_REACHED" })).matching).toBe(3);
 
   expect((await client.resume(runId)).output).toBe(285);
   expect(inputs(client, run)).toEqual({ square: [6, 7, 8, 9], sum: [[0, 1, 4, 9, 16, 25, 36, 49, 64, 81]] });

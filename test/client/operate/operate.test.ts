@@ -169,6 +169,11 @@ describe("many runs", () => {
     expect((await later.plan({ runIds: ["good"], config, from: "read" })).runs).toMatchObject([{ verdict: "resume" }]);
   });
 
+  test("plan goes on past a run that it cannot check", async () => {
+    const { runs, refused } = await client.plan({ runIds: ["null-a", "null-b"], from: "none", config });
+    expect([refused, runs[1]?.message]).toEqual([2, expect.stringContaining('no stage "none"')]);
+  });
+
   test("resumeMany goes on past a refusal, and after an interruption takes up what is left", async () => {
     client.intercept.request = undefined;
     client.replace("parse", () => ({ amount: 1 }));
