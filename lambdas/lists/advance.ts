@@ -258,6 +258,8 @@ export class Advance<Item extends Notebook> {
     const note = item.note(site);
     for (const input = position.value; ; position.value = input) {
       await this.#wait(site, position, note.wakeAt ?? 0);
+      // The round before has left word of this one.
+      position.replay ||= note.wakeAt !== undefined;
       if (!note.round) await beginRound(item.session, site, position);
       note.round ??= position.rounds[site.id];
       position.rounds = { ...position.rounds, [site.id]: note.round as Round };

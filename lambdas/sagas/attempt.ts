@@ -75,7 +75,12 @@ export class Attempt {
     if ((isUnderWay || status === "done") && this.state?.listed.log === parent) return;
     // What was released is gone, so acquiring it again is new work.
     const round = (before?.round ?? 0) + (this.site.role === "resource" && before?.saga.status === "done" ? 1 : 0);
-    const epoch = latest(this.required, before?.epoch);
+    // A later execution than the one that failed may have done the undoing, whose entries must not count either.
+    const epoch = latest(
+      this.required,
+      before?.epoch,
+      this.state?.status === "undone" ? this.#epochOf(round) : undefined,
+    );
     const inside = {
       ...this.outside,
       rounds: { ...this.outside.rounds, [this.site.id]: { round, epoch, since: 0, failures: [] } },
@@ -98,20 +103,26 @@ export class Attempt {
   async beginUndoing(error?: StageError, input?: string): Promise<void> {
     const session = this.#session;
     const round = (this.#entry as SagaEntry).round + 1;
-    const outer = roundsAround(this.site, this.outside).map((scope) => scope.round);
-    const epoch = this.site.role === "implicit" ? this.required : epochFrom(session.run.execution, [...outer, round]);
     if (this.site.role === "saga") await noteHalt(session.store, { undone: session.run.execution });
     const failure = error && toFailure(error, mayBeRecovered(this.site));
     const failed = { failure, input, endedIn: termOf(session), under: this.required, value: undefined };
-    await this.#write({ round, epoch }, { ...(this.#entry as SagaEntry).saga, ...failed, status: "undoing" });
+    await this.#write(
+      { round, epoch: this.#epochOf(round) },
+      { ...(this.#entry as SagaEntry).saga, ...failed, status: "undoing" },
+    );
   }
 
   /** Moves it on. Once it is done or undone, the saga around it need not look into it after a failure beside it. */
-  async advance(changes: Partial<SagaState>): Promise<void> {
-    const { saga } = this.#entry as SagaEntry;
-    await this.#write({}, { ...saga, ...changes });
+  async advance(changes: Partial<SagaState>, keepsKeys = false): Promise<void> {
+    const { saga, round } = this.#entry as SagaEntry;
+    await this.#write({ round: keepsKeys ? round - 1 : round }, { ...saga, ...changes });
     const isClosed = changes.status === "done" || changes.status === "undone";
     if (isClosed) await new UndoLog(this.#session.store, saga.listed.log).close(saga.listed.key);
+  }
+
+  #epochOf(round: number): Epoch {
+    const outer = roundsAround(this.site, this.outside).map((scope) => scope.round);
+    return this.site.role === "implicit" ? this.required : epochFrom(this.#session.run.execution, [...outer, round]);
   }
 
   async #write(changes: Partial<RoundEntry>, state: Omit<SagaState, "revision">): Promise<void> {

@@ -12,7 +12,7 @@ export async function requireWanted(session: Session, site: Site, { path, rounds
   const { store, run } = session;
   const hasMovedOn = async (saga: Site): Promise<boolean> => {
     const entry = await store.get<RoundEntry>(idOf(session, saga), path.slice(0, listsAround(saga).length));
-    return entry?.round !== rounds[saga.id]?.round || entry?.saga?.status === "releasing";
+    return entry?.round !== rounds[saga.id]?.round || !["open", "done"].includes(entry?.saga?.status ?? "");
   };
   const sagas = ancestors(site).filter(({ kind, id }) => kind === "saga" && rounds[id] && !rounds[id].undoing);
   const isHalted = !run.haltedBy && readHalt(store).then(({ halted = "" }) => halted >= termOf(session));

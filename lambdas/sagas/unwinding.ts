@@ -2,7 +2,7 @@
 
 import { StageError } from "../../lib/pipeline/errors.ts";
 import { childOf, type Site } from "../../lib/pipeline/site.ts";
-import { type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
+import { acquiresPlainly, type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
 import type { ItemPath, SagaState, UndoEntry } from "../../lib/store/entries.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
@@ -52,7 +52,9 @@ export class Unwinding {
     const { log, failure: first } = attempt.state as SagaState;
     const failure = await this.undoAll(log, attempt.site.role === "implicit" ? "open" : "all");
     if (failure) return undoFailed(failure, first && fromFailure(first));
-    await attempt.advance({ status: "undone" });
+    const { site, outside } = attempt;
+    const started = acquiresPlainly(site) ? await undoEntryOf(this.#relay.session, site, outside) : undefined;
+    await attempt.advance({ status: "undone" }, started?.log === log && !started.undone);
     return undefined;
   }
 

@@ -1,10 +1,11 @@
 // Sagas and resources in an in-process run.
+
 import type { StageError } from "./errors.ts";
 import { andThen, type Eventually, isPending, type Steps } from "./eventually.ts";
 import { eitherSignal, type Frame, type Started, type UndoLog } from "./frame.ts";
 import type { Run } from "./leaves.ts";
 import type { SiteOf } from "./site.ts";
-import { isUndoFailure, type Undoable, undoFailed } from "./undoing.ts";
+import { acquiresPlainly, isUndoFailure, type Undoable, undoFailed } from "./undoing.ts";
 
 /** Puts something last in a log, also if it is there from an earlier attempt of a `withRetry`. */
 function append(log: UndoLog | undefined, key: string, record: Started | UndoLog): void {
@@ -61,12 +62,17 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
   append(outer.undoLog, `${key}/${attempt}`, undoLog);
   const frame = { ...outer, undoLog, salt: attempt > 0 ? `${outer.salt}/${site.key}-${attempt}` : outer.salt };
   let output: unknown;
+  let keepsKeys = acquiresPlainly(site);
+  const use = (resource: unknown): Eventually => {
+    keepsKeys = false;
+    return body(resource, frame);
+  };
   try {
     output = yield site.role === "resource"
-      ? andThen(runUndoable(site, first, release, input, frame), (resource) => body(resource, frame))
+      ? andThen(runUndoable(site, first, release, input, frame), use)
       : first(input, frame);
   } catch (error) {
-    outer.calls?.set(key, attempt + 1);
+    if (!keepsKeys) outer.calls?.set(key, attempt + 1);
     const failure = yield* undoAll(undoLog);
     throw failure ? undoFailed(failure, error) : error;
   }

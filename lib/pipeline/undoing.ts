@@ -36,6 +36,14 @@ export function touchesSaga(site: Site): boolean {
   return [...ancestors(site), ...walk(site)].some(({ kind }) => kind === "saga");
 }
 
+/**
+ * Whether a site is a `withResource` whose acquiring undoes nothing if it fails. That may still have made the resource, so
+ * it keeps its idempotency keys, and its next try finds what it made.
+ */
+export function acquiresPlainly(site: SiteOf<"saga">): boolean {
+  return site.role === "resource" && !walk(childOf(site)).some(({ kind }) => kind === "undo" || kind === "saga");
+}
+
 /** Refuses an `undo` that nothing would run. */
 export function checkUndos(root: Site): void {
   for (const site of walk(root)) {

@@ -156,16 +156,14 @@ function renderState(renderer: Renderer, state: State, valueOnly: boolean): Asl 
 
 function renderGraph(renderer: Renderer, start: State, isBranch: boolean): Asl {
   const { names } = renderer;
-  const states = reachable(start)
-    .filter((state) => isRendered(renderer, state))
-    .map((state) => {
-      const transition = state.next ? { Next: names.get(state.next) } : { End: true };
-      const hasTransition = !["choice", "succeed", "timedOut"].includes(state.type);
-      return [
-        names.get(state),
-        { ...renderState(renderer, state, isBranch && !state.next), ...(hasTransition && transition) },
-      ];
-    });
+  const states = reachable(start, (state) => isRendered(renderer, state)).map((state) => {
+    const transition = state.next ? { Next: names.get(state.next) } : { End: true };
+    const hasTransition = !["choice", "succeed", "timedOut"].includes(state.type);
+    return [
+      names.get(state),
+      { ...renderState(renderer, state, isBranch && !state.next), ...(hasTransition && transition) },
+    ];
+  });
   return { StartAt: names.get(start), States: Object.fromEntries(states) };
 }
 

@@ -122,9 +122,9 @@ export function successors(state: State): State[] {
 }
 
 /** The states of one graph, without those nested in a Parallel or Map, nearest first. */
-export function reachable(...starts: State[]): State[] {
-  const found = new Set(starts);
-  for (const state of found) for (const other of successors(state)) found.add(other);
+export function reachable(start: State, exists: (state: State) => boolean = () => true): State[] {
+  const found = new Set([start]);
+  for (const state of found) for (const other of successors(state).filter(exists)) found.add(other);
   return [...found];
 }
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ListObjectsV2Command, S3Client } from "@aws-sdk/client-s3";
 import { connect, type RunDetail } from "stepline/client";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { groups } from "../suite/cases.ts";
+import { modules } from "../suite/groups.ts";
 import { deployed, expectCase, inProcess } from "../suite/observe.ts";
 import { randomCases, writeJobs } from "../suite/random.ts";
 import { historyOf } from "./deployed/support.ts";
@@ -34,10 +34,10 @@ async function deploy(file: string) {
 
 type Run = Awaited<ReturnType<typeof deploy>>;
 
-describe("the suite", () => {
+describe.for(modules)("the suite's $name", ({ file, groups }) => {
   let run: Run;
   beforeAll(async () => {
-    run = await deploy(join(import.meta.dirname, "../suite/cases.ts"));
+    run = await deploy(file);
   }, 900_000);
 
   const all = groups.flatMap(({ job, cases }) =>

@@ -1,5 +1,6 @@
 // No emulator enforces IAM. So every AWS call that the suite makes is checked against the synthesized policies.
 
+import { setTimeout } from "node:timers/promises";
 import { App, Stack } from "aws-cdk-lib";
 import { Template } from "aws-cdk-lib/assertions";
 import { Table } from "aws-cdk-lib/aws-dynamodb";
@@ -19,12 +20,11 @@ import { asleep } from "../lambdas/sharing/harness.ts";
 import { shapes } from "../lambdas/sharing/limit-jobs.ts";
 import { scratchFolder } from "../localstack/harness/scratch.ts";
 import { checkout } from "../localstack/sharing/job.ts";
-import { groups } from "./cases.ts";
+import { groups } from "./groups.ts";
 import { embedded } from "./observe.ts";
 import { isAllowed, needsOf, statementsOf } from "./policy.ts";
 import { tasks } from "./stages.ts";
 
-const CASES = `${import.meta.dirname}/cases.ts`;
 const SCHEDULED = `${import.meta.dirname}/../client/schedule/jobs.ts`;
 const DOWNSTREAM = `${import.meta.dirname}/../client/schedule/upstream-jobs.ts`;
 const SHARING = `${import.meta.dirname}/../localstack/sharing/job.ts`;
@@ -108,8 +108,8 @@ async function denied(roles, calls) {
   return calls.filter((_, index) => !verdicts[index]);
 }
 
-test.for(groups)("every call of the $job.name pipelines is granted to its caller", async ({ job, cases }) => {
-  await using deployed = await testJob(job, { tasks, entry: CASES });
+test.for(groups)("every call of the $job.name pipelines is granted to its caller", async ({ job, cases, file }) => {
+  await using deployed = await testJob(job, { tasks, entry: file });
   const calls = audit(deployed);
   for (const [index, { input }] of Object.values(cases).entries()) await embedded(deployed, [index, input]);
 
@@ -121,7 +121,7 @@ test.for(groups)("every call of the $job.name pipelines is granted to its caller
   const failed = await deployed.inject("inc", "crash", { times: 2 }).run(input, { runId: "audit" });
   await trigger(
     deployed,
-    CASES,
+    file,
     [
       { kind: "event", rule: "Event", input: ["detail"], runId: ["id"] },
       { id: "event", detail: input },
@@ -130,13 +130,20 @@ test.for(groups)("every call of the $job.name pipelines is granted to its caller
   );
   await deployed.restore("inc").resume("audit", { from: "inc" });
   await deployed.run(input, { runId: "audit" });
-  await deployed.replace("inc", (n, { runId }) => deployed.stop(runId).then(() => n)).run(input);
+  for (const now of [false, true]) {
+    // A stop that undoes waits for this very call.
+    const stops = [];
+    await deployed
+      .replace("inc", (n, { runId }) => stops.push(deployed.stop(runId, { now })) && setTimeout(300, n))
+      .run(input);
+    await Promise.allSettled(stops);
+  }
   await Promise.all([deployed.runs(), deployed.show("audit"), deployed.cloud.drain()]);
 
   expect(calls().map(({ action }) => action)).toEqual(
     expect.arrayContaining(["dynamodb:UpdateItem", "s3:GetObject", "events:PutEvents", "states:StopExecution"]),
   );
-  expect(await denied(synthesizedRoles(job, CASES), calls())).toEqual([]);
+  expect(await denied(synthesizedRoles(job, file), calls())).toEqual([]);
 });
 
 test("every call of a tick and a backfill is granted to its caller", async () => {

@@ -1,13 +1,13 @@
 import { type TestJob, testJob } from "stepline/testing";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { groups } from "./cases.ts";
+import { groups } from "./groups.ts";
 import { embedded, expectCase, inProcess } from "./observe.ts";
 import { tasks } from "./stages.ts";
 
-describe.each(groups)("$job.name", ({ job, cases }) => {
+describe.each(groups)("$job.name", ({ job, cases, file }) => {
   let deployed: TestJob;
   beforeAll(async () => {
-    deployed = await testJob(job, { tasks, entry: `${import.meta.dirname}/cases.ts` });
+    deployed = await testJob(job, { tasks, entry: file });
   });
   afterAll(() => deployed.close());
 

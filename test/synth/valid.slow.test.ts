@@ -6,7 +6,7 @@ import { localDefinition } from "../../lib/local/deploy.ts";
 import { planJob } from "../../lib/synth/index.ts";
 import { listing } from "../cdk/jobs.ts";
 import { build } from "../suite/build.ts";
-import { groups } from "../suite/cases.ts";
+import { groups } from "../suite/groups.ts";
 import { randomCases } from "../suite/random.ts";
 
 const definitionOf = (one, type?) => JSON.parse(JSON.stringify(localDefinition(planJob(one, {}), { type })));

@@ -1,0 +1,40 @@
+// Sagas whose stages the tests replace, to keep a ledger of their effects.
+import { allPar, callback, each, eachPar, job, paginate, pass, saga, sleep, stage, withResource } from "stepline";
+
+const step = (name: string) => stage(name, (value) => value);
+const [reserve, charge, ship, release, refund, open, close] = "reserve charge ship release refund open close"
+  .split(" ")
+  .map(step);
+const approve = callback("approve", () => {}, { timeoutMs: 86_400_000 });
+const reserved = reserve.undo(release);
+const charged = charge.undo(refund);
+const order = saga(reserved.pipe(charged, ship));
+const lines = pass().map(() => ["a", "b"]);
+const asOrder = pass().map(() => "order");
+
+export const TIMEOUT_MS = 60_000;
+const timed = (name: string, pipeline) => job(name, pipeline, { timeoutMs: TIMEOUT_MS });
+
+export const chain = timed("chain", order);
+export const branches = timed("branches", saga(allPar(reserved, charged.pipe(ship))));
+export const list = timed("list", saga(lines.pipe(eachPar(2, reserved), asOrder, charged, ship)));
+export const items = timed("items", lines.pipe(eachPar(2, saga(reserved.pipe(ship)))));
+export const resource = timed("resource", withResource(open, saga(charged.pipe(ship)), close));
+
+export const approved = job("approved", saga(reserved.pipe(approve, ship)));
+export const sleeping = timed("sleeping", withResource(open, sleep(86_400_000).pipe(ship), close));
+export const unwatched = timed("unwatched", reserve.pipe(sleep(86_400_000), ship));
+export const paged = job(
+  "paged",
+  saga(
+    paginate(
+      pass().map((n) => ({ page: [`${n}a`, `${n}b`], next: n < 1 ? n + 1 : null })),
+      each(reserved),
+    ).pipe(ship),
+  ),
+);
+export const oversized = job("oversized", saga(reserved.map(() => () => {}).pipe(ship)).orElse(charge));
+export const queued = job("queued", withResource(open, sleep(45_000).pipe(ship), close), {
+  timeoutMs: TIMEOUT_MS,
+  concurrency: { limit: 1 },
+});

@@ -1,0 +1,88 @@
+import { expect, test } from "vitest";
+import { startExecution, startRequest } from "../../../lib/client/start.ts";
+import { withLedger } from "./ledger.ts";
+
+test("a failed saga undoes last first, and a resume does the work again with new keys", async () => {
+  await using job = await withLedger("chain");
+  job.world.refuses.add("charge");
+  const { runId, error } = await job.run("order");
+  expect(error).toMatchObject({ stage: "charge", message: "charge refused" });
+  expect(job.calls("refund")[0].input).toEqual({ input: "order", output: undefined });
+  expect(job.calls("release")[0].input).toEqual({ input: "order", output: "order" });
+  expect(job.ledgerOf(runId).calls).toEqual(["reserve order", "charge order", "refund order", "release order"]);
+
+  const duplicate = { ...(await startRequest(job.target, "order", { runId })), triggered: true };
+  await startExecution(job.target, duplicate);
+  await job.cloud.drain();
+  expect(job.calls("reserve")).toHaveLength(1);
+
+  job.world.refuses.clear();
+  expect((await job.resume(runId)).output).toBe("order");
+  expect(job.standing(runId)).toEqual(["charge order", "reserve order"]);
+  expect(job.ledgerOf(runId).wrongs).toEqual([]);
+
+  job.world.refuses = new Set(["ship", "refund"]);
+  const stuck = await job.run("order");
+  expect(stuck.error).toMatchObject({
+    name: "UndoFailed",
+    stage: "refund",
+    errors: [{ message: "ship refused" }, { message: "refund refused" }],
+  });
+  job.world.refuses.clear();
+  await job.resume(stuck.runId);
+  expect(
+    job
+      .ledgerOf(stuck.runId)
+      .calls.map((call) => call.split(" ")[0])
+      .join(" "),
+  ).toBe("reserve charge ship refund refund release reserve charge ship");
+});
+
+test("a stop undoes a saga that waits for a reply, and with now it leaves it to be resumed", async () => {
+  await using job = await withLedger("approved");
+  const stopped = await job.start("order");
+  await job.called("approve");
+  await job.stop(stopped.runId);
+  expect(await job.wait(stopped)).toMatchObject({ status: "STOPPED", error: { name: "Stopped" } });
+  expect(job.standing(stopped.runId)).toEqual([]);
+
+  const { runId } = await job.start("order");
+  await job.called("approve", 2);
+  await job.stop(runId, { now: true });
+  expect(job.standing(runId)).toEqual(["reserve order"]);
+  const resumed = job.resume(runId);
+  await job.called("approve", 3);
+  await job.reply(runId, "approve", "order");
+  expect((await resumed).status).toBe("SUCCEEDED");
+  expect(job.ledgerOf(runId).calls).toEqual(["reserve order", "ship order"]);
+});
+
+test.for([
+  ["sleeping", ["open order", "close order"]],
+  ["unwatched", ["reserve order"]],
+])("a job's timeout ends the run %s, and releases what it holds", async ([name, calls]) => {
+  await using job = await withLedger(name);
+  const since = job.clock.now();
+  const { runId, status } = await job.run("order");
+  expect([status, job.ledgerOf(runId).calls]).toEqual(["TIMED_OUT", calls]);
+  expect(job.clock.now() - since).toBeLessThan(3_600_000);
+});
+
+test("a timeout does not count the time in a queue", async () => {
+  await using job = await withLedger("queued");
+  const outcomes = await Promise.all(["a", "b", "c"].map((input) => job.run(input)));
+  expect(outcomes.map(({ output }) => output)).toEqual(["a", "b", "c"]);
+});
+
+test("the items of every page are undone, last first", async () => {
+  await using job = await withLedger("paged");
+  job.world.refuses.add("ship");
+  await job.run(0);
+  expect(job.calls("release").map(({ input }) => input.input)).toEqual(["1b", "1a", "0b", "0a"]);
+});
+
+test("an error that no handler sees undoes too", async () => {
+  await using job = await withLedger("oversized");
+  const { runId, error } = await job.run("order");
+  expect([error.name, job.ledgerOf(runId).calls]).toEqual(["UnsupportedValue", ["reserve order", "release order"]]);
+});
