@@ -1,4 +1,5 @@
 // Measures the built package beside its peers, and prints the results as Markdown. See docs/performance.md.
+
 import { availableParallelism, cpus, loadavg, totalmem, type } from "node:os";
 import { Argument, Command } from "commander";
 import { duration, type Findings, type Verdict, verdictTable } from "./harness/report.ts";
@@ -11,6 +12,7 @@ import { largeValues } from "./sections/large-values.ts";
 import { limits } from "./sections/limits.ts";
 import { lists } from "./sections/lists.ts";
 import { longRun } from "./sections/long-run.ts";
+import { loops } from "./sections/loops.ts";
 import { page } from "./sections/page.ts";
 import { queues } from "./sections/queues.ts";
 import { storedRuns } from "./sections/stored-runs.ts";
@@ -23,6 +25,7 @@ const SECTIONS: Record<string, readonly [title: string, measure: (workspace: Wor
   "cold-start": ["Cold start", coldStart],
   bills: ["Bills", bills],
   lists: ["Lists", lists],
+  loops: ["Loops", loops],
   limits: ["Limits", limits],
   queues: ["Queues", queues],
   "edit-loop": ["The edit loop", editLoop],
