@@ -2,6 +2,7 @@
 
 import { has } from "../../lib/pipeline/kinds.ts";
 import type { Site, SiteOf } from "../../lib/pipeline/site.ts";
+import { mayBeCutOff } from "../../lib/pipeline/undoing.ts";
 import type { Ref } from "../../lib/store/blobs.ts";
 import { toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
@@ -158,6 +159,7 @@ export async function runLane(
     await new Board(session.store, idOf(session, site), position.path, wave.id).halt(
       toFailure(error, mayBeRecovered(site)),
     );
-    throw unhandled(error);
+    if (mayBeCutOff(site)) throw unhandled(error);
+    return { position, wave, lane: { ...data.lane, failed: true }, route: laneRoutes(body).end, wait: 0 };
   }
 }

@@ -109,7 +109,7 @@ async function takeReports(ended: Ended, redriven: boolean): Promise<Backlog> {
   const { session, site, position, state, progress, wave, work } = ended;
   const board = new Board(session.store, idOf(session, site), position.path, wave.id);
   const reports = state.reports as readonly Lane[] | undefined;
-  if (reports?.every(Boolean)) {
+  if (reports?.every((report) => report && !report.failed)) {
     const carries = (await pool(reports.length, TRANSFERS, (at) => carryOf(ended, reports[at] as Lane))) as Carry[];
     learnFrom(ended, reports, carries);
     return takeIn(ended, carries, wave.lanes > 1 ? (await board.read()).claimed : Infinity);

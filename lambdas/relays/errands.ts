@@ -7,7 +7,7 @@ import { limitsOf } from "../../lib/pipeline/limit.ts";
 import { walk } from "../../lib/pipeline/node.ts";
 import { blame } from "../../lib/pipeline/semantics.ts";
 import type { Site } from "../../lib/pipeline/site.ts";
-import { sagasAround } from "../../lib/pipeline/undoing.ts";
+import { mayBeCutOff } from "../../lib/pipeline/undoing.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { EVENTS, errandEvents } from "../../lib/synth/list-body.ts";
 import type { Dispatch, Errand, Return } from "../../lib/synth/protocol.ts";
@@ -19,11 +19,6 @@ import type { Position } from "../shared/position.ts";
 import type { RelayTurn } from "./turn.ts";
 
 const MOST_STEP_EVENTS = 60;
-
-/** A task cannot be cut off, and nothing tells when it has ended, so in a saga the branches beside a failure run on. */
-function mayBeCutOff(site: Site): boolean {
-  return sagasAround(site).length === 0 || !walk(site).some(({ kind }) => kind === "task");
-}
 
 /** The errands for some sites at which the relay is parked. They share the history events that are left. */
 export async function dispatch(

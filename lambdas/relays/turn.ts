@@ -1,4 +1,5 @@
 // One turn of a relay: it takes its site as far as this Lambda can.
+
 import { FatalError, StageError } from "../../lib/pipeline/errors.ts";
 import { has } from "../../lib/pipeline/kinds.ts";
 import type { Site, SiteOf } from "../../lib/pipeline/site.ts";
@@ -6,6 +7,7 @@ import type { Ref } from "../../lib/store/blobs.ts";
 import { fromFailure, type ReportedError, reportedFailure } from "../../lib/store/failure.ts";
 import { WaitingForLimit } from "../../lib/store/fault.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
+import { runsAlone } from "../../lib/synth/flow.ts";
 import type { Relay } from "../../lib/synth/relay.ts";
 import { Advance, type Services } from "../lists/advance.ts";
 import { PARKED } from "../lists/item.ts";
@@ -31,6 +33,7 @@ export interface Crash {
 // Time for a last result to be stored and the relay handed on.
 const WIND_DOWN_MS = 2000;
 const CHECK_EVERY_MS = 1000;
+const LONGEST_SHARED_TURN_MS = 10_000;
 const LONGEST_LOOK_SECONDS = 30;
 
 const park = (): Promise<never> => Promise.reject(PARKED);
@@ -59,7 +62,8 @@ export class RelayTurn implements Interpreter, Services<Notebook> {
   readonly #advance: Advance<Notebook>;
   #crash: Crash | undefined;
   #calls = 0;
-  #checkedAt = performance.now();
+  readonly #startedAt = performance.now();
+  #checkedAt = this.#startedAt;
 
   constructor(session: Session, relay: Relay, carry: RelayCarry, isRepeated: boolean, crash?: Crash) {
     this.session = session;
@@ -98,8 +102,11 @@ export class RelayTurn implements Interpreter, Services<Notebook> {
   async breathe(): Promise<void> {
     if (this.session.remainingMs() < 2 * WIND_DOWN_MS) throw PARKED;
     if (performance.now() - this.#checkedAt < CHECK_EVERY_MS) return;
-    await requireOwnership(this.session);
+    const { status } = await requireOwnership(this.session);
     this.#checkedAt = performance.now();
+    // Only by asking for another turn does a relay learn that a failure beside it has ended its state.
+    const mayGoOn = runsAlone(this.#relay.site) || this.#checkedAt - this.#startedAt < LONGEST_SHARED_TURN_MS;
+    if (status !== "RUNNING" || !mayGoOn) throw PARKED;
   }
 
   async outwait(site: Site, { path }: Whereabouts): Promise<void> {

@@ -1,13 +1,17 @@
 // Lambda cannot be stopped, so work in a saga can outlive its state. Each invocation says that it is at work, and only
 // then looks whether it still may; whoever undoes says first that nobody may, and then waits for those at work.
+
 import { randomUUID } from "node:crypto";
+import { MOST_RESOURCES } from "../../lib/pipeline/resources.ts";
 import { ancestors, type Site } from "../../lib/pipeline/site.ts";
 import { hashText } from "../../lib/store/digest.ts";
-import type { ItemPath } from "../../lib/store/entries.ts";
+import type { CallEntry, ItemPath } from "../../lib/store/entries.ts";
 import { sortable } from "../../lib/store/epochs.ts";
 import type { Key } from "../../lib/store/table.ts";
 import type { LaneData, StateData } from "../../lib/synth/protocol.ts";
+import type { Whereabouts } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
+import { idOf } from "../shared/session.ts";
 
 /** An invocation that may be at work. */
 interface Worker extends Key {
@@ -62,6 +66,20 @@ export async function whilePresent<Result>(
     // Word that stays only makes an undo wait until this Lambda's timeout.
     await end(session, key).catch(() => {});
   }
+}
+
+/**
+ * Leaves word that a task in a saga is at work, or no longer. If a stop cuts its state off, nobody takes that back, and an
+ * undo waits for as long as a Lambda can run.
+ */
+export async function noteTask(session: Session, site: Site, { path }: Whereabouts, isAtWork: boolean): Promise<void> {
+  const { store, run, hostId, presence } = session;
+  const call = presence ? (await store.get<CallEntry>(idOf(session, site), path))?.history.at(-1) : undefined;
+  if (!call) return;
+  const strand = hashText(JSON.stringify([site.id, path]));
+  const key = { pk: partitionOf(session), sk: `${sortable(call.startedAt + MOST_RESOURCES.timeoutMs, 9)} ${strand}` };
+  const worker = { execution: run.execution, site: site.id, path: path.join("."), strand, hostId };
+  await store.table.set(key, isAtWork ? { ...worker, ttl: store.common.ttl } : { ended: 1 });
 }
 
 /** Whether another invocation may be at work in a site, for the item with this path. */

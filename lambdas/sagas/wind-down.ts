@@ -1,14 +1,15 @@
-// The watch over a run that has sagas, and what follows when it is stopped or its time is up.
+// The watch over a run that has sagas, and what follows when it is stopped, runs out of time or fails.
+
 import { FatalError, StageError } from "../../lib/pipeline/errors.ts";
 import { timeoutOfJob } from "../../lib/pipeline/run-job.ts";
 import { undoFailed } from "../../lib/pipeline/undoing.ts";
-import { toFailure } from "../../lib/store/failure.ts";
+import { type ReportedError, reportedFailure, toFailure } from "../../lib/store/failure.ts";
 import { noteHalt, RUN_STOPPED } from "../../lib/store/halt.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { Runs, saveFailure } from "../../lib/store/runs.ts";
 import { RUN_LOG } from "../../lib/store/undo-log.ts";
 import { wake } from "../../lib/store/wake.ts";
-import { STOPPED } from "../../lib/synth/error-names.ts";
+import { STOPPED, TIMED_OUT } from "../../lib/synth/error-names.ts";
 import type { Interpreter } from "../relays/interpreter.ts";
 import type { Position } from "../shared/position.ts";
 import { type Session, termOf } from "../shared/session.ts";
@@ -30,16 +31,20 @@ export async function endWatch({ storage, store, run }: Session): Promise<void> 
   if (token && watching === run.execution) await wake(storage.clients, END_WATCH, token);
 }
 
-/** Undoes the sagas that are under way, and fails the run. If it had succeeded just before, it gives its output. */
+/** Undoes the sagas that are under way. A halted run then fails, or gives its output if it had succeeded just before. */
 export async function windDown(relay: Interpreter, position: Position): Promise<LazyValue> {
   const { storage, store, run, plan } = relay.session;
   await noteHalt(store, { halted: termOf(relay.session) });
   await relay.outwait(plan.root, position);
   const failure = await new Unwinding(relay, position).undoAll(RUN_LOG, "open");
-  const isStop = run.haltedBy === STOPPED;
-  const { name, message } = isStop ? { name: RUN_STOPPED.Error, message: RUN_STOPPED.Cause } : timeoutOfJob(plan.job);
+  const halt = run.haltedBy as ReportedError;
+  const isStop = halt.Error === STOPPED;
+  const own = isStop ? reportedFailure(RUN_STOPPED, "") : timeoutOfJob(plan.job);
+  const hasFailed = !isStop && halt.Error !== TIMED_OUT;
+  const { name, message } = hasFailed ? reportedFailure(halt, "") : own;
   const reason = StageError.from(new FatalError(name, message), "", []);
   if (failure) throw undoFailed(failure, reason);
+  if (hasFailed) return position.value;
   const runs = new Runs(storage);
   const ending = { endedAt: Date.now(), failure: await saveFailure(store.blobs, toFailure(reason), run.expiresAt) };
   await runs.mark(run.id, run.owner, ["RUNNING", "FAILED"], isStop ? "STOPPED" : "TIMED_OUT", ending);

@@ -8,10 +8,13 @@ import { type Epoch, epochFrom, latest, type Term, termFrom } from "../../lib/st
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import type { Hindsight } from "../../lib/store/leases.ts";
 import type { JobStorage, RunStore } from "../../lib/store/run-store.ts";
-import { Runs } from "../../lib/store/runs.ts";
+import { type RunRecord, Runs } from "../../lib/store/runs.ts";
 import type { Plan } from "../../lib/synth/plan.ts";
 import type { RunHeader } from "../../lib/synth/protocol.ts";
+import { wholeSeconds } from "../../lib/synth/retriers.ts";
 import type { Position } from "./position.ts";
+
+const CLOCK_SLACK_MS = 1000;
 
 /** What one invocation has, whichever run it serves. */
 export interface Host {
@@ -114,9 +117,14 @@ export function disowned(runId: string): FatalError {
 }
 
 /** Ends work that has outlived its execution, or its saga. */
-export async function requireOwnership({ storage, run, requireWanted }: Session): Promise<void> {
+export async function requireOwnership({ storage, run, plan, requireWanted }: Session): Promise<RunRecord> {
   const [record] = await Promise.all([new Runs(storage).get(run.id), requireWanted?.()]);
-  if (record?.owner.arn !== run.owner || record.status === "STOPPED") throw disowned(run.id);
+  if (record?.owner.arn !== run.owner || ["STOPPED", "TIMED_OUT"].includes(record.status)) throw disowned(run.id);
+  // The machine's own timeout tells nobody. A redrive starts it again.
+  const timeoutMs = plan.watched || run.redrives > 0 ? undefined : plan.job.timeoutMs;
+  if (timeoutMs && Date.now() > record.owner.startedAt + wholeSeconds(timeoutMs) * 1000 + CLOCK_SLACK_MS)
+    throw disowned(run.id);
+  return record;
 }
 
 /** When to abort the signal of a call that has this long. */

@@ -13,7 +13,7 @@ import { Board } from "../lists/board.ts";
 import { closeRun, failRun } from "../runs/close.ts";
 import { savePosition } from "../shared/position.ts";
 import { requireOwnership } from "../shared/session.ts";
-import { attribute, mayBeRecovered, routed, SUPERSEDED, unhandled } from "../shared/thrown.ts";
+import { attribute, isCutOff, mayBeRecovered, routed, unhandled } from "../shared/thrown.ts";
 import { handOff } from "./handoff.ts";
 import { perform, type TaskInvocation } from "./ops.ts";
 import { decideRetry } from "./rounds.ts";
@@ -87,7 +87,7 @@ async function fail(invocation: TaskInvocation, op: Op, error: StageError): Prom
       ? again(invocation, { wait: retry.seconds })
       : routed(retry.name, described(error));
   }
-  if (error.name !== SUPERSEDED || isRecoverable(error)) await failRun(session, error);
+  if (!isCutOff(error)) await failRun(session, error);
   return unhandled(error);
 }
 

@@ -44,6 +44,11 @@ export function acquiresPlainly(site: SiteOf<"saga">): boolean {
   return site.role === "resource" && !walk(childOf(site)).some(({ kind }) => kind === "undo" || kind === "saga");
 }
 
+/** Whether a failure may end a branch or item at once. Nothing tells when a task has ended, so one in a saga runs on. */
+export function mayBeCutOff(site: Site): boolean {
+  return !walk(site).some((step) => step.kind === "task" && sagasAround(step).some(({ role }) => role !== "implicit"));
+}
+
 /** Refuses an `undo` that nothing would run. */
 export function checkUndos(root: Site): void {
   for (const site of walk(root)) {

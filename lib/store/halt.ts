@@ -1,6 +1,5 @@
 // The one table item through which a run that may have to undo is told to stop, and says how far that has come.
 import type { RunStore } from "./run-store.ts";
-import { FORMAT_VERSION } from "./schema.ts";
 import type { Fields } from "./table.ts";
 
 /** What the item says. A number is an execution of the run. */
@@ -26,7 +25,7 @@ export async function readHalt({ table, common }: RunStore): Promise<HaltNotice>
 
 /** Adds to the notice, and gives all of it. So of two who each leave word for the other, one is sure to hear. */
 export async function noteHalt({ table, common }: RunStore, notice: HaltNotice): Promise<HaltNotice> {
-  const fields: Fields = { ...notice, v: FORMAT_VERSION, ttl: common.ttl };
+  const fields: Fields = { ...notice, ttl: common.ttl };
   return (await table.set({ pk: common.pk, sk: KEY }, fields)) as HaltNotice;
 }
 

@@ -104,7 +104,7 @@ export class Table {
 
   /** Sets some attributes of an item, making it if it is not there, and gives all of them. */
   async set(key: Key, fields: Fields): Promise<Fields> {
-    const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+    const given = Object.entries({ ...fields, v: this.format }).filter(([, value]) => value !== undefined);
     const change = `SET ${given.map(([name]) => `#${name} = :${name}`).join(", ")}`;
     return (
       (await this.update(key, [change, Object.fromEntries(given.map(([name, value]) => [`:${name}`, value]))])) ?? {}

@@ -1,4 +1,6 @@
 // The Maps of a relay, and the Parallel in which a run is watched for a stop or a timeout.
+
+import { touchesSaga } from "../pipeline/undoing.ts";
 import {
   type Asl,
   expression,
@@ -11,7 +13,7 @@ import {
   type Template,
 } from "./asl-parts.ts";
 import { BRANCH_FAILED, STOPPED, TIMED_OUT } from "./error-names.ts";
-import type { MapState, State, WatchedState } from "./flow.ts";
+import type { ChoiceState, MapState, State, WatchedState } from "./flow.ts";
 import { INLINE_MAP_WIDTH } from "./limits.ts";
 import type { Dispatch, RelayData, RunHeader, SavedPosition, StateData } from "./protocol.ts";
 
@@ -57,16 +59,38 @@ export function renderLegs({ names }: Renderer, { next }: MapState, leg: Asl, la
   };
 }
 
-/** Runs the job beside the state that watches it. */
-export function renderWatched({ names }: Renderer, { rescue }: WatchedState, branches: readonly Asl[]): Asl {
+const HALTED_BY = inside<RunHeader>(inside<SavedPosition>(input("position"), "run"), "haltedBy");
+
+/** After winding down, a run that had failed fails with the same error. One that was halted gets here only if it had succeeded. */
+export function renderWoundDown({ names }: Renderer, { targets }: ChoiceState): Asl {
+  const [failed, succeeded] = targets.map((target) => names.get(target));
+  const Condition = expression([STOPPED, TIMED_OUT].map((name) => `${HALTED_BY}.Error = '${name}'`).join(" or "));
+  return { Type: "Choice", Choices: [{ Condition, Next: succeeded }], Default: failed };
+}
+
+/** Fails with the error that the run was winding down for. */
+export const FAIL_AGAIN: Asl = {
+  Type: "Fail",
+  Error: expression(`${HALTED_BY}.Error`),
+  Cause: expression(`${HALTED_BY}.Cause`),
+};
+
+/** Runs the job beside the state that watches it. A failure that no Lambda of ours has seen may leave a saga under way too. */
+export function renderWatched({ names, plan }: Renderer, { rescue }: WatchedState, branches: readonly Asl[]): Asl {
   const run = merged<RunHeader>(inside<SavedPosition>(input("position"), "run"), {
-    haltedBy: "$states.errorOutput.Error",
+    haltedBy: "$merge([{'Cause': ''}, $states.errorOutput])",
   });
   const halted = { position: expression(merged<SavedPosition>(input("position"), { run })), value: { value: null } };
   return {
     Type: "Parallel",
     Branches: branches,
     Output: expression("$states.result[0].output"),
-    Catch: [{ ErrorEquals: [STOPPED, TIMED_OUT], Output: halted, Next: names.get(rescue) }],
+    Catch: [
+      {
+        ErrorEquals: touchesSaga(plan.root) ? ["States.ALL"] : [STOPPED, TIMED_OUT],
+        Output: halted,
+        Next: names.get(rescue),
+      },
+    ],
   };
 }

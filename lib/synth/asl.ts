@@ -15,7 +15,14 @@ import {
   type Template,
 } from "./asl-parts.ts";
 import { withQueue } from "./asl-queue.ts";
-import { errandInput, renderLegs, renderRelayErrands, renderWatched } from "./asl-relay.ts";
+import {
+  errandInput,
+  FAIL_AGAIN,
+  renderLegs,
+  renderRelayErrands,
+  renderWatched,
+  renderWoundDown,
+} from "./asl-relay.ts";
 import { catches, renderSupplied, renderTask, variableOf } from "./asl-tasks.ts";
 import { TIMED_OUT } from "./error-names.ts";
 import { type ChoiceState, isDistributed, type MapState, type ParallelState, reachable, type State } from "./flow.ts";
@@ -124,7 +131,7 @@ function renderState(renderer: Renderer, state: State, valueOnly: boolean): Asl 
     case "task":
       return renderTask(renderer, state, valueOnly ? ".value" : "");
     case "choice":
-      return renderChoice(renderer, state);
+      return state.afterWindDown ? renderWoundDown(renderer, state) : renderChoice(renderer, state);
     case "parallel":
       return renderParallel(renderer, state, valueOnly);
     case "map":
@@ -135,6 +142,8 @@ function renderState(renderer: Renderer, state: State, valueOnly: boolean): Asl 
         state,
         state.branches.map((branch) => renderGraph(renderer, branch, false)),
       );
+    case "failAgain":
+      return FAIL_AGAIN;
     case "timedOut":
       return { Type: "Fail", Error: TIMED_OUT };
     case "supplied":
@@ -158,7 +167,7 @@ function renderGraph(renderer: Renderer, start: State, isBranch: boolean): Asl {
   const { names } = renderer;
   const states = reachable(start, (state) => isRendered(renderer, state)).map((state) => {
     const transition = state.next ? { Next: names.get(state.next) } : { End: true };
-    const hasTransition = !["choice", "succeed", "timedOut"].includes(state.type);
+    const hasTransition = !["choice", "succeed", "timedOut", "failAgain"].includes(state.type);
     return [
       names.get(state),
       { ...renderState(renderer, state, isBranch && !state.next), ...(hasTransition && transition) },

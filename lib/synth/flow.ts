@@ -66,6 +66,8 @@ export interface ChoiceState extends Common {
   targets: readonly State[];
   /** Taken first whenever the previous op asked to wait. */
   pause?: State;
+  /** It goes by why the run has wound down instead. */
+  readonly afterWindDown?: true;
 }
 
 /** A fan-out, or the single branch that lets Step Functions retry several states together. */
@@ -108,7 +110,7 @@ export type State =
   | MapState
   | SuppliedState
   | (Common & { readonly type: "succeed"; readonly gives: "report" | "return" | "nothing" })
-  | (Common & { readonly type: "wait" | "pass" | "timedOut" });
+  | (Common & { readonly type: "wait" | "pass" | "timedOut" | "failAgain" });
 
 /** The states that can directly follow one, once per edge. */
 export function successors(state: State): State[] {

@@ -194,11 +194,13 @@ function watchOver(site: Site, body: State, graph: Graph): State {
     rescue: { type: "timedOut", title: "Out of time" } as const,
   };
   const succeeded = run({ kind: "close", site }, undefined, graph, "Finished after all");
+  const targets: State[] = [{ type: "failAgain", title: "Failed" }, succeeded];
+  const woundDown: State = { type: "choice", title: "Wound down", targets, afterWindDown: true };
   return {
     type: "watched",
     title: "Run",
     branches: [body, watch],
-    rescue: relayed(relayOf(site, true), succeeded, graph),
+    rescue: relayed(relayOf(site, true), woundDown, graph),
   };
 }
 

@@ -26,8 +26,8 @@ export interface RunHeader extends Settings {
   readonly amendments?: Ref;
   readonly unchangedSince?: number;
   readonly interrupted?: number;
-  /** The name of the error that ended the watch over the run, once it is winding down. */
-  readonly haltedBy?: string;
+  /** The error that ended the watched part of the run, once it is winding down. */
+  readonly haltedBy?: ReportedError;
 }
 
 /** The rounds of the scopes around a step, by site id. */
@@ -115,6 +115,8 @@ export interface Lane {
   readonly carry?: Ref;
   /** It ended because Lambda had no concurrency to spare. */
   readonly throttled?: true;
+  /** It has failed the list, but lets the other lanes end by themselves. */
+  readonly failed?: true;
 }
 
 /** A value between states: a reference, or the results of the branches of the fan-out with this id. */

@@ -1,5 +1,5 @@
 // Sagas whose stages the tests replace, to keep a ledger of their effects.
-import { allPar, callback, each, eachPar, job, paginate, pass, saga, sleep, stage, withResource } from "stepline";
+import { allPar, callback, each, eachPar, job, paginate, pass, saga, sleep, stage, task, withResource } from "stepline";
 
 const step = (name: string) => stage(name, (value) => value);
 const [reserve, charge, ship, release, refund, open, close] = "reserve charge ship release refund open close"
@@ -33,6 +33,8 @@ export const paged = job(
     ).pipe(ship),
   ),
 );
+const crawl = task("crawl").undo(release);
+export const crawling = job("crawling", lines.pipe(eachPar(2, saga(crawl.pipe(ship)))));
 export const oversized = job("oversized", saga(reserved.map(() => () => {}).pipe(ship)).orElse(charge));
 export const queued = job("queued", withResource(open, sleep(45_000).pipe(ship), close), {
   timeoutMs: TIMEOUT_MS,

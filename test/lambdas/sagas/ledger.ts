@@ -6,9 +6,12 @@ import * as jobs from "./jobs.ts";
 const UNDOES = { release: "reserve", refund: "charge", close: "open" };
 
 /** Deploys a job of ./jobs.ts, with a ledger for each run. */
-export async function withLedger(name: string, callMs = 0) {
+export async function withLedger(name: string, callMs = 0, options = {}) {
   const definition = new Map(Object.entries(jobs)).get(name);
-  const job = await testJob(definition, { entry: { file: `${import.meta.dirname}/jobs.ts`, exportName: name } });
+  const job = await testJob(definition, {
+    ...options,
+    entry: { file: `${import.meta.dirname}/jobs.ts`, exportName: name },
+  });
   const ledgers = new Map();
   function ledgerOf(runId: string) {
     if (!ledgers.has(runId))

@@ -1,5 +1,8 @@
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { startExecution, startRequest } from "../../../lib/client/start.ts";
+import { functionError } from "../../../lib/local/cloud/faults.ts";
+import { stepOf } from "../lists/harness.ts";
 import { withLedger } from "./ledger.ts";
 
 test("a failed saga undoes last first, and a resume does the work again with new keys", async () => {
@@ -85,4 +88,38 @@ test("an error that no handler sees undoes too", async () => {
   await using job = await withLedger("oversized");
   const { runId, error } = await job.run("order");
   expect([error.name, job.ledgerOf(runId).calls]).toEqual(["UnsupportedValue", ["reserve order", "release order"]]);
+});
+
+test("a saga is undone when Lambda cannot even start one of its stages", async () => {
+  await using job = await withLedger("chain");
+  job.intercept.invoke = (name, _payload, proceed) =>
+    stepOf(name) === "ship" ? Promise.reject(functionError("Runtime.ImportModuleError", "no module")) : proceed();
+  const { runId, error } = await job.run("order");
+  expect(error).toMatchObject({ name: "Runtime.ImportModuleError", message: "no module", stage: "ship" });
+  expect(job.standing(runId)).toEqual([]);
+  expect(job.ledgerOf(runId).calls).toHaveLength(4);
+});
+
+test("no undo overlaps a task that a failure beside it, or a stop, has found at work", async () => {
+  const events = [];
+  const crawl = async (line) => {
+    events.push(`crawling ${line}`);
+    await setTimeout(line === "a" ? 0 : 400);
+    events.push(`crawled ${line}`);
+    return line;
+  };
+  await using job = await withLedger("crawling", 0, { tasks: { crawl } });
+  job.world.refuses.add("ship a");
+  job.replace("release", ({ input }) => events.push(`release ${input}`));
+  const since = job.clock.now();
+  expect((await job.run("order")).error).toMatchObject({ stage: "ship", item: [0] });
+  expect(events.filter((event) => event.endsWith(" b"))).toEqual(["crawling b", "crawled b"]);
+  expect(job.clock.now() - since).toBeLessThan(60_000);
+
+  job.world.refuses.clear();
+  events.length = 0;
+  const { runId } = await job.start("order");
+  await expect.poll(() => events, { interval: 5, timeout: 30_000 }).toContain("crawling b");
+  await job.stop(runId);
+  expect(events.filter((event) => event.endsWith(" b"))).toEqual(["crawling b", "crawled b", "release b"]);
 });
