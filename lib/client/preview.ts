@@ -21,7 +21,7 @@ export interface StepPreview {
   readonly action: "reuse" | "run" | "refuse" | "skip";
   /** Why, as a sentence. */
   readonly reason: string;
-  /** Present in a list. Behind unfinished work the list is not known yet, and the items that it last had count. */
+  /** Present in a list or loop, where it counts the rounds so far. Behind unfinished work the list is not known yet, and the items that it last had count. */
   readonly items?: { readonly reused: number; readonly run: number };
 }
 
@@ -41,13 +41,18 @@ export interface ResumePreview {
 const WHY_RUN = {
   failed: "Its last call gave no result.",
   setAside: "Its work has been set aside, to be done again.",
+  owed: "Its saga has to be undone first.",
   new: "It has not finished.",
 } as const;
 
-function previewOf(site: NamedSite, { reused, run, tried, problem }: Tally = { reused: 0, run: 0 }): StepPreview {
+function previewOf(
+  site: NamedSite,
+  { reused, run, tried, isAhead, problem }: Tally = { reused: 0, run: 0 },
+): StepPreview {
   const step = { key: site.key, name: site.name, ...(listsAround(site).length > 0 && { items: { reused, run } }) };
   if (problem) return { ...step, action: "refuse", reason: problem.message };
   if (run > 0) return { ...step, action: "run", reason: WHY_RUN[tried ?? "new"] };
+  if (isAhead) return { ...step, action: "run", reason: "It may run in the rounds to come." };
   if (reused > 0) return { ...step, action: "reuse", reason: "It has finished." };
   return { ...step, action: "skip", reason: "The run would not come to it." };
 }

@@ -28,6 +28,7 @@ import { type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
+import { rehearseSaga, rehearseUndo } from "./saga-rehearsal.ts";
 import { Successions } from "./successions.ts";
 import { UnknownConfigs } from "./unknown-configs.ts";
 
@@ -181,6 +182,8 @@ async function makePass(
     previous: previous && LazyValue.ofRef(store, previous.value),
     rehearseList,
     rehearseLoop,
+    rehearseSaga,
+    rehearseUndo,
     ...resume.shortcuts,
   };
   if (resume.rerun && usesPrevious(plan.root)) reruns.add(PREVIOUS);

@@ -10,8 +10,10 @@ import type { StoredItem } from "../store/stored-run.ts";
 export interface Tally {
   reused: number;
   run: number;
-  /** Whether a call of it has ended without a result, or its result has been set aside. */
-  tried?: "failed" | "setAside";
+  /** Whether a call of it has ended without a result, its result has been set aside, or it is an undo that is owed. */
+  tried?: "failed" | "setAside" | "owed";
+  /** It is in a loop that may have more rounds. */
+  isAhead?: true;
   problem?: ResumeProblem;
 }
 

@@ -84,7 +84,7 @@ export async function checkLeftovers(pass: RehearsalPass, list: string | undefin
     const isRemoved = !matched.has(step.id);
     if (isRemoved && has(step, "named")) checkRemoved(pass, step, list, visit);
     if (isRemoved && has(step, "repeats") && !step.gone) keepFloor(pass, step, item);
-    if (step.kind === "saga") checkSaga(pass, step, item);
+    if (step.kind === "saga") await checkSaga(pass, step, item);
     const site = matched.get(step.id);
     // In a list, a saga keeps the entries of its steps elsewhere than the list does.
     const hasChangedHands =

@@ -125,9 +125,7 @@ class ListRehearsal {
     const endedIn = this.#visit.item.counting<ListEntry>(this.#id)?.endedIn ?? "";
     if (!entry || (entry.term > endedIn && !this.#visit.handled) || entry.input !== (await value.digest()))
       return undefined;
-    if (!this.#pass.repairs) return entry;
-    repair(this.#pass, this.#site, this.#visit.item, item);
-    return undefined;
+    return this.#pass.repairs && repair(this.#pass, this.#site, this.#visit.item, item) ? undefined : entry;
   }
 
   async #item(item: StoredItem, index: number, content: Json): Promise<void> {

@@ -1,119 +1,171 @@
-// Rehearses a loop. Each finished round is a checkpoint, so of a long loop only the first and the latest are gone through.
+// Rehearses a loop, a few rounds at a time. A finished round is never entered again, so the code has to give what it gave.
 
+import { walk } from "../pipeline/node.ts";
 import { isPaginated, progressOf, requireRound } from "../pipeline/rounds.ts";
-import { childOf, type SiteOf } from "../pipeline/site.ts";
+import { childOf, isUndoStep, type Site, type SiteOf } from "../pipeline/site.ts";
 import type { Ref } from "../store/blobs.ts";
 import type { LoopEntry, LoopRoundEntry } from "../store/entries.ts";
 import { LazyValue } from "../store/lazy-value.ts";
-import { roundId } from "../store/loops.ts";
+import { TRANSFERS } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { checkLeftovers } from "./leftovers.ts";
-import { type Flow, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
+import { causesOf, digestOf, type Flow, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
-import { attempt, rehearse } from "./rehearsal.ts";
+import { attempt, objectTo, rehearse } from "./rehearsal.ts";
 
 type LoopSite = SiteOf<"loop">;
 
-/** What comes of a round. Its value is the input of the next. */
+/** What comes of a round. Its value is the input of the next, and its result is that of a `paginate`'s body. */
 interface RoundFlow extends Flow {
   readonly isLast?: boolean;
   readonly result?: LazyValue;
 }
 
-const ROUNDS_AT_EACH_END = 100;
+const isUndo = (site: Site): boolean => isUndoStep(site) && site.parent?.kind === "undo";
 
 class LoopRehearsal {
   readonly #pass: RehearsalPass;
   readonly #site: LoopSite;
   readonly #id: string;
   readonly #visit: ItemVisit;
-  /** What keeps the first unfinished round from finishing. */
-  #obstacle: Obstacle | undefined;
+  /** What goes into the loop. */
+  readonly #flow: Flow;
 
-  constructor(pass: RehearsalPass, site: LoopSite, visit: ItemVisit) {
+  constructor(pass: RehearsalPass, site: LoopSite, flow: Flow, visit: ItemVisit) {
     this.#pass = pass;
     this.#site = site;
     this.#id = pass.idOf(site);
+    this.#flow = flow;
     this.#visit = visit;
   }
 
-  async run(flow: Flow): Promise<Flow> {
+  /** What would come of the loop. */
+  async allRounds(): Promise<Flow> {
     const { item: holder } = this.#visit;
-    let last: RoundFlow = flow;
-    let next = 0;
-    for await (const [round, item] of this.#storedRounds()) {
-      const stored = item.finished<LoopRoundEntry>(this.#id);
-      // After a gap, a round only gives the next its input.
-      const outcome = round === next ? await this.#round(round, item, last) : last;
-      next = round + 1;
-      // A repair can open a round before finished ones, whose pages stay as they are.
-      this.#obstacle ??= stored ? undefined : outcome.obstacle;
-      last = stored ? { value: this.#lazy(stored.next), isLast: stored.isLast, obstacle: flow.obstacle } : outcome;
-      if (this.#pass.repairs && last.value) last = { ...last, obstacle: flow.obstacle };
-    }
-    for (; !last.isLast && !this.#obstacle; next++) {
-      last = await this.#round(next, holder.child(this.#id, roundId(next), {}), last);
-      this.#obstacle = last.obstacle;
-    }
-    const output = holder.finished<LoopEntry>(this.#id)?.value;
-    if (output && !this.#obstacle) return { value: this.#lazy(output), obstacle: flow.obstacle };
-    return { obstacle: this.#obstacle ?? flow.obstacle ?? { reason: "unfinished", cause: this.#site } };
+    const unfinished = await this.#storedRounds();
+    const output = unfinished ? undefined : this.#lazy(holder.finished<LoopEntry>(this.#id)?.value);
+    if (output) return { value: output, obstacle: this.#flow.obstacle };
+    return { obstacle: unfinished ?? this.#flow.obstacle ?? { reason: "unfinished", cause: this.#site } };
   }
 
-  async *#storedRounds(): AsyncGenerator<readonly [number, StoredItem]> {
-    const { item: holder } = this.#visit;
-    const count = await holder.roundCount(this.#id);
-    const resumesAt = this.#pass.repairs ? 0 : Math.max(0, count - ROUNDS_AT_EACH_END);
-    yield* holder.rounds(this.#id, 0, Math.min(ROUNDS_AT_EACH_END, resumesAt));
-    yield* holder.rounds(this.#id, resumesAt, count);
+  /** Goes through one round, on the input that the round before it has stored. */
+  async oneRound(round: number): Promise<Flow> {
+    let given: Flow = round === 0 ? this.#flow : {};
+    for await (const [number, item] of this.#visit.item.rounds(this.#id, Math.max(0, round - 1), round + 1)) {
+      if (number === round) given = await this.#round(round, item, given);
+      else given = this.#asStored(item) ?? { obstacle: { reason: "unfinished", cause: this.#site } };
+    }
+    return given;
+  }
+
+  /** Goes through the rounds that have ended and the one after them, and gives what keeps the first from finishing. */
+  async #storedRounds(): Promise<Obstacle | undefined> {
+    // Each finished round has stored the input of the next, so they need not wait for each other.
+    const due: (() => Promise<void>)[] = [];
+    const checkDue = (): Promise<unknown> => Promise.all(due.splice(0).map((check) => check()));
+    let unfinished: Obstacle | undefined;
+    let last: RoundFlow = this.#flow;
+    for await (const [round, item] of this.#visit.item.rounds(this.#id, 0, Infinity)) {
+      const [given, stored] = [last, this.#asStored(item)];
+      const entry = item.entries[this.#id] as LoopRoundEntry | undefined;
+      if (stored) due.push(() => this.#check(round, item, given, stored));
+      if (!stored || due.length === TRANSFERS) await checkDue();
+      last = stored ?? (await this.#round(round, item, given));
+      if (!stored) unfinished ??= last.obstacle;
+      // A repair opens a page again, and leaves those after it as they are.
+      if (entry?.done && last.value) last = { ...last, obstacle: this.#flow.obstacle };
+      if (!entry?.done || entry.isLast) break;
+    }
+    await checkDue();
+    if (!last.isLast) this.#noteRoundsAhead(last);
+    return unfinished;
+  }
+
+  #noteRoundsAhead({ obstacle }: Flow): void {
+    const { handled, isClosed } = this.#visit;
+    if (handled || isClosed?.() || (obstacle && obstacle.reason !== "unfinished")) return;
+    for (const step of walk<Site>(this.#site, (site) => !isUndo(site)))
+      if (!isUndo(step)) this.#pass.findings.tally(step).isAhead = true;
   }
 
   #lazy(ref: Ref | undefined): LazyValue | undefined {
     return ref && LazyValue.ofRef(this.#pass.store, ref);
   }
 
+  /** What came of a round, if it has finished. */
+  #asStored(item: StoredItem): RoundFlow | undefined {
+    const entry = item.finished<LoopRoundEntry>(this.#id);
+    if (!entry) return undefined;
+    const { next, result, isLast } = entry;
+    return { value: this.#lazy(next), result: this.#lazy(result), isLast, obstacle: this.#flow.obstacle };
+  }
+
+  /** What the code would make of a round. */
   async #round(round: number, item: StoredItem, given: Flow): Promise<RoundFlow> {
     const [pass, site, outer] = [this.#pass, this.#site, this.#visit];
-    const visit = visitTo(item, [...outer.indices, round], outer.handled, outer);
+    const isFinished = item.finished(this.#id) !== undefined;
+    const open = visitTo(item, [...outer.indices, round], outer.handled, outer);
+    const visit = isFinished ? { ...open, isClosed: (): boolean => !!item.finished(this.#id) } : open;
     const input = await attempt(site, given, outer, async () => {
-      if (!item.finished(this.#id)) requireRound(site, round);
+      if (!isFinished) requireRound(site, round);
       return given;
     });
     const output = await rehearse(pass, childOf(site), input, visit);
-    let flow: RoundFlow = { obstacle: output.obstacle };
-    const page = await attempt(site, input.value ? output : flow, outer, async (value) => {
-      const context = pass.contextOf(site, outer.item.path);
-      const { isLast, next, page } = await progressOf(site, await input.value?.value(), await value.value(), context);
-      flow = { isLast, value: LazyValue.ofValue(pass.store, next) };
-      return { value: LazyValue.ofValue(pass.store, page), obstacle: output.obstacle };
-    });
-    const body = isPaginated(site) ? await rehearse(pass, childOf(site, 1), page, visit) : { obstacle: page.obstacle };
+    const { page, ...progress } = await this.#progress(input, output);
+    const body: Flow = isPaginated(site) ? await rehearse(pass, childOf(site, 1), page, visit) : page;
     await checkLeftovers(pass, this.#id, visit);
     if (visit.toRun.size > 0) outer.toRun.add(site);
-    const outcome = { ...flow, result: body.value, obstacle: body.obstacle };
-    await this.#compare(item, input, outcome);
-    return outcome;
+    return { ...progress, result: isPaginated(site) ? body.value : undefined, obstacle: body.obstacle };
   }
 
-  /** A finished round is not entered again, so the code has to give what it gave. */
-  async #compare(item: StoredItem, input: Flow, { obstacle, value, result, isLast }: RoundFlow): Promise<void> {
-    const stored = item.finished<LoopRoundEntry>(this.#id);
-    if (!stored || input.obstacle?.reason === "bypassed") return;
-    const digests = (...values: (LazyValue | undefined)[]): Promise<string> =>
-      Promise.all(values.map((one) => one?.digest().catch(() => undefined))).then(String);
+  /** How the loop would go on from the output of its step or fetch. */
+  async #progress(input: Flow, output: Flow): Promise<RoundFlow & { readonly page: Flow }> {
+    const [{ store, contextOf }, site, outer] = [this.#pass, this.#site, this.#visit];
+    const { obstacle } = output;
+    let progress: RoundFlow = {};
+    const page = await attempt(site, input.value ? output : { obstacle }, outer, async (value) => {
+      const context = contextOf(site, outer.item.path);
+      const { isLast, next, page } = await progressOf(site, await input.value?.value(), await value.value(), context);
+      progress = { isLast, value: isPaginated(site) ? LazyValue.ofValue(store, next) : value };
+      return { value: LazyValue.ofValue(store, page), obstacle };
+    });
+    return { ...progress, page };
+  }
+
+  /** Objects if a finished round would now do more work, or come to something else. */
+  async #check(round: number, item: StoredItem, given: Flow, stored: RoundFlow): Promise<void> {
+    const [pass, site] = [this.#pass, this.#site];
+    const now = await this.#round(round, item, given);
+    const entry = item.finished<LoopRoundEntry>(this.#id);
+    // A repair has opened it.
+    if (!entry) return;
+    if (given.obstacle?.reason === "unfinished") objectTo(pass, given.obstacle, site, item);
+    if (given.obstacle) return;
     const isSame =
-      !obstacle &&
-      isLast === stored.isLast &&
-      (await input.value?.digest()) === stored.input &&
-      (await digests(value, result)) === (await digests(this.#lazy(stored.next), this.#lazy(stored.result)));
-    const finished = { item, id: this.#id, site: this.#site };
-    const cause = obstacle?.reason === "unfinished" ? obstacle.cause : undefined;
-    if (!isSame && !input.obstacle) this.#pass.findings.object(PROBLEMS.round(this.#site, cause), finished, cause);
+      !now.obstacle &&
+      now.isLast === stored.isLast &&
+      (await digestOf(given.value)) === entry.input &&
+      (await digestOf(now.value)) === (await digestOf(stored.value)) &&
+      (await digestOf(now.result)) === (await digestOf(stored.result));
+    if (isSame) return;
+    for (const cause of causesOf(now.obstacle, pass))
+      pass.findings.object(PROBLEMS.round(site, cause), { item, id: this.#id, site }, cause);
   }
 }
 
 /** What would come of a loop. */
 export function rehearseLoop(pass: RehearsalPass, site: LoopSite, flow: Flow, visit: ItemVisit): Promise<Flow> {
   visit.lists.add(pass.idOf(site));
-  return new LoopRehearsal(pass, site, visit).run(flow);
+  return new LoopRehearsal(pass, site, flow, visit).allRounds();
+}
+
+/** Goes straight to one round of a loop, and gives the input of the next. */
+export function rehearseRound(
+  pass: RehearsalPass,
+  site: LoopSite,
+  flow: Flow,
+  visit: ItemVisit,
+  round: number,
+): Promise<Flow> {
+  return new LoopRehearsal(pass, site, flow, visit).oneRound(round);
 }

@@ -38,6 +38,11 @@ export interface ItemVisit {
   readonly lists: Set<string>;
   /** A failure here has been dealt with, so nothing would run, and stored failures stand. */
   readonly handled?: boolean;
+  /** Whether it lies in a finished round or a released resource, where nothing would run whatever the code now has. */
+  readonly isClosed?: () => boolean;
+  /** A saga around it has yet to finish undoing; or it is the work of one that was undone, and whose failure was handled. */
+  readonly isUndoing?: boolean;
+  readonly isUndone?: boolean;
   /** What would come of the steps that later ones need, and the item around this one, which has more of those. */
   readonly results: Map<Site, Flow>;
   readonly outer?: ItemVisit;
@@ -50,8 +55,15 @@ export function visitTo(
   handled?: boolean,
   outer?: ItemVisit,
 ): ItemVisit {
-  return { item, indices, toRun: new Set(), lists: new Set(), handled, results: new Map(), outer };
+  return { ...outer, item, indices, toRun: new Set(), lists: new Set(), handled, results: new Map(), outer };
 }
+
+type Rehearse<Kind extends Site["kind"]> = (
+  pass: RehearsalPass,
+  site: SiteOf<Kind>,
+  flow: Flow,
+  visit: ItemVisit,
+) => Promise<Flow>;
 
 /** What one pass over a run works with. */
 export interface RehearsalPass {
@@ -88,9 +100,24 @@ export interface RehearsalPass {
   /** The run's input, and the previous output if it has taken that. */
   readonly runInput: LazyValue;
   readonly previous: LazyValue | undefined;
-  readonly rehearseLoop: (pass: RehearsalPass, site: SiteOf<"loop">, flow: Flow, visit: ItemVisit) => Promise<Flow>;
-  /** Handed in, because it calls back for the list's body. */
-  readonly rehearseList: (pass: RehearsalPass, site: SiteOf<"each">, flow: Flow, visit: ItemVisit) => Promise<Flow>;
+  /** Handed in, because they call back for the steps inside. */
+  readonly rehearseList: Rehearse<"each">;
+  readonly rehearseLoop: Rehearse<"loop">;
+  readonly rehearseSaga: Rehearse<"saga">;
+  readonly rehearseUndo: Rehearse<"undo">;
+}
+
+/** The digest of a value, if it is known and can be stored. */
+export async function digestOf(value: LazyValue | undefined): Promise<string | undefined> {
+  return value?.digest().catch(() => undefined);
+}
+
+/** The unfinished steps of an obstacle, each of which a refusal names; or one undefined, if it has none. */
+export function causesOf(obstacle: Obstacle | undefined, { findings }: RehearsalPass): (Site | undefined)[] {
+  if (obstacle?.reason !== "unfinished") return [undefined];
+  // Accepting one keeps the finished work, which would then hide those that are not accepted.
+  const causes = [obstacle.cause, ...(obstacle.others ?? [])];
+  return causes.sort((a, b) => Number(findings.accepts(a)) - Number(findings.accepts(b)));
 }
 
 /** Of two obstacles side by side, the one that decides: an error ends the work beside it. */

@@ -20,24 +20,27 @@ import { callMayBeRunning } from "../store/leases.ts";
 import { restartIdOf } from "../store/loops.ts";
 import { digestOfNeeds } from "../store/needs.ts";
 import type { StoredItem } from "../store/stored-run.ts";
-import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, withUnfinished } from "./pass.ts";
+import {
+  causesOf,
+  digestOf,
+  type Flow,
+  firstObstacle,
+  type ItemVisit,
+  type Obstacle,
+  type RehearsalPass,
+  withUnfinished,
+} from "./pass.ts";
 import { handleOf, PROBLEMS } from "./problems.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
-import { rehearseSaga } from "./saga-rehearsal.ts";
 import { checkTwins } from "./twin-taps.ts";
 
 /** Reports finished work that lies behind an obstacle. */
-export function objectTo(
-  { findings, idOf }: RehearsalPass,
-  { reason, cause, others = [], error }: Obstacle,
-  site: Site,
-  item: StoredItem,
-): void {
+export function objectTo(pass: RehearsalPass, obstacle: Obstacle, site: Site, item: StoredItem): void {
+  const [{ findings, idOf }, { reason, cause, error }] = [pass, obstacle];
   const finished = { item, id: idOf(site), site };
   if (reason === "unfinished") {
-    // Accepting one keeps the finished work, which would then hide those that are not accepted.
-    const causes = [cause, ...others].sort((a, b) => Number(findings.accepts(a)) - Number(findings.accepts(b)));
-    for (const unfinished of causes) findings.object(PROBLEMS.order(unfinished, site), finished, unfinished);
+    for (const unfinished of causesOf(obstacle, pass) as Site[])
+      findings.object(PROBLEMS.order(unfinished, site), finished, unfinished);
   } else if (reason === "bypassed") findings.object(PROBLEMS.route(cause.label, handleOf(site)), finished);
   else findings.object(PROBLEMS.error(cause, error as StageError, site), finished);
 }
@@ -56,19 +59,19 @@ export async function gatherVotes(
   }
 }
 
-/** Begins a new generation of all that depends on a scope of `holder`, and of the scope's own work on `item`. */
+/** Begins a new generation of all that depends on a scope of `holder`, and of the scope's own work on `item`, if it can. */
 export function repair(
   { findings, idOf, execution }: RehearsalPass,
   scope: Site,
   holder: StoredItem,
   item = holder,
-): void {
+): boolean {
   const lists = listsAround(scope);
   const loops = lists.filter((list) => list.kind === "loop");
   const stuck = loops.find((loop) => walk(childOf(loop)).includes(scope));
   if (stuck) {
     findings.object(PROBLEMS.repairInLoop(stuck), { item, id: idOf(scope), site: stuck });
-    return;
+    return false;
   }
   const own = [scope, ...scope.children.slice(1).flatMap((child) => walk(child))].filter(hasGenerations);
   for (const site of own) findings.amend(item.path, idOf(site), { generation: execution });
@@ -83,6 +86,7 @@ export function repair(
     findings.amend(holder.path.slice(0, lists.indexOf(loop)), restartIdOf(idOf(loop)), { generation: execution });
   }
   findings.repaired = true;
+  return true;
 }
 
 /** Runs code of the user's on a value that is known. An error stands in the way of what follows. */
@@ -138,24 +142,28 @@ async function call(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVis
   if (item.path.length === 0 && callMayBeRunning(item.entries[id], hindsight)) findings.running.add(site.label);
   const entry = item.counting<CallEntry>(id);
   const tally = findings.tally(site);
+  const hasSameNeeds = async (): Promise<boolean> => entry?.needs === (await needsDigest(pass, site, visit));
   if (entry?.done) {
     if (obstacle) objectTo(pass, obstacle, site, item);
     else if (entry.input !== digest) findings.object(PROBLEMS.input(site), { item, id, site });
-    else if (entry.needs !== (await needsDigest(pass, site, visit)))
-      findings.object(PROBLEMS.needs(site), { item, id, site });
+    else if (!(await hasSameNeeds())) findings.object(PROBLEMS.needs(site), { item, id, site });
     if (pass.madeAlternatives.has(site)) findings.object(PROBLEMS.madeAlternative(site), { item, id, site });
-    if (obstacle?.reason !== "bypassed") tally.reused++;
+    if (obstacle?.reason !== "bypassed" && !visit.isUndone) tally.reused++;
     pass.unknownConfigs.reused(site, id, item);
     return { value: LazyValue.ofRef(store, entry.value as Ref), obstacle };
   }
-  if (visit.handled && !obstacle && entry?.failure && entry.input === digest) {
+  // A crash or timeout is stored with no word of the needs.
+  const hasFailedSo = entry?.failure && entry.input === digest && (!entry.needs || (await hasSameNeeds()));
+  if (visit.handled && !obstacle && entry?.failure && hasFailedSo) {
     return { obstacle: { reason: "unfinished", cause: site, error: fromFailure(entry.failure) } };
   }
   if (!visit.handled && (obstacle?.reason ?? "unfinished") === "unfinished") {
-    tally.run++;
-    if (item.entries[id]) tally.tried ??= entry ? "failed" : "setAside";
-    visit.toRun.add(site);
     pass.successions.wouldRun(site, digest);
+    if (!visit.isClosed?.()) {
+      tally.run++;
+      if (item.entries[id]) tally.tried ??= entry ? "failed" : "setAside";
+      visit.toRun.add(site);
+    }
   }
   return { obstacle: obstacle ? withUnfinished(obstacle, site) : { reason: "unfinished", cause: site } };
 }
@@ -163,7 +171,7 @@ async function call(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVis
 /** A tap stands in nobody's way, unless its failure is the one that was dealt with. */
 async function tap({ idOf }: RehearsalPass, site: Site, flow: Flow, { item, handled }: ItemVisit): Promise<Flow> {
   const entry = handled && !flow.obstacle ? item.counting<MarkEntry>(idOf(site)) : undefined;
-  if (!entry?.failure || entry.input !== (await flow.value?.digest().catch(() => undefined))) return flow;
+  if (!entry?.failure || entry.input !== (await digestOf(flow.value))) return flow;
   return { obstacle: { reason: "unfinished", cause: site, error: fromFailure(entry.failure) } };
 }
 
@@ -235,10 +243,8 @@ async function fallBack(pass: RehearsalPass, site: SiteThat<"fallsBack">, flow: 
   let hasDecided = item.finished(id) !== undefined;
   let stays = has(site, "alternative") && settled > 0 && epochFrom(settled) >= item.required(id);
   stays ||= has(site, "alternative") && (await hasWorkInAlternative(pass, site, visit));
-  if (pass.repairs && item.path.length > 0 && (stays || hasDecided)) {
-    repair(pass, site, item);
+  if (pass.repairs && item.path.length > 0 && (stays || hasDecided) && repair(pass, site, item))
     stays = hasDecided = false;
-  }
   if (stays && !hasDecided) findings.amend(item.path, id, { settled: execution });
   if (stays) return alternative();
 
@@ -290,7 +296,9 @@ async function outcomeOf(pass: RehearsalPass, site: Site, flow: Flow, visit: Ite
     case "loop":
       return pass.rehearseLoop(pass, site, flow, visit);
     case "saga":
-      return rehearseSaga(pass, site, flow, visit, (child, input) => rehearse(pass, child, input, visit));
+      return pass.rehearseSaga(pass, site, flow, visit);
+    case "undo":
+      return pass.rehearseUndo(pass, site, flow, visit);
     case "stage":
     case "callback":
     case "task":
@@ -318,7 +326,6 @@ async function outcomeOf(pass: RehearsalPass, site: Site, flow: Flow, visit: Ite
     case "recover":
       return fallBack(pass, site, flow, visit);
     case "retry":
-    case "undo":
       return rehearse(pass, childOf(site), flow, visit);
     case "poll":
       return poll(pass, site, flow, visit);

@@ -1,67 +1,109 @@
 // Rehearses sagas and resources, and looks after the undoing that they still owe.
 import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
-import { ancestors, childOf, type Site, type SiteOf } from "../pipeline/site.ts";
-import type { RoundEntry, SagaState } from "../store/entries.ts";
-import { fromFailure } from "../store/failure.ts";
+import { ancestors, childOf, type SiteOf } from "../pipeline/site.ts";
+import { entryKey, type RoundEntry, type SagaState, type UndoEntry, undoIdOf } from "../store/entries.ts";
 import type { StoredStep } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import type { StoredItem } from "../store/stored-run.ts";
-import type { Flow, ItemVisit, RehearsalPass } from "./pass.ts";
+import { causesOf, digestOf, type Flow, type ItemVisit, type RehearsalPass } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
+import { objectTo, rehearse } from "./rehearsal.ts";
 
-type Rehearse = (site: Site, flow: Flow) => Promise<Flow>;
+type SagaSite = SiteOf<"saga">;
 
 function isUnderWay(state: SagaState | undefined): boolean {
   return state !== undefined && ["open", "releasing", "undoing"].includes(state.status);
 }
 
-/** What would come of a saga. Its undo steps are left out: they run on what was stored, whatever the code now gives. */
-export async function rehearseSaga(
-  { findings, idOf, store }: RehearsalPass,
-  site: SiteOf<"saga">,
-  flow: Flow,
-  { item, handled }: ItemVisit,
-  rehearse: Rehearse,
-): Promise<Flow> {
-  const id = idOf(site);
-  const state = item.counting<RoundEntry>(id)?.saga;
-  const finished = { item, id, site };
-  if (isUnderWay(state) && flow.obstacle && flow.obstacle.reason !== "unfinished")
-    findings.object(PROBLEMS.owed(site), finished);
-  // Undoing has set the failure of its step aside, along with all else.
-  const isFailed =
-    handled &&
-    site.role !== "implicit" &&
-    !flow.obstacle &&
-    state?.input === (await flow.value?.digest().catch(() => ""));
-  if (isFailed && state?.failure)
-    return { obstacle: { reason: "unfinished", cause: site, error: fromFailure(state.failure) } };
-  const first = await rehearse(childOf(site), flow);
-  if (site.role !== "resource") return first;
-  const body = await rehearse(childOf(site, 1), first);
-  for (const step of walk(childOf(site, 2)).filter(isNamed))
-    findings.tally(step)[state?.status === "done" ? "reused" : "run"]++;
-  if (!state?.value) return { obstacle: body.obstacle ?? { reason: "unfinished", cause: childOf(site, 2) } };
-  const value = LazyValue.ofRef(store, state.value);
-  if (!flow.obstacle && (body.obstacle || (await body.value?.digest()) !== (await value.digest()))) {
-    findings.object(PROBLEMS.released(site), finished, body.obstacle?.cause);
+/** Whether a step with an undo or release has started, for an item or one inside it, and has not been undone. */
+async function isOwed({ run, path }: StoredItem, step: string): Promise<boolean> {
+  for await (const found of run.store.entries(entryKey(undoIdOf(step), path))) {
+    if (path.every((id, depth) => found.path[depth] === id) && !(found.entry as UndoEntry).undone) return true;
   }
-  return { value, obstacle: flow.obstacle };
+  return false;
+}
+
+/** What would come of a step with an undo. The undo runs on what was stored, whatever the code now gives. */
+export async function rehearseUndo(
+  pass: RehearsalPass,
+  site: SiteOf<"undo">,
+  flow: Flow,
+  visit: ItemVisit,
+): Promise<Flow> {
+  if (visit.isUndoing && (await isOwed(visit.item, pass.idOf(site)))) {
+    for (const step of walk(childOf(site, 1)).filter(isNamed)) {
+      const tally = pass.findings.tally(step);
+      tally.run++;
+      tally.tried = "owed";
+    }
+  }
+  return rehearse(pass, childOf(site), flow, visit);
+}
+
+/** What would come of a resource. Once its body has finished, that is not entered again. */
+async function rehearseResource(
+  pass: RehearsalPass,
+  site: SagaSite,
+  flow: Flow,
+  visit: ItemVisit,
+  state: SagaState | undefined,
+): Promise<Flow> {
+  const { item } = visit;
+  const id = pass.idOf(site);
+  // A repair may yet set it aside.
+  const isClosed = (): boolean => state?.value !== undefined && item.counting(id) !== undefined;
+  const closed = state?.value ? { ...visit, isClosed } : visit;
+  const resource = await rehearse(pass, childOf(site), flow, closed);
+  const body = await rehearse(pass, childOf(site, 1), resource, closed);
+  const isDone = state?.status === "done";
+  const given = { value: resource.value, obstacle: body.obstacle };
+  const { obstacle } = await rehearse(pass, childOf(site, 2), given, isDone ? closed : visit);
+  if (!state?.value || !isClosed()) return { value: body.value, obstacle };
+
+  const value = LazyValue.ofRef(pass.store, state.value);
+  const missing = isDone ? obstacle : body.obstacle;
+  if (flow.obstacle?.reason === "unfinished") objectTo(pass, flow.obstacle, site, item);
+  else if (!flow.obstacle && (missing || (await digestOf(body.value)) !== (await value.digest()))) {
+    for (const cause of causesOf(missing, pass))
+      pass.findings.object(PROBLEMS.released(site), { item, id, site }, cause);
+  }
+  return { value, obstacle: isDone ? flow.obstacle : obstacle };
+}
+
+/** What would come of a saga. */
+export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Flow, outer: ItemVisit): Promise<Flow> {
+  const { item } = outer;
+  const id = pass.idOf(site);
+  const state = item.counting<RoundEntry>(id)?.saga;
+  if (isUnderWay(state) && flow.obstacle && flow.obstacle.reason !== "unfinished")
+    pass.findings.object(PROBLEMS.owed(site), { item, id, site });
+  let visit = outer;
+  if (site.role !== "implicit") {
+    if ((item.entries[id] as RoundEntry | undefined)?.saga?.status === "undoing") visit = { ...visit, isUndoing: true };
+    // Undoing has set the failure aside, along with all that led to it.
+    if (outer.handled && state?.failure) visit = { ...visit, item: item.without(id), isUndone: true };
+  }
+  if (site.role === "resource") return rehearseResource(pass, site, flow, visit, state);
+  return rehearse(pass, childOf(site), flow, visit);
 }
 
 /** Checks a stored saga against the steps that the code now has in it. */
-export function checkSaga({ findings, matched, execution }: RehearsalPass, saga: StoredStep, item: StoredItem): void {
+export async function checkSaga(
+  { findings, matched, execution }: RehearsalPass,
+  saga: StoredStep,
+  item: StoredItem,
+): Promise<void> {
   const entry = item.entries[saga.id] as RoundEntry | undefined;
   if (!entry || saga.gone) return;
   const site = matched.get(saga.id);
   for (const step of item.run.steps.values()) {
     const [use, was] = [matched.get(step.id), step.within?.includes(saga.id) === true];
     const is = site !== undefined && use !== undefined && ancestors(use).includes(site);
-    const undoes = step.kind === "undo" || step.role === "withResource";
-    if (undoes && !step.gone && isUnderWay(entry.saga) && (step === saga ? !site : was && !is)) {
+    const undoes = !step.gone && (step.kind === "undo" || step.role === "withResource");
+    const isLost = step === saga ? !site : was && !is;
+    if (undoes && isLost && isUnderWay(entry.saga) && (await isOwed(item, step.id)))
       findings.object(PROBLEMS.undoGone(step, item.run.steps), { item, id: saga.id });
-    }
     if (entry.round === 0 || saga.role === undefined || was === is || !use || has(step, "repeats")) continue;
     // What was undone stays so outside the saga, and what was not must not be taken for undone.
     if (was && !item.finished(step.id)) findings.amend(item.path, step.id, { generation: execution });

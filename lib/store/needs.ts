@@ -14,6 +14,6 @@ export function keptIdOf(site: Site, id: string): string {
 
 /** One digest for all that a call needed. */
 export async function digestOfNeeds(needs: readonly (readonly [name: string, value: LazyValue])[]): Promise<string> {
-  const digests = await Promise.all(needs.map(([, value]) => value.digest()));
+  const digests = await Promise.all(needs.map(async ([name, value]) => `${name} ${await value.digest()}`));
   return hashText(digests.sort().join());
 }

@@ -86,10 +86,11 @@ export class RunStore implements EntryStore, ValueStore {
     return (await this.table.put(item, condition)) ? entry : ((await this.get<E>(step, path)) as E);
   }
 
-  /** The entries that have a table item of their own and whose key starts so. */
+  /** The entries that have a table item of their own and whose key starts so. Those with a "!" have to be asked for. */
   async *entries(prefix = ""): AsyncGenerator<FoundEntry> {
     for await (const item of this.table.query(this.common.pk, prefix)) {
-      if (!String(item.sk).startsWith("!")) yield { ...parseEntryKey(item.sk as string), entry: entryIn(item) };
+      if (prefix || !String(item.sk).startsWith("!"))
+        yield { ...parseEntryKey(item.sk as string), entry: entryIn(item) };
     }
   }
 

@@ -113,6 +113,12 @@ export class StoredItem {
     ]);
   }
 
+  /** This item as it would be if a scope had set nothing aside. */
+  without(scope: string): StoredItem {
+    const { [scope]: _, ...entries } = this.entries;
+    return new StoredItem(this.run, this.path, entries, this.#outerRounds);
+  }
+
   /** How many rounds a loop has begun, since it last started from its first. */
   async roundCount(loop: string): Promise<number> {
     const entry = this.entries[loop];

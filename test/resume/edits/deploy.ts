@@ -1,5 +1,20 @@
 // Turns a program into a real job, and deploys its real handler and state machine with no bundle and no process.
-import { all, callback, eachPar, job, pass, sequence, stage } from "stepline";
+import {
+  all,
+  callback,
+  eachPar,
+  job,
+  loop,
+  paginate,
+  pass,
+  previous,
+  runInput,
+  saga,
+  sequence,
+  sleepUntil,
+  stage,
+  withResource,
+} from "stepline";
 import { createHandler } from "../../../lambdas/handler.ts";
 import { JobClient, type RunOutcome } from "../../../lib/client/index.ts";
 import { zeroCounts } from "../../../lib/client/prices.ts";
@@ -10,7 +25,7 @@ import { planJob } from "../../../lib/synth/index.ts";
 import { addressOf } from "./model.ts";
 import type { Call } from "./oracle.ts";
 import * as functions from "./program.ts";
-import { ATTEMPTS, type Node, type Program, walk } from "./program.ts";
+import { ATTEMPTS, type Node, needOf, PREVIOUS, type Program, walk } from "./program.ts";
 
 const NAME = "edited";
 const LAMBDA_CONTEXT = { getRemainingTimeInMillis: () => 300_000 };
@@ -18,14 +33,27 @@ const LAMBDA_CONTEXT = { getRemainingTimeInMillis: () => 300_000 };
 /** Logs a call, and throws if it is to fail. */
 type Attempt = (node: Node, where: readonly number[] | string, input: string, context) => Call;
 
-function build({ stages, root }: Program, attempt: Attempt) {
-  // `callStep` stands in for these functions, since only it is told which use and item a call is for.
-  const named = stages.map(({ name, renamedFrom, isCallback }) =>
-    isCallback ? callback(name, String, { renamedFrom, timeoutMs: 60_000 }) : stage(name, String, { renamedFrom }),
-  );
+const SOURCES = { runInput, previous };
 
-  function pipelineOf(node: Node) {
-    const children = node.children.map(pipelineOf);
+/** Every case has this processing date, and so the same previous run. */
+export const TODAY = new Date("2026-03-02");
+
+function build(program: Program, attempt: Attempt) {
+  const { stages, root } = program;
+  // `callStep` stands in for these functions, since only it is told which use and item a call is for.
+  const named = [];
+  for (const [index, { name, renamedFrom, isCallback }] of stages.entries()) {
+    const need = needOf(program, index);
+    const needs = need === undefined ? undefined : { need: named[need] ?? SOURCES[need]() };
+    named.push(
+      isCallback
+        ? callback(name, String, { renamedFrom, timeoutMs: 60_000 })
+        : stage(name, String, { renamedFrom, needs }),
+    );
+  }
+
+  function pipelineOf(node: Node, isInSaga = false) {
+    const children = node.children.map((child) => pipelineOf(child, isInSaga || node.kind === "saga"));
     const [first, second] = children;
     switch (node.kind) {
       case "use":
@@ -57,7 +85,45 @@ function build({ stages, root }: Program, attempt: Attempt) {
       case "provide":
         return first.provide({ salt: node.salt });
       case "retry":
-        return first.withRetry({ maxAttempts: ATTEMPTS, initialDelayMs: 0 });
+        return first.withRetry({
+          maxAttempts: ATTEMPTS,
+          initialDelayMs: 0,
+          retryAfterMs: node.isPaced ? () => 0 : undefined,
+        });
+      case "sleepUntil":
+        return sleepUntil(() => new Date(0));
+      case "runInput":
+      case "previous":
+        return all(pass(), SOURCES[node.kind]()).map((both: string[]) => functions.joined(both));
+      case "saga":
+        return saga(first);
+      case "undo":
+        return isInSaga
+          ? first.undo(
+              pass()
+                .map(({ input }) => input)
+                .pipe(second),
+            )
+          : first;
+      case "resource":
+        return withResource(first, second, children[2]);
+      case "loop": {
+        const step = first.map((output: string) => functions.nextRound(node, output));
+        return pass()
+          .map((input: string) => functions.firstRound(node, input))
+          .pipe(loop(step, { until: (next: string) => functions.isOver(node, next) }))
+          .map((last: string) => functions.loopOutput(node, [last]));
+      }
+      case "paginate": {
+        const fetch = first.map((page: string) => {
+          const next = functions.nextRound(node, page);
+          return { page, next: functions.isOver(node, next) ? null : next };
+        });
+        return pass()
+          .map((input: string) => functions.firstRound(node, input))
+          .pipe(paginate(fetch, second))
+          .map((results: string[]) => functions.loopOutput(node, results));
+      }
       case "orElse":
         return first.orElse(second);
       case "onFailure":
@@ -85,7 +151,13 @@ function build({ stages, root }: Program, attempt: Attempt) {
 
 /** The use that each of the product's keys, such as `load#2`, stands for. */
 export function usesByKey({ stages, root }: Program): Map<string, Node & { stage: number }> {
-  const uses = walk(root).filter((node) => node.kind === "use");
+  const inSagas = walk(root).flatMap((node) => (node.kind === "saga" ? walk(node) : []));
+  const leftOut = walk(root).flatMap((node) =>
+    node.kind === "undo" && !inSagas.includes(node) ? node.children[1] : [],
+  );
+  const uses = walk(root)
+    .filter((node) => node.kind === "use")
+    .filter((use) => !leftOut.includes(use));
   const nth = (use) => uses.filter(({ stage }) => stage === use.stage).indexOf(use) + 1;
   return new Map(uses.map((use) => [`${stages[use.stage].name}#${nth(use)}`, use]));
 }
@@ -123,10 +195,10 @@ export async function startHost() {
     const whenEnded = (executionArn: string) => cloud.finished(executionArn);
     const client = new JobClient(built, { ...connection, stateMachineArn, whenEnded });
 
-    async function callStep(site, item, input, context) {
+    async function callStep(site, item, input, context, needs) {
       const use = uses.get(site.key);
       const call = attempt(use, item, input, context);
-      const output = functions.stageOutput(use.stage, call.config, input);
+      const output = functions.stageOutput(use.stage, call.config, input, needs?.need);
       if (site.kind === "callback")
         await client.reply(context.runId, site.name, output, { item, token: context.token });
       call.hasFinished = true;
@@ -143,6 +215,9 @@ export async function startHost() {
 
     return { client, observe, calls };
   }
+
+  const { client } = deploy({ stages: [], root: { kind: "sleepUntil", id: 0, children: [] } });
+  await client.run(PREVIOUS, { processingDate: new Date("2026-03-01") });
 
   return { deploy, [Symbol.asyncDispose]: () => Promise.all([cloud.close(), tables.close()]) };
 }

@@ -1,5 +1,5 @@
 // Random programs, and random edits of them.
-import { hash, type Node, type Program, type Shape, walk } from "./program.ts";
+import { cleanerOf, hash, type Node, type Program, type Shape, type Stage, walk } from "./program.ts";
 
 /** The same numbers for the same seed. */
 export class Dice {
@@ -25,12 +25,26 @@ export class Dice {
 }
 
 const GROUPS = ["pipe", "sequence", "all"];
-const WRAPPERS = ["retry", "orElse", "onFailure", "list", "provide"] as const;
+const SOURCES = ["runInput", "previous"] as const;
+const WRAPPERS = [
+  "retry",
+  "orElse",
+  "onFailure",
+  "list",
+  "provide",
+  "loop",
+  "paginate",
+  "saga",
+  "undo",
+  "resource",
+] as const;
 
 /** Writes a program, and then edits it. */
 export class Author {
   readonly program: Program;
   readonly #dice: Dice;
+  /** The stages that undo or release, which have no other use. */
+  readonly #cleaners = new Set<number>();
   #ids = 0;
 
   constructor(dice: Dice) {
@@ -54,17 +68,33 @@ export class Author {
   #use(isHandled = false): Node {
     const { stages } = this.program;
     const dice = this.#dice;
-    if (stages.length > 0 && dice.oneIn(4)) return this.#node({ kind: "use", stage: dice.below(stages.length) });
-    stages.push({ name: `s${stages.length}`, isCallback: dice.oneIn(8), isPicky: isHandled && dice.oneIn(2) });
+    const known = dice.below(stages.length || 1);
+    if (stages[known] && !this.#cleaners.has(known) && dice.oneIn(4)) return this.#node({ kind: "use", stage: known });
+    const isCallback = dice.oneIn(8);
+    const needs = !isCallback && dice.oneIn(4) ? this.#need(stages.length) : undefined;
+    stages.push({ name: `s${stages.length}`, isCallback, isPicky: isHandled && dice.oneIn(2), needs });
+    return this.#node({ kind: "use", stage: stages.length - 1 });
+  }
+
+  #need(stage: number): Stage["needs"] {
+    const dice = this.#dice;
+    return stage === 0 || dice.oneIn(4) ? dice.pick(SOURCES) : dice.below(stage);
+  }
+
+  #cleaner(): Node {
+    const { stages } = this.program;
+    this.#cleaners.add(stages.length);
+    stages.push({ name: `s${stages.length}`, isCallback: false, isPicky: false });
     return this.#node({ kind: "use", stage: stages.length - 1 });
   }
 
   #map = () => this.#node({ kind: "map", salt: this.#ids, forgets: this.#dice.oneIn(4) });
   #tap = () => this.#node({ kind: "tap" });
+  #reading = () => this.#node({ kind: this.#dice.pick([...SOURCES, "sleepUntil"] as const) });
 
   #tree(depth: number, isHandled = false): Node {
     const dice = this.#dice;
-    if (depth === 0) return dice.oneIn(4) ? dice.pick([this.#map, this.#tap])() : this.#use(isHandled);
+    if (depth === 0) return dice.oneIn(4) ? dice.pick([this.#map, this.#tap, this.#reading])() : this.#use(isHandled);
     const child = (handles = false) => this.#tree(dice.oneIn(3) ? 0 : depth - 1, isHandled || handles);
     const kind = dice.pick(["pipe", "pipe", "sequence", "all", "if", "list", "list", ...WRAPPERS] as const);
     if (kind === "if") return this.#node({ kind, salt: this.#ids }, child(), child());
@@ -75,6 +105,20 @@ export class Author {
   #wrap(kind: (typeof WRAPPERS)[number], child: (handles?: boolean) => Node, hasMembers: boolean): Node {
     const dice = this.#dice;
     if (kind === "provide") return this.#node({ kind, salt: dice.below(3) }, child());
+    if (kind === "retry") return this.#node({ kind, isPaced: dice.oneIn(2) }, child());
+    if (kind === "undo") return this.#node({ kind }, child(), this.#cleaner());
+    if (kind === "saga" && hasMembers) {
+      const undoable = this.#wrap("undo", () => this.#use(), true);
+      return this.#node({ kind }, this.#node({ kind: "pipe" }, undoable, child()));
+    }
+    const rounds = hasMembers ? 2 + dice.below(2) : undefined;
+    if (kind === "loop") return this.#node({ kind, rounds }, child());
+    if (kind === "paginate" || kind === "resource") {
+      const parts = dice.oneIn(4) ? [child(), this.#tree(0)] : [this.#tree(0), child()];
+      return kind === "paginate"
+        ? this.#node({ kind, rounds }, ...parts)
+        : this.#node({ kind }, ...parts, this.#cleaner());
+    }
     if (kind === "orElse") return this.#node({ kind }, child(true), this.#tree(dice.below(2)));
     if (kind !== "list") return this.#node({ kind }, child(kind === "onFailure"));
     const hasKey = dice.oneIn(2);
@@ -89,7 +133,8 @@ export class Author {
   #on(fits: (node) => unknown, change: (node, replace: (other: Node) => void) => unknown): () => boolean {
     return () => {
       const nodes = walk(this.program.root);
-      const node = this.#dice.pick(nodes.filter(fits));
+      const cleaners = nodes.map(cleanerOf);
+      const node = this.#dice.pick(nodes.filter((one) => !cleaners.includes(one) && fits(one)));
       const siblings = nodes.find(({ children }) => children.includes(node))?.children;
       const replace = (other: Node) => {
         if (siblings) siblings[siblings.indexOf(node)] = other;
@@ -123,7 +168,28 @@ export class Author {
       );
     const wrap = (kind: (typeof WRAPPERS)[number]) =>
       this.#on(Boolean, (node, replace) => replace(this.#wrap(kind, () => node, dice.oneIn(2))));
-    const unwrap = (kind: string) => this.#on(is(kind), (node, replace) => replace(node.children[0]));
+    const unwrap = (kind: string) =>
+      this.#on(is(kind), ({ children }, replace) =>
+        replace(
+          ["paginate", "resource"].includes(kind) ? this.#node({ kind: "pipe" }, ...children.slice(0, 2)) : children[0],
+        ),
+      );
+    // Takes a step from beside a scope into it, or from the end of a scope out of it.
+    const isScope = ({ kind }) => ["loop", "paginate", "saga", "resource"].includes(kind);
+    const bodyOf = ({ children }) => Math.min(1, children.length - 1);
+    const followsScope = (children) => children.findIndex((_, at) => at > 0 && isScope(children[at - 1]));
+    const moveIn = this.#on(
+      (node) => isGroup(node) && followsScope(node.children) > 0,
+      ({ children }) => {
+        const at = followsScope(children);
+        const [scope, [moved]] = [children[at - 1], children.splice(at, 1)];
+        scope.children[bodyOf(scope)] = this.#node({ kind: "pipe" }, scope.children[bodyOf(scope)], moved);
+      },
+    );
+    const moveOut = this.#on(
+      (node) => isScope(node) && isGroup(node.children[bodyOf(node)]),
+      (node, replace) => replace(this.#node({ kind: "pipe" }, node, node.children[bodyOf(node)].children.pop())),
+    );
     const members = (least: number, change: (list) => unknown) =>
       this.#on(
         (node) => node.members?.length >= least,
@@ -140,6 +206,17 @@ export class Author {
       "insert steps": this.#insert(() => this.#tree(1)),
       "insert a map": this.#insert(this.#map),
       "insert a tap": this.#insert(this.#tap),
+      "insert a reading": this.#insert(this.#reading),
+      "move into a scope": moveIn,
+      "move out of a scope": moveOut,
+      "change the rounds": this.#on(
+        ({ rounds }) => rounds,
+        (loop) => Object.assign(loop, { rounds: loop.rounds + dice.pick(loop.rounds > 1 ? [-1, 1] : [1]) }),
+      ),
+      "change a need": this.#on(
+        (node) => node.kind === "use" && !stages[node.stage].isCallback,
+        ({ stage }) => Object.assign(stages[stage], { needs: dice.oneIn(3) ? undefined : this.#need(stage) }),
+      ),
       remove: this.#on(isGroup, ({ children }) => children.splice(dice.below(children.length), 1)),
       reorder: this.#on(isGroup, ({ children }) => dice.move(children)),
       rename: rename(false),

@@ -1,10 +1,19 @@
 // What a program does when it runs from the start: its steps, their order and its output. It imports nothing of the product.
 import * as functions from "./program.ts";
-import { ATTEMPTS, INPUT, type ListShape, type Node, type Program } from "./program.ts";
+import {
+  ATTEMPTS,
+  INPUT,
+  type ListShape,
+  type LoopShape,
+  type Node,
+  needOf,
+  PREVIOUS,
+  type Program,
+} from "./program.ts";
 
-/** An item of a list, as the design knows it. */
+/** An item of a list or a round of a loop, as the design knows it. */
 export interface Item {
-  readonly list: Node & ListShape;
+  readonly list: Node & Partial<Omit<ListShape, "kind">>;
   readonly index: number;
   readonly content: string;
   /** How many equal items come before it. */
@@ -27,8 +36,10 @@ export interface Step extends Place {
   readonly address: string;
   /** Equal for the same function on the same config and input. */
   readonly work: string;
+  /** What its need gave it. */
+  readonly need?: string;
   /** The steps that come before it. Items and branches have no order among themselves. */
-  readonly after: readonly Step[];
+  after: readonly Step[];
   fails?: boolean;
   /** The ids of the fallbacks, handlers and lists with `tolerate` that its failure came to, innermost first. */
   readonly handlers: number[];
@@ -38,6 +49,20 @@ export interface Step extends Place {
   isBarred?: boolean;
   /** How often a `withRetry` around it has it called. */
   attempts: number;
+  /** It undoes or releases. An undo is dormant unless its saga fails. */
+  cleans?: boolean;
+  isDormant?: boolean;
+  /** In a saga or resource, which a failure beside it may cut off. */
+  isInSaga?: boolean;
+  /** The failures for which a saga or resource around it was undone. */
+  undoneBy?: readonly Step[];
+}
+
+/** A round that has ended, or a resource whose body has: a resume does not enter it again. */
+export interface Seal extends Place {
+  readonly outcome: string;
+  readonly steps: readonly Step[];
+  readonly after: readonly Step[];
 }
 
 /** An `if` that chose a branch, or an `orElse` or `onFailure` whose primary failed. */
@@ -57,13 +82,15 @@ export interface World {
 }
 
 type Outcome = { value: string; failures?: undefined } | { value?: undefined; failures: Step[] };
-export type Trace = Outcome & { steps: Step[]; decisions: Decision[] };
-type Scope = Pick<Step, "items" | "config" | "after">;
+export type Trace = Outcome & { steps: Step[]; decisions: Decision[]; seals: Seal[] };
+type Scope = Pick<Step, "items" | "config" | "after" | "isInSaga"> & { mayUndo?: boolean };
 type Part = Outcome & { steps: Step[] };
+
+const SOURCES = { runInput: INPUT, previous: PREVIOUS };
 
 export const addressOf = (id: number, where: readonly number[] | string) => `${id}@${where}`;
 
-function stepAt(place: Place & Scope): Step {
+function stepAt(place: Place & Scope & Pick<Step, "need">): Step {
   const { node, input, items, config } = place;
   const ordinals = items.filter(({ ordinal }) => ordinal > 0).map(({ list, ordinal }) => `${list.id}.${ordinal}`);
   const [what, where] =
@@ -71,7 +98,7 @@ function stepAt(place: Place & Scope): Step {
   return {
     ...place,
     address: addressOf(node.id, where),
-    work: `${what} ${input} ${ordinals}`,
+    work: `${what} ${input} ${ordinals}${place.need ? ` +${place.need}` : ""}`,
     attempts: 1,
     handlers: [],
   };
@@ -84,11 +111,14 @@ function mark(steps: readonly Step[], flags: Partial<Step>): void {
 /** Fails for the parts that failed. Only a part that failed alone is sure to have run. */
 function failTogether(parts: Part[]): Outcome {
   const failed = parts.filter(({ failures }) => failures);
-  for (const part of parts) if (failed.length > 1 || !part.failures) mark(part.steps, { isOptional: true });
+  for (const part of parts) {
+    if (failed.length > 1 || !part.failures) mark(part.steps, { isOptional: true });
+  }
   return { failures: failed.flatMap(({ failures }) => failures) };
 }
 
-export function trace({ root }: Program, world: World): Trace {
+export function trace(program: Program, world: World): Trace {
+  const seals: Seal[] = [];
   const steps: Step[] = [];
   const decisions: Decision[] = [];
 
@@ -139,15 +169,90 @@ export function trace({ root }: Program, world: World): Trace {
     return { value: functions.listOutput(node, succeeded, failed) };
   }
 
+  function loop(node: Node & LoopShape, input: string, scope: Scope): Outcome {
+    const results: string[] = [];
+    let { after } = scope;
+    for (let index = 0, content = functions.firstRound(node, input); ; index++) {
+      const items = [...scope.items, { list: node, index, content, ordinal: 0, among: [content] }];
+      const first = part(node.children[0], content, { ...scope, items, after });
+      if (first.failures) return first;
+      const next = functions.nextRound(node, first.value);
+      const body: Part =
+        node.kind === "loop"
+          ? { value: next, steps: [] }
+          : part(node.children[1], first.value, { ...scope, items, after: [...after, ...first.steps] });
+      if (body.failures) return body;
+      const [isOver, steps] = [functions.isOver(node, next), [...first.steps, ...body.steps]];
+      seals.push({ ...scope, node, input: content, items, after, steps, outcome: `${isOver || next} ${body.value}` });
+      results.push(body.value);
+      if (isOver) return { value: functions.loopOutput(node, node.kind === "loop" ? [next] : results) };
+      [content, after] = [next, [...after, ...steps]];
+    }
+  }
+
+  function cleaner(node: Node, input: string, scope: Scope, flags: Partial<Step>): Step {
+    const step = Object.assign(stepAt({ ...scope, node: node.children.at(-1), input }), flags, { cleans: true });
+    steps.push(step);
+    return step;
+  }
+
+  /** Wakes the undos of some steps. Each comes after those steps, and after the undos of what came after its own. */
+  function undo(inside: Step[], failures: Step[]): void {
+    const due = inside.filter(({ isDormant }) => isDormant);
+    const order = due.map((step) => due.filter(({ after }) => after.includes(step)));
+    const done = inside.filter((step) => !due.includes(step));
+    for (const step of inside) step.after = step.after.filter((one) => !due.includes(one));
+    for (const [at, step] of due.entries()) Object.assign(step, { isDormant: false, after: [...done, ...order[at]] });
+    for (const step of inside) step.undoneBy = [...(step.undoneBy ?? []), ...failures];
+  }
+
+  function resource(node: Node, input: string, outer: Scope): Outcome {
+    const scope = { ...outer, isInSaga: true };
+    const acquired = part(node.children[0], input, scope);
+    const body = acquired.failures
+      ? undefined
+      : part(node.children[1], acquired.value, { ...scope, after: [...scope.after, ...acquired.steps] });
+    const inside = [...acquired.steps, ...(body?.steps ?? [])];
+    if (body)
+      inside.push(
+        cleaner(
+          node,
+          acquired.value,
+          { ...scope, after: [...scope.after, ...body.steps.filter(({ cleans }) => !cleans)] },
+          {},
+        ),
+      );
+    const outcome = body ?? acquired;
+    if (outcome.failures) {
+      const release = body && inside.at(-1);
+      undo(inside, outcome.failures);
+      // It may come before the undos of what acquired it.
+      for (const step of inside) step.after = step.after.filter((one) => one !== release || !step.cleans);
+    } else seals.push({ ...scope, node, input, steps: inside, outcome: outcome.value });
+    return outcome;
+  }
+
+  function needFor(node: Node, { after, items }: Scope): string | undefined {
+    const need = node.kind === "use" ? needOf(program, node.stage) : undefined;
+    if (typeof need !== "number") return need && SOURCES[need];
+    const source = after.findLast(
+      (step) =>
+        step.node.kind === "use" && step.node.stage === need && step.items.every((item) => items.includes(item)),
+    );
+    return functions.stageOutput(need, source.config, source.input, source.need);
+  }
+
   function evaluate(node: Node, input: string, scope: Scope): Outcome {
     switch (node.kind) {
       case "use":
       case "tap": {
-        const step = stepAt({ ...scope, node, input });
+        const step = stepAt({ ...scope, node, input, need: needFor(node, scope) });
         steps.push(step);
         step.fails = world.fails(step);
         if (step.fails) return { failures: [step] };
-        return { value: node.kind === "use" ? functions.stageOutput(node.stage, scope.config, input) : input };
+        return {
+          value: node.kind === "use" ? functions.stageOutput(node.stage, scope.config, input, step.need) : input,
+        };
       }
       case "map":
         return { value: functions.mapped(node, input) };
@@ -177,8 +282,30 @@ export function trace({ root }: Program, world: World): Trace {
         return handle(node, input, scope);
       case "list":
         return list(node, input, scope);
+      case "loop":
+      case "paginate":
+        return loop(node, input, scope);
+      case "sleepUntil":
+        return { value: input };
+      case "runInput":
+      case "previous":
+        return { value: functions.joined([input, SOURCES[node.kind]]) };
+      case "saga": {
+        const body = part(node.children[0], input, { ...scope, isInSaga: true, mayUndo: true });
+        if (body.failures) undo(body.steps, body.failures);
+        return body;
+      }
+      case "undo":
+        if (scope.mayUndo) cleaner(node, input, scope, { isDormant: true });
+        return evaluate(node.children[0], input, scope);
+      case "resource":
+        return resource(node, input, scope);
     }
   }
 
-  return { ...part(root, INPUT, { items: [], after: [] }), decisions };
+  const whole = part(program.root, INPUT, { items: [], after: [] });
+  // Beside a failure, a saga may be cut off, and is then undone.
+  const isLive = ({ isDormant, isOptional }: Step) => !isDormant || isOptional;
+  for (const step of steps) step.after = step.isDormant ? [] : step.after.filter(({ isDormant }) => !isDormant);
+  return { ...whole, steps: steps.filter(isLive), decisions, seals };
 }

@@ -1,7 +1,7 @@
 // Judges a resume by its log of calls, against the rules in docs/resuming.md. It imports nothing of the product.
 import { isDeepStrictEqual } from "node:util";
-import { addressOf, type Item, type Place, type Step, type Trace, trace } from "./model.ts";
-import { isRejected, keyOf, type Program, walk } from "./program.ts";
+import { addressOf, type Item, type Place, type Seal, type Step, type Trace, trace } from "./model.ts";
+import { isRejected, keyOf, PREVIOUS, type Program, walk } from "./program.ts";
 
 /** A call of a stage, callback or tap. The log has them in the order in which they began. */
 export interface Call {
@@ -25,6 +25,10 @@ const describe = ({ address, work }: Step) => `${address} (${work.trim()})`;
 const listsOf = ({ items }: Place) => items.map(({ list }) => list.id).join();
 const contains = (node: Place["node"], step: Step) => walk(node).some(({ id }) => id === step.node.id);
 
+const usesPrevious = ({ root }: Program) => walk(root).some(({ kind }) => kind === "previous");
+
+const mayBeUndone = ({ isInSaga, isOptional }: Step) => isInSaga && isOptional;
+
 /** A tap is not told its item, so the log cannot say for which of two equal items it ran. */
 const isBlurred = (step: Step) =>
   !isStage(step) && step.items.some(({ among, content }) => among.indexOf(content) !== among.lastIndexOf(content));
@@ -39,6 +43,9 @@ const sharesItems = (old: Place, now: Place) =>
   old.items.every((item) => now.items.every((other) => other.list.id !== item.list.id || isSameItem(item, other)));
 const isSamePlace = (old: Place, now: Place) => old.node.id === now.node.id && sharesItems(old, now);
 
+/** To give a stage its first need is to fix it, and a failure that was dealt with outlasts a fix. */
+const isSameFailure = (old: Step, now: Step) => old.work === (old.need ? now.work : now.work.split(" +")[0]);
+
 /** Whether a program's own code fails on a step. */
 export function rejects(program: Program, step: Step): boolean {
   return step.node.kind === "use" && program.stages[step.node.stage].isPicky && isRejected(step.node.stage, step.input);
@@ -52,23 +59,48 @@ export class Oracle {
   readonly #pastCalls: readonly Call[];
   readonly #finished: Step[];
   readonly #handled: Step[];
+  /** What had finished in sagas that were undone, and whose failure was then handled. */
+  readonly #givenUp: Step[];
 
   constructor(old: Program, past: Trace, calls: readonly Call[], edited: Program) {
     this.#old = old;
     this.#new = edited;
     this.#past = past;
     this.#pastCalls = calls;
-    this.#finished = past.steps.filter((step) => callsOf(step, calls).some(({ hasFinished }) => hasFinished));
+    const finished = past.steps.filter((step) => callsOf(step, calls).some(({ hasFinished }) => hasFinished));
+    // Beside a failure, a saga may have been cut off before it came to its own.
+    this.#finished = finished.filter(({ undoneBy, isDormant }) => !undoneBy && !isDormant);
+    this.#givenUp = finished.filter(
+      ({ undoneBy, cleans }) => !cleans && undoneBy?.some(({ handlers }) => handlers.length > 0),
+    );
     this.#handled = past.steps.filter((step) => step.handlers.length > 0 && callsOf(step, calls).length > 0);
   }
 
   /** Whether the edits leave all finished work as it was, apart from items that were dropped. */
   mustGoOn(): boolean {
-    const { steps } = this.#trace([]);
-    const done = [...this.#finished, ...this.#handled];
+    const { steps, seals } = this.#trace([]);
+    const done = [...this.#finished, ...this.#handled, ...this.#givenUp];
     const heirs = this.#pair(done, steps, (old, now) => (isSamePlace(old, now) ? 0 : undefined));
-    const settled = new Set([...heirs].filter(([old]) => old.fails || this.#isSure(old)).map(([, now]) => now));
-    const isPending = (step: Step) => isStage(step) && !settled.has(step) && !(step.isBarred && this.#isOld(step));
+    const settled = new Set(
+      [...heirs].filter(([old]) => old.fails || this.#givenUp.includes(old) || this.#isSure(old)).map(([, now]) => now),
+    );
+    const isPending = (step: Step) =>
+      isStage(step) &&
+      !step.isDormant &&
+      !(step.cleans && step.undoneBy) &&
+      !settled.has(step) &&
+      !(step.isBarred && this.#isOld(step));
+    const holds = (old: Seal) =>
+      seals.some(
+        (now) =>
+          isSamePlace(old, now) &&
+          now.outcome === old.outcome &&
+          listsOf(old) === listsOf(now) &&
+          ![...now.after, ...now.steps].some(isPending),
+      );
+    if (!this.#past.seals.every(holds)) return false;
+    // What a run has not yet taken is unfinished work.
+    if (usesPrevious(this.#new) && !this.#finished.some(({ need }) => need === PREVIOUS)) return false;
     return done.every((old) => {
       const now = heirs.get(old);
       if (!now) return this.#wasDropped(old, steps, isPending);
@@ -92,16 +124,20 @@ export class Oracle {
       if (isCalled(step) && this.#isSure(old) && step.attempts === 1) yield `repeated: ${describe(step)}`;
     }
     const standing = now.steps.filter(
-      (step) => step.fails && !isCalled(step) && this.#handled.some(({ work }) => work === step.work),
+      (step) => step.fails && !isCalled(step) && this.#handled.some((old) => isSameFailure(old, step)),
     );
     for (const step of now.steps) {
       const early = reused.has(step) && isStage(step) && step.after.find((one) => isStage(one) && isCalled(one));
       if (early) yield `out of order: ${describe(early)} ran after ${describe(step)}`;
       if (isCalled(step) || reused.has(step) || step.isOptional || isBlurred(step)) continue;
-      if (standing.includes(step)) continue;
+      if (standing.includes(step) || step.undoneBy?.some((failure) => standing.includes(failure))) continue;
       // A tap only observes: one that is new before finished work, or has seen another value, may be left out.
       const isPassed = [...reused, ...standing].some(({ after }) => after.includes(step));
-      if (!isStage(step) && (isPassed || this.#finished.some((old) => isSamePlace(old, step)))) continue;
+      const isSealed = now.seals.some(
+        (seal) =>
+          [...seal.after, ...seal.steps].includes(step) && this.#past.seals.some((old) => isSamePlace(old, seal)),
+      );
+      if (!isStage(step) && (isPassed || isSealed || this.#finished.some((old) => isSamePlace(old, step)))) continue;
       yield `never done: ${describe(step)}`;
     }
     const lost = this.#finished.filter((old) => isStage(old) && this.#isSure(old) && !heirs.has(old));
@@ -135,7 +171,7 @@ export class Oracle {
       });
     const stands = (step: Step) => {
       const isTwin = this.#finished.some(({ work }) => work === step.work);
-      return this.#handled.some((old) => old.work === step.work && (!isTwin || isSamePlace(old, step)));
+      return this.#handled.some((old) => isSameFailure(old, step) && (!isTwin || isSamePlace(old, step)));
     };
     return trace(this.#new, {
       fails: (step) => rejects(this.#new, step) || (stands(step) && callsOf(step, calls).length === 0),
@@ -175,7 +211,11 @@ export class Oracle {
 
   /** Whether a step finished in the last attempt of each `withRetry`, the only one that counts. */
   #isSure(old: Step): boolean {
-    return !isBlurred(old) && callsOf(old, this.#pastCalls).filter((call) => call.hasFinished).length >= old.attempts;
+    return (
+      !isBlurred(old) &&
+      !mayBeUndone(old) &&
+      callsOf(old, this.#pastCalls).filter((call) => call.hasFinished).length >= old.attempts
+    );
   }
 
   #inherits(old: Step, now: Step): boolean {
@@ -237,13 +277,18 @@ export class Oracle {
     const fresh = keyed(now.steps, calls);
     const earlier = keyed(this.#past.steps, this.#pastCalls);
     for (const { step, key } of fresh) {
-      if (fresh.some((other) => (other.key === key) !== (other.step === step))) yield `key shared: ${describe(step)}`;
+      // Each attempt of a saga has keys of its own.
+      const isRedone = (step.undoneBy || mayBeUndone(step)) && step.attempts > 1;
+      if (fresh.some((other) => (other.step === step ? other.key !== key && !isRedone : other.key === key)))
+        yield `key shared: ${describe(step)}`;
       for (const { step: old, key: oldKey } of earlier) {
         const isSameUse = this.#inherits(old, step) && old.config === step.config;
         const isSameWork = isSameUse && old.work === step.work;
         const pair = `${describe(old)} to ${describe(step)}`;
         if (oldKey === key) {
-          const isOver = this.#finished.includes(old) && this.#isSure(old) && step.attempts === 1;
+          const isOver = old.undoneBy
+            ? !old.isOptional
+            : this.#finished.includes(old) && this.#isSure(old) && step.attempts === 1;
           const hasHeir = now.steps.some((other) => other.work === old.work && isSamePlace(old, other));
           const isCorrected = isSameUse && sharesItems(old, step) && !hasHeir;
           if (isOver || !(isSameWork || isCorrected)) yield `key passed: from ${pair}`;
@@ -251,7 +296,8 @@ export class Oracle {
           const isAlone = now.steps.filter(({ work }) => work === old.work).length === 1;
           const hadTwin = this.#past.steps.some((other) => other !== old && other.work === old.work);
           const isRekeyed = old.items.some(({ list }, depth) => list.hasKey !== step.items[depth].list.hasKey);
-          if (isAlone && !hadTwin && !isRekeyed) yield `key changed: from ${pair}`;
+          const isNewWork = old.undoneBy || mayBeUndone(old) || isRedone;
+          if (isAlone && !hadTwin && !isRekeyed && !isNewWork) yield `key changed: from ${pair}`;
         }
       }
     }

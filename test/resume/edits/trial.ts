@@ -1,5 +1,5 @@
 // One case: a random program fails at a random point, is edited, and resumes.
-import { type startHost, usesByKey } from "./deploy.ts";
+import { type startHost, TODAY, usesByKey } from "./deploy.ts";
 import { Author, Dice } from "./generator.ts";
 import { trace } from "./model.ts";
 import { type Call, faultsOfExecution, Oracle, rejects } from "./oracle.ts";
@@ -22,8 +22,8 @@ function planOutages(program: Program, dice: Dice) {
     const past = trace(program, { fails: (step) => outages.has(step.address) || rejects(program, step) });
     if (past.failures) return { outages, past };
     // The later of two, so that more work has finished.
-    const position = Math.max(dice.below(past.steps.length), dice.below(past.steps.length));
-    outages.add(past.steps[position].address);
+    const steps = past.steps.filter(({ cleans }) => !cleans);
+    outages.add(steps[Math.max(dice.below(steps.length), dice.below(steps.length))].address);
   }
 }
 
@@ -52,7 +52,7 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
   const verdictOf = (ending: Verdict["ending"]) => ({ ending, faults: [...new Set(faults)], story: story.join("\n") });
 
   const before = host.deploy(old, outages);
-  const first = await before.observe(before.client.run(INPUT, { runId: seed }));
+  const first = await before.observe(before.client.run(INPUT, { runId: seed, processingDate: TODAY }));
   tell("first", first.calls);
   faults.push(...Array.from(faultsOfExecution(past, first), (fault) => `first execution: ${fault}`));
   const oracle = new Oracle(old, past, first.calls, edited);
