@@ -65,11 +65,11 @@ export const PROBLEMS = {
       message: `The saga or resource that "${name}" was in is neither complete nor undone, and the code no longer has what undoes or releases that step.`,
     };
   },
-  intoUndone: (site: Site): ResumeProblem => ({
+  acrossUndone: (site: Site): ResumeProblem => ({
     reason: "moved",
     step: handleOf(site),
     from: nameIn(site),
-    message: `"${site.label}" has finished, and has moved into a saga that has been undone. If this is accepted, it runs again.`,
+    message: `"${site.label}" has finished, and has moved into or out of a saga that has been undone. If this is accepted, it runs again.`,
   }),
   movedSaga: (site: Site): ResumeProblem => ({
     reason: "moved",
@@ -115,7 +115,7 @@ export const PROBLEMS = {
     reason: "moved",
     step: handleOf(site),
     from: nameIn(site),
-    message: `"${site.label}" has finished work in this run, but has moved into, out of or to another list.`,
+    message: `"${site.label}" has finished work in this run, but has moved into, out of or to another list or loop.`,
   }),
   madeAlternative: (site: Site): ResumeProblem => ({
     reason: "moved",

@@ -15,7 +15,8 @@ export function downstreamOf(site: Site, rounds?: "keepRounds"): Site[] {
   let child = site;
   for (const scope of ancestors(site)) {
     const decides = has(scope, "fallsBack") ? child === scope.children[0] : scope.kind === "each" && scope.tolerate;
-    if (decides || has(scope, "relayed") || scope.kind === "undo") found.push(scope);
+    // A saga is left out: its steps take their epoch from it, so those before this one would lose their work.
+    if (decides || scope.kind === "loop" || scope.kind === "undo") found.push(scope);
     // A resource that has been released has to be acquired again.
     const startsAgain = scope.kind === "loop" ? !rounds : scope.kind === "saga" && scope.role === "resource";
     if (startsAgain) found.push(...walk<Site>(scope));

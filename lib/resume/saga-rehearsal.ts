@@ -88,6 +88,12 @@ export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Fl
   return rehearse(pass, childOf(site), flow, visit);
 }
 
+/** Whether a step has finished for an item or, if it has a name, for any inside it. */
+async function hasFinished(item: StoredItem, step: StoredStep, list: string | undefined): Promise<boolean> {
+  if (has(step, "named")) return (await item.findFinished((other) => other === step, list)) !== undefined;
+  return step.kind !== "each" && item.finished(step.id) !== undefined;
+}
+
 /** Checks a stored saga against the steps that the code now has in it. */
 export async function checkSaga(
   { findings, matched, execution }: RehearsalPass,
@@ -96,7 +102,7 @@ export async function checkSaga(
 ): Promise<void> {
   const entry = item.entries[saga.id] as RoundEntry | undefined;
   if (!entry || saga.gone) return;
-  const site = matched.get(saga.id);
+  const [site, list] = [matched.get(saga.id), item.run.listsAround(saga).at(-1)];
   for (const step of item.run.steps.values()) {
     const [use, was] = [matched.get(step.id), step.within?.includes(saga.id) === true];
     const is = site !== undefined && use !== undefined && ancestors(use).includes(site);
@@ -105,9 +111,10 @@ export async function checkSaga(
     if (undoes && isLost && isUnderWay(entry.saga) && (await isOwed(item, step.id)))
       findings.object(PROBLEMS.undoGone(step, item.run.steps), { item, id: saga.id });
     if (entry.round === 0 || saga.role === undefined || was === is || !use || has(step, "repeats")) continue;
-    // What was undone stays so outside the saga, and what was not must not be taken for undone.
-    if (was && !item.finished(step.id)) findings.amend(item.path, step.id, { generation: execution });
-    if (is && (item.finished(step.id) || item.counting(step.id)?.kind === "list"))
-      findings.object(PROBLEMS.intoUndone(use), { item, id: step.id, site: use });
+    // What was undone stays so outside the saga, with new keys, and what was not must not be taken for undone.
+    if (was && item.finished(step.id)) continue;
+    if (await hasFinished(item, step, list))
+      findings.object(PROBLEMS.acrossUndone(use), { item, id: step.id, site: use });
+    if (was) findings.amend(item.path, step.id, { generation: execution });
   }
 }

@@ -99,7 +99,9 @@ export class Oracle {
           ![...now.after, ...now.steps].some(isPending),
       );
     if (!this.#past.seals.every(holds)) return false;
-    // What a run has not yet taken is unfinished work.
+    // A round that has not ended is unfinished work even if it has no stage, and so is a `previous` that was not taken.
+    const isBare = (now: Seal) => !now.steps.some((step) => isStage(step) && !step.cleans);
+    if (seals.some((now) => isBare(now) && !this.#past.seals.some((old) => isSamePlace(old, now)))) return false;
     if (usesPrevious(this.#new) && !this.#finished.some(({ need }) => need === PREVIOUS)) return false;
     return done.every((old) => {
       const now = heirs.get(old);
