@@ -6,7 +6,7 @@ import { randomCases, writeJobs } from "../suite/random.ts";
 import { tasks } from "../suite/stages.ts";
 
 const WANTED = Number(process.env.FAULTS ?? 60);
-const MOST_WRITES = 25;
+const MOST_WRITES = process.env.FAULTS ? 45 : 25;
 const isWrite = ({ operation }) => /^(Put|Update)(Item|Object)$/.test(operation);
 const idOf = ({ stage, use, item }) => `${stage}#${use}|${item}`;
 
@@ -101,7 +101,7 @@ async function trial(job, input: number, baseline, kind: string, nth: number): P
     late: undefined,
     async interrupt(request) {
       // There is no run to stop before the first write, or after the last.
-      await job.stop(runId).catch((error) => expect(error.code).toMatch(/^RunNot/));
+      await job.stop(runId, { now: true }).catch((error) => expect(error.code).toMatch(/^RunNot/));
       await request?.killCaller();
     },
   };
@@ -130,15 +130,15 @@ async function trial(job, input: number, baseline, kind: string, nth: number): P
   if (lost) expect(ids.filter((id, index) => baseline.calledOnce.has(id) && ids.indexOf(id) < index)).toEqual([]);
 }
 
-/** Tries every fault at every point of a pipeline, unless it writes too often, and gives their number. */
-async function strikeEverywhere({ spec, input }, mostWrites = Number.POSITIVE_INFINITY): Promise<number> {
+/** Tries every fault at every point, or every few, of a pipeline, unless it writes too often, and gives their number. */
+async function strikeEverywhere({ spec, input }, mostWrites = Number.POSITIVE_INFINITY, stride = 1): Promise<number> {
   using module = writeJobs([[spec]]);
   await using job = await testJob((await import(module.file)).random0, { tasks, entry: module.file });
   const baseline = await undisturbed(job, input);
   let struck = 0;
   for (const kind of baseline.writes > mostWrites ? [] : Object.keys(STRIKES)) {
     const points = kind.includes("invocation") ? baseline.invocations : baseline.writes;
-    for (let nth = 1; nth <= points; nth++, struck++) {
+    for (let nth = 1 + (struck % stride); nth <= points; nth += stride, struck++) {
       await trial(job, input, baseline, kind, nth).catch((error) => {
         error.message = `${kind} #${nth} in ${JSON.stringify({ spec, input })}: ${error.message}`;
         throw error;
@@ -148,7 +148,7 @@ async function strikeEverywhere({ spec, input }, mostWrites = Number.POSITIVE_IN
   return struck;
 }
 
-const [inc, picky] = ["inc", "picky"].map((name) => ["stage", name]);
+const [inc, picky, flaky] = ["inc", "picky", "flaky"].map((name) => ["stage", name]);
 
 test.for([
   ["items that share a Lambda", ["list", 3, 4, 0.5, ["pipe", [inc, ["onFailure", picky]]]]],
@@ -156,6 +156,28 @@ test.for([
   ["errands", ["list", 2, 2, 1, ["all", true, [inc, ["onFailure", picky]]]]],
 ])("one fault at any point of a list with %s loses and repeats nothing", async ([name, spec]) => {
   console.info(`${await strikeEverywhere({ spec, input: 2 })} faults in a list with ${name}, none lost`);
+});
+
+test.for([
+  [
+    "a loop, needs and a date",
+    [
+      "pipe",
+      [
+        ["sleepUntil", 1],
+        ["loop", 2, 3, ["needs", inc, false]],
+      ],
+    ],
+  ],
+  [
+    "pages and the previous output",
+    ["pipe", [["previous"], ["paginate", 2, 3, ["map"], ["retry", [[4, "transient", true]], flaky]]]],
+  ],
+  ["a saga in a resource", ["resource", inc, ["onFailure", ["saga", ["undo", picky, ["runInput"]]]], ["map"]]],
+])("one fault at any point of %s loses and repeats nothing", { timeout: 900_000 }, async ([name, spec]) => {
+  console.info(
+    `${await strikeEverywhere({ spec, input: 2 }, Infinity, process.env.FAULTS ? 1 : 4)} faults in ${name}, none lost`,
+  );
 });
 
 test("one fault at any point changes no result and repeats no stored work", { timeout: 3_600_000 }, async () => {
