@@ -92,7 +92,9 @@ export class Pages {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const { exact } = this;
-    const hasNews = this.#ended ? this.#open !== undefined : this.#open !== undefined && this.#open.exact !== exact;
+    // A turn that only claims items says so too, or a repeat of it would pass them by.
+    const isDue = this.#open !== undefined || this.#claimed.length > 0;
+    const hasNews = this.#ended ? isDue : this.#open !== undefined && this.#open.exact !== exact;
     if (this.#changes.size === 0 && !hasNews) return;
     const changes = [...this.#changes].map(([item, changed]): ItemChange => {
       if (item.adopted) return [item.id, changed];

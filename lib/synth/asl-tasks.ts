@@ -30,6 +30,7 @@ import type {
 } from "./protocol.ts";
 import { WATCH_COMMENT } from "./protocol.ts";
 import {
+  CRASH_RETRIER,
   ERRAND_RETRIERS,
   LANE_RETRIERS,
   LIMIT_RETRIERS,
@@ -170,7 +171,12 @@ export function renderTask(renderer: Renderer, state: TaskState, result: string)
       ...(plan.job.timeoutMs && { TimeoutSeconds: wholeSeconds(plan.job.timeoutMs) }),
       Output: {},
     }),
-    Retry: [...(state.retry ? retriersOf(state.retry) : []), ...(isLimited ? LIMIT_RETRIERS : []), ...services],
+    Retry: [
+      ...(state.retry ? retriersOf(state.retry) : []),
+      ...(isLimited ? LIMIT_RETRIERS : []),
+      ...(op?.kind === "watch" ? [CRASH_RETRIER] : []),
+      ...services,
+    ],
     ...listed("Catch", [...catches(renderer, state), ...yields(renderer, state), ...rescuesOfTask(renderer, state)]),
   };
 }

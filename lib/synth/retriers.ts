@@ -1,6 +1,6 @@
 import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
 import type { SiteOf } from "../pipeline/site.ts";
-import { retryName, SERVICE_ERRORS, STILL_RUNNING, THROTTLED, TRANSIENT } from "./error-names.ts";
+import { CRASH_ERRORS, retryName, SERVICE_ERRORS, STILL_RUNNING, THROTTLED, TRANSIENT } from "./error-names.ts";
 
 /** An entry of a state's `Retry`. */
 export interface Retrier {
@@ -22,6 +22,9 @@ export const SERVICE_RETRIERS: readonly Retrier[] = [
   { ErrorEquals: [THROTTLED, STILL_RUNNING], MaxAttempts: 700, ...PATIENTLY },
   { ErrorEquals: [...SERVICE_ERRORS, TRANSIENT], MaxAttempts: 30, ...PATIENTLY },
 ];
+
+/** For a Task that runs none of the user's code, and whose failure would end the work beside it. */
+export const CRASH_RETRIER: Retrier = { ErrorEquals: CRASH_ERRORS, MaxAttempts: 5, ...PATIENTLY };
 
 /** For the Tasks of lanes, which are too many to each wait out a throttle. Their list does it for all of them. */
 export const LANE_RETRIERS: readonly Retrier[] = [

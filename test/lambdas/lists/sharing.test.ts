@@ -1,3 +1,4 @@
+import { faults } from "stepline/testing";
 import { expect, test } from "vitest";
 import { barrier, deployed, gauge, range, watchLambdas } from "./harness.ts";
 
@@ -100,4 +101,13 @@ test("short nested lists open no Map Run, and keep both bounds", async () => {
   const { output, usage } = await job.runList("nested", lists);
   expect(output).toEqual(lists);
   expect([calls.peak, usage.executions]).toEqual([6, 1]);
+});
+
+test("a nested list ends though the first response of every invocation is lost", async () => {
+  job.intercept.invoke = async (_name, { retries }, proceed) => {
+    const response = await proceed();
+    return retries > 0 ? response : Promise.reject(faults.lambdaService());
+  };
+  const lists = [[1, 2], [3], [4], [5]];
+  expect((await job.runList("nested", lists)).output).toEqual(lists);
 });

@@ -42,7 +42,7 @@ test("a poll every ten seconds may go on for a day", async () => {
   expectSeveralHistories(usage);
 });
 
-const KEYS = Number(process.env.KEYS ?? 8000);
+const KEYS = Number(process.env.KEYS ?? 10_000);
 
 test("paginate takes any number of keys through an eachPar", { timeout: 3_600_000 }, async () => {
   await using job = await deploy("listing");
