@@ -74,12 +74,13 @@ export class Attempt {
     const isUnderWay = status === "open" || status === "releasing";
     if ((isUnderWay || status === "done") && this.state?.listed.log === parent) return;
     // What was released is gone, so acquiring it again is new work.
-    const round = (before?.round ?? 0) + (this.site.role === "resource" && before?.saga.status === "done" ? 1 : 0);
-    // A later execution than the one that failed may have done the undoing, whose entries must not count either.
+    const isReleased = this.site.role === "resource" && before?.saga.status === "done";
+    const round = (before?.round ?? 0) + (isReleased ? 1 : 0);
+    // A later execution than the one that failed may have done the undoing or the release, whose entries must not count either.
     const epoch = latest(
       this.required,
       before?.epoch,
-      this.state?.status === "undone" ? this.#epochOf(round) : undefined,
+      isReleased || this.state?.status === "undone" ? this.#epochOf(round) : undefined,
     );
     const inside = {
       ...this.outside,

@@ -80,7 +80,8 @@ export async function previewResume(
     record,
     hindsight,
   }).catch(refuse);
-  const isIdle = status === "RUNNING" || (status === "SUCCEEDED" && !reruns);
+  const isIdle =
+    status === "RUNNING" || (status === "SUCCEEDED" && !reruns && !(request.repair && problems.length > 0));
   return {
     runId,
     status,

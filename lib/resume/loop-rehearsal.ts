@@ -40,22 +40,12 @@ class LoopRehearsal {
   }
 
   /** What would come of the loop. */
-  async allRounds(): Promise<Flow> {
+  async run(): Promise<Flow> {
     const { item: holder } = this.#visit;
     const unfinished = await this.#storedRounds();
     const output = unfinished ? undefined : this.#lazy(holder.finished<LoopEntry>(this.#id)?.value);
     if (output) return { value: output, obstacle: this.#flow.obstacle };
     return { obstacle: unfinished ?? this.#flow.obstacle ?? { reason: "unfinished", cause: this.#site } };
-  }
-
-  /** Goes through one round, on the input that the round before it has stored. */
-  async oneRound(round: number): Promise<Flow> {
-    let given: Flow = round === 0 ? this.#flow : {};
-    for await (const [number, item] of this.#visit.item.rounds(this.#id, Math.max(0, round - 1), round + 1)) {
-      if (number === round) given = await this.#round(round, item, given);
-      else given = this.#asStored(item) ?? { obstacle: { reason: "unfinished", cause: this.#site } };
-    }
-    return given;
   }
 
   /** Goes through the rounds that have ended and the one after them, and gives what keeps the first from finishing. */
@@ -156,16 +146,5 @@ class LoopRehearsal {
 /** What would come of a loop. */
 export function rehearseLoop(pass: RehearsalPass, site: LoopSite, flow: Flow, visit: ItemVisit): Promise<Flow> {
   visit.lists.add(pass.idOf(site));
-  return new LoopRehearsal(pass, site, flow, visit).allRounds();
-}
-
-/** Goes straight to one round of a loop, and gives the input of the next. */
-export function rehearseRound(
-  pass: RehearsalPass,
-  site: LoopSite,
-  flow: Flow,
-  visit: ItemVisit,
-  round: number,
-): Promise<Flow> {
-  return new LoopRehearsal(pass, site, flow, visit).oneRound(round);
+  return new LoopRehearsal(pass, site, flow, visit).run();
 }

@@ -103,6 +103,8 @@ export async function checkSaga(
   const entry = item.entries[saga.id] as RoundEntry | undefined;
   if (!entry || saga.gone) return;
   const [site, list] = [matched.get(saga.id), item.run.listsAround(saga).at(-1)];
+  // An attempt that keeps its keys keeps its number too.
+  const hasBeenUndone = entry.round > 0 || entry.saga?.status === "undone";
   for (const step of item.run.steps.values()) {
     const [use, was] = [matched.get(step.id), step.within?.includes(saga.id) === true];
     const is = site !== undefined && use !== undefined && ancestors(use).includes(site);
@@ -110,7 +112,7 @@ export async function checkSaga(
     const isLost = step === saga ? !site : was && !is;
     if (undoes && isLost && isUnderWay(entry.saga) && (await isOwed(item, step.id)))
       findings.object(PROBLEMS.undoGone(step, item.run.steps), { item, id: saga.id });
-    if (entry.round === 0 || saga.role === undefined || was === is || !use || has(step, "repeats")) continue;
+    if (!hasBeenUndone || saga.role === undefined || was === is || !use || has(step, "repeats")) continue;
     // What was undone stays so outside the saga, with new keys, and what was not must not be taken for undone.
     if (was && item.finished(step.id)) continue;
     if (await hasFinished(item, step, list))

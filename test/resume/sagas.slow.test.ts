@@ -40,6 +40,14 @@ test("after an undo has failed, a resume finishes undoing before it begins again
   expect(keyCount(client, "release")).toBe(1);
 });
 
+test("an undo that a resume with --from has caught up on runs again for the next attempt", async () => {
+  const client = await owingRelease();
+  expect((await client.inject("ship", broken).resume(runId, { from: "reserve" })).error).toMatchObject({
+    stage: "ship",
+  });
+  expect(callCounts(client, ...ORDER)).toEqual([2, 2, 2, 2, 3]);
+});
+
 test("an undo that is still owed can be neither removed nor moved, and one that has run can", async () => {
   const failed = await owingRelease();
   const refusal = { problems: [{ reason: "removed", step: "reserve" }] };
