@@ -24,6 +24,7 @@ export default defineConfig({
     projects: [
       { extends: true, test: { name: "browser", include: ["test/browser/**/*.test.ts"] } },
       { extends: true, test: { name: "package", include: ["test/package/**/*.test.ts"], testTimeout: 600_000 } },
+      { extends: true, test: { name: "postgres", include: ["test/postgres/*.test.ts"] } },
       { extends: true, test: { name: "real-packages", include: ["test/real-packages/*.test.ts"] } },
       { extends: true, test: { name: "slow", include: ["test/**/*.slow.test.ts"] } },
       {
@@ -35,6 +36,7 @@ export default defineConfig({
             "test/localstack/**",
             "test/package/**",
             "test/browser/**",
+            "test/postgres/**",
             "test/real-packages/**",
             "**/*.slow.test.ts",
           ],
