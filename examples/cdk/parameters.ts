@@ -9,5 +9,6 @@ export function parameter(scope: Construct, id: string, description: string): st
 
 /** A secret that exists already, whose ARN is the parameter `<id>Arn`. */
 export function existingSecret(scope: Construct, id: string, content: string): ISecret {
-  return Secret.fromSecretCompleteArn(scope, id, parameter(scope, `${id}Arn`, `The ARN of a secret with ${content}`));
+  const arn = new CfnParameter(scope, `${id}Arn`, { description: `The ARN of a secret with ${content}`, noEcho: true });
+  return Secret.fromSecretCompleteArn(scope, id, arn.valueAsString);
 }

@@ -26,6 +26,11 @@ const SUPPRESSIONS: [finding: RegExp, path: RegExp, reason: string][] = [
     "The executions of this machine get their names at run time.",
   ],
   [
+    /IAM5\[Resource::<\w+StateMachine\w+>\/list\*]/,
+    /\/(ControlPolicy|Triggers\/Role\/DefaultPolicy)\/Resource$/,
+    "A child execution's machine is named after this one and the Map that started it.",
+  ],
+  [
     /IAM5\[Action::s3:(GetObject|GetBucket|List|Abort)\*]/,
     EXAMPLE_GRANT,
     "The CDK's grantRead and grantPut write these.",
