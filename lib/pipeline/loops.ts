@@ -22,6 +22,12 @@ export interface Page<Content, Query> {
   readonly next?: Query | null;
 }
 
+type KeysOf<Union> = Union extends unknown ? keyof Union : never;
+
+// Since `next` is optional, a fetch that calls it something else would compile, and end after one page.
+type GivesNext<Fetched> =
+  "next" extends KeysOf<Fetched> ? unknown : "The fetch must give { page, next }: it has no next.";
+
 const DEFAULT_ROUNDS = 10_000;
 const MOST_ROUNDS = 50_000_000;
 
@@ -46,9 +52,15 @@ export function loop<State, Out extends State, Needs, C = unknown>(
 }
 
 /** Fetches page after page, takes each through `body` before it fetches the next, and gives the bodies' results. */
-export function paginate<Query, Content, Result, FetchNeeds, BodyNeeds>(
-  fetch: Step<Query, Page<Content, Known<Query>>, FetchNeeds>,
-  body: Step<Known<Content>, Result, BodyNeeds>,
+export function paginate<
+  Query,
+  Fetched extends Page<unknown, Known<Query>> & GivesNext<Fetched>,
+  Result,
+  FetchNeeds,
+  BodyNeeds,
+>(
+  fetch: Step<Query, Fetched, FetchNeeds>,
+  body: Step<Known<Fetched>["page"], Result, BodyNeeds>,
   options: RoundOptions = {},
 ): Pipeline<Query, Result[], FetchNeeds & BodyNeeds> {
   requireOptions("paginate", options, ["maxRounds"]);

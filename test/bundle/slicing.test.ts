@@ -40,6 +40,24 @@ describe("what a function leaves out", () => {
     expect(call(functions.b, "a").error).toMatch(/only in its own Lambda/);
   });
 
+  it("holds nothing of the stages that it needs, undoes or shares a loop with", async () => {
+    const functions = await bundle(
+      project({
+        ...heavy,
+        "job.ts": `${IMPORTS}
+          import { loop, saga } from "stepline";
+          import { weigh } from "heavy";
+          const a = stage("a", () => [weigh(), "BODY_A"]);
+          const b = stage("b", (_, context, { rates }) => [rates, "BODY_B"], { needs: { rates: a } });
+          const c = stage("c", () => "UNDOES_A");
+          export default job("j", loop(saga(a.undo(c).pipe(b)), { until: () => true }));`,
+      }),
+    );
+    for (const marker of ["HEAVY", "BODY_A"]) expect(holders(functions, marker)).toEqual(["a"]);
+    expect(holders(functions, "BODY_B")).toEqual(["b"]);
+    expect(holders(functions, "UNDOES_A")).toEqual(["c"]);
+  });
+
   it("drops other stages' schemas and AWS clients, and keeps codecs and the job's and callbacks' schemas", async () => {
     const functions = await bundle(
       project({

@@ -8,10 +8,17 @@ import {
   type DiagramOptions,
   each,
   ifConfig,
+  loop,
   type Pipeline,
+  paginate,
   poll,
+  previous,
+  runInput,
+  saga,
+  sleepUntil,
   stage,
   task,
+  withResource,
 } from "stepline";
 import { describe, expect, test } from "vitest";
 import { listStages, toDot, vertexId } from "../../lib/pipeline/diagram/index.ts";
@@ -108,6 +115,51 @@ describe.each([
         "double --> •",
         "triple --> •",
         "• --> •",
+      ]),
+    );
+  });
+
+  test("loops, sagas, resources and needs are drawn", async () => {
+    const step = (name: string) => stage(name, () => ({ page: 1, next: 2 }));
+    const isDone = () => true;
+    const dueDate = () => new Date();
+    const price = stage("price", () => 1, { needs: { rates: double } });
+    const { arrows, texts } = await read(
+      previous().pipe(
+        runInput<number>(),
+        double,
+        loop(triple, { until: isDone }),
+        withResource(step("open"), paginate(step("fetch"), price), step("close")),
+        saga(step("charge").undo(step("refund")).pipe(sleepUntil(dueDate), step("ship"))),
+      ),
+    );
+    expect(arrows).toEqual(
+      [
+        "• --> the previous output",
+        "the previous output --> the run's input",
+        "the run's input --> double",
+        "double --> triple",
+        "triple --> isDone?",
+        "isDone? -no-> triple",
+        "isDone? -yes-> open",
+        "open --> fetch",
+        "fetch --> price needs rates",
+        "price needs rates --> last page?",
+        "last page? -no-> fetch",
+        "last page? -yes, always-> close",
+        "close --> charge",
+        "charge -undo-> refund",
+        "charge --> wait until dueDate",
+        "wait until dueDate --> ship",
+        "ship --> •",
+      ].sort(),
+    );
+    expect(Object.values(texts)).toEqual(
+      expect.arrayContaining([
+        "loop, up to 10000 rounds",
+        "paginate, up to 10000 rounds",
+        "with a resource",
+        "saga: undone if it fails",
       ]),
     );
   });

@@ -22,3 +22,24 @@ test("among 200 stages, a mismatch is one short error at the stage that is wrong
   expect(printed).toContain("Property 'v7' is missing in type '{ v125: number; }'");
   expect(printed.split("\n").length).toBeLessThanOrEqual(5);
 });
+
+test("each usual mistake with a loop, a need or an undo is one short error that names its cause", () => {
+  const mistakes = {
+    "loop(show, { until: () => true })": "Type 'string' is not assignable to type 'number'",
+    "paginate(show, show)": "is not assignable to type 'Page<unknown, number>'",
+    "paginate(show.map((page) => ({ page, next: page })), five)": "Type 'string' is not assignable to type 'number'",
+    "paginate(show.map((page) => ({ page, cursor: 1 })), five)": "The fetch must give { page, next }: it has no next.",
+    'stage("a", (_: number, _c, { rate }) => rate, { needs: { rates: five } })':
+      "Property 'rate' does not exist on type '{ readonly rates: number; }'",
+    "show.undo(show)": "Type 'Undone<number, string>' is not assignable to type 'number'",
+    'show.undo(stage("a", ({ output }) => output.length))': "'output' is possibly 'undefined'",
+    "withResource(show, five, show)": "Type 'string' is not assignable to type 'number'",
+    "five.pipe(sleepUntil((n) => n))": "Type 'number' is not assignable to type 'Date'",
+  };
+  const { printed } = compile(`import { loop, paginate, sleepUntil, stage, withResource } from "stepline";
+    const [five, show] = [stage("five", () => 5), stage("show", (n: number) => String(n))];
+    ${Object.keys(mistakes).join(";\n")}`);
+  const errors = printed.split(/\n(?=main\.ts)/);
+  expect(errors).toEqual(Object.values(mistakes).map((cause) => expect.stringContaining(cause)));
+  expect(errors.filter((error) => error.split("\n").length > 6)).toEqual([]);
+});

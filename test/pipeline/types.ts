@@ -16,21 +16,29 @@ import {
   job,
   type ListOutcome,
   left,
+  loop,
   type NeedsOf,
   type OutputOf,
   type Pipeline,
+  paginate,
   pair,
   pairPar,
   poll,
+  previous,
   type Result,
   right,
+  runInput,
   type StageError,
   type Step,
+  saga,
   sequence,
   sleep,
+  sleepUntil,
   stage,
   task,
+  type Undone,
   waitFor,
+  withResource,
 } from "stepline";
 import { withTypes } from "stepline/inspect";
 import { z } from "zod";
@@ -307,6 +315,138 @@ poll(show, { until: (n: number) => n > 1, everyMs: 1, timeoutMs: 1 });
 callback("a", () => {}, {});
 // @ts-expect-error: the task takes a string
 five.pipe(task<string, string>("a"));
+
+// Loops
+of(loop(double, { until: (n) => n > 9 })).is<Pipeline<number, number>>();
+of(
+  five.pipe(
+    loop(
+      stage("a", (n) => n + 1),
+      { until: (n) => n > 9 },
+    ),
+  ),
+).is<Pipeline<unknown, number>>();
+of(
+  loop(
+    stage("a", (n: number | undefined) => (n ?? 0) + 1),
+    { until: (n) => n > 9 },
+  ),
+).is<Pipeline<number | undefined, number>>();
+of(loop(read.pipe(size), { until: (n, { config }: Context<Limit>) => n > config.limit })).is<
+  Pipeline<number, number, Bucket & Limit>
+>();
+// @ts-expect-error: the output is the next input, and a string is not a number
+loop(show, { until: () => true });
+// @ts-expect-error: until gets a number
+loop(double, { until: (text: string) => text === "" });
+// @ts-expect-error: a loop needs an until
+loop(double, {});
+
+const pages = stage("pages", async (at: number) => ({ page: `${at}`, next: at < 3 ? at + 1 : null }));
+of(paginate(pages, size)).is<Pipeline<number, number[]>>();
+of(
+  paginate(
+    pages.withRetry(),
+    stage("a", (page) => [page]),
+  ),
+).is<Pipeline<number, string[][]>>();
+of(five.pipe(paginate(pages, size.pipe(read), { maxRounds: 9 }))).is<Pipeline<unknown, string[], Bucket>>();
+of(
+  five.pipe(
+    paginate(
+      stage("a", (at) => ({ page: [at], next: at + 1 })),
+      each(show),
+    ),
+  ),
+).is<Pipeline<unknown, string[][]>>();
+of(
+  paginate(
+    stage("a", (at: number) => (at < 3 ? { page: "a", next: 4 } : { page: "b" })),
+    size,
+  ),
+).is<Pipeline<number, number[]>>();
+of(
+  paginate(
+    stage("a", (token?: string) => ({ page: 1, next: token })),
+    show,
+  ),
+).is<Pipeline<string | undefined, string[]>>();
+// @ts-expect-error: the fetch gives no page
+paginate(double, show);
+// @ts-expect-error: the body does not take the page
+paginate(pages, double);
+paginate(
+  // @ts-expect-error: the fetch does not take its own next
+  pages.map(({ page }) => ({ page, next: page })),
+  size,
+);
+paginate(
+  // @ts-expect-error: it would end after one page
+  pages.map(({ page, next }) => ({ page, nextCursor: next })),
+  size,
+);
+
+// Needs, and what a run knows
+of(runInput<Date>()).is<Pipeline<unknown, Date>>();
+of(previous<Date>()).is<Pipeline<unknown, Date | undefined>>();
+stage(
+  "a",
+  (_: number, _context, needs) =>
+    of(needs).is<{ readonly text: string; readonly last: Date | undefined; readonly n: 1 }>(),
+  {
+    needs: { text: show, last: previous<Date>(), n: runInput<1>() },
+  },
+);
+of(five.pipe(stage("a", (n, _, { text }) => text.repeat(n), { needs: { text: read } }))).is<
+  Pipeline<unknown, string>
+>();
+of(stage("a", (row, _, { n }) => row.id + n, { input: Row, needs: { n: five } })).is<
+  Pipeline<{ id: string }, number>
+>();
+// @ts-expect-error: no need has that name
+stage("a", (_: number, _context, { m }) => m, { needs: { n: five } });
+// @ts-expect-error: the need is a number
+stage("a", (_: number, _context, { n }: { n: string }) => n, { needs: { n: five } });
+// @ts-expect-error: a need is a step
+stage("a", () => 1, { needs: { n: 5 } });
+// @ts-expect-error: a first run has no previous output
+previous<number>().pipe(double);
+
+// Sagas and resources
+of(show.undo(stage("a", (undone) => of(undone).is<Undone<number, string>>()))).is<Pipeline<number, string>>();
+of(saga(double.undo(five.pipe(read)).pipe(show))).is<Pipeline<number, string, Bucket>>();
+of(five.pipe(saga(show.undo(five)), size)).is<Pipeline<unknown, number>>();
+of(withResource(show, size, size.pipe(read))).is<Pipeline<number, number, Bucket>>();
+of(
+  withResource(
+    show,
+    stage("a", (text) => [text]),
+    stage("b", (text) => of(text).is<string>()),
+  ),
+).is<Pipeline<number, string[]>>();
+// @ts-expect-error: an undo gets the input and the output together
+show.undo(size);
+// @ts-expect-error: a step that did not finish has no output
+show.undo(stage("a", ({ output }: { output: string }) => output));
+// @ts-expect-error: the body does not take the resource
+withResource(five, size, double);
+// @ts-expect-error: the release gets the resource, not the body's output
+withResource(five, show, size);
+
+// Times
+of(
+  five.pipe(
+    sleepUntil((n) => new Date(n)),
+    show,
+  ),
+).is<Pipeline<unknown, string>>();
+of(sleepUntil((_: string, { config }: Context<Limit>) => new Date(config.limit))).is<Pipeline<string, string, Limit>>();
+of(show.withRetry({ retryAfterMs: (error) => error.response?.waitMs })).is<Pipeline<number, string>>();
+of(job("a", show, { timeoutMs: 1 })).is<Job<number, string, unknown>>();
+// @ts-expect-error: a number is not a Date
+five.pipe(sleepUntil((n) => n));
+// @ts-expect-error: a wait is a number
+show.withRetry({ retryAfterMs: (error) => error.message });
 
 // Signals
 of(waitFor<string>("a", { timeoutMs: 1 })).is<Pipeline<unknown, string>>();

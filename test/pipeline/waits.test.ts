@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { callback, each, poll, sleep, stage, task } from "stepline";
+import { callback, each, poll, sleep, sleepUntil, stage, task } from "stepline";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { jumpingClock } from "./clock.ts";
@@ -15,6 +15,42 @@ describe("on a clock that jumps", () => {
     expect(await five.pipe(sleep(days), double).run()).toBe(10);
     expect(Date.now()).toBe(days);
     expect(Math.max(...vi.mocked(setTimeout).mock.calls.map(([ms = 0]) => ms))).toBeLessThan(2 ** 31);
+  });
+
+  test("sleepUntil passes its input on at that time, or at once if it is past", async () => {
+    const wait = sleepUntil((time: number) => new Date(time));
+    expect([await wait.run(5000), Date.now()]).toEqual([5000, 5000]);
+    expect([await wait.run(1000), Date.now()]).toEqual([1000, 5000]);
+  });
+
+  test.each([
+    ["2026-01-01", "needs a Date, but got string. Wrap it in new Date(...)"],
+    [new Date(Number.NaN), "needs a Date, but got an invalid one"],
+    [new Date("1972-01-01"), "a run can wait for a year at most"],
+  ])("sleepUntil fails on %s", async (time, message) => {
+    await expect(sleepUntil(() => time as Date).run()).rejects.toThrow(message);
+  });
+
+  const asking = (waitMs: unknown) => Object.assign(new Error("busy"), { response: { waitMs } });
+  const obeying = {
+    initialDelayMs: 10,
+    backoffFactor: 1,
+    maxDelayMs: 10,
+    retryAfterMs: (error) => error.response.waitMs,
+  };
+
+  test("retryAfterMs replaces the backoff when it gives a number", async () => {
+    const { step, calls } = failing(asking(500), asking(Number.NaN), new Error("has no response"), asking(-1));
+    expect(await step.withRetry({ ...obeying, maxAttempts: 5 }).run()).toBe(5);
+    expect(calls).toEqual([0, 500, 510, 520, 520]);
+  });
+
+  test("retryAfterMs spends attempts, keeps to the deadline, and is a function", async () => {
+    const [counted, timed] = [failing(asking(1), asking(1)), failing(asking(500))];
+    await expect(counted.step.withRetry({ ...obeying, maxAttempts: 2 }).run()).rejects.toThrow("busy");
+    await expect(timed.step.withRetry({ ...obeying, deadlineMs: 499 }).run()).rejects.toThrow("busy");
+    expect([counted.calls, timed.calls]).toEqual([[0, 1], [1]]);
+    expect(() => five.withRetry({ retryAfterMs: 5 as never })).toThrow("A fixed wait is initialDelayMs");
   });
 
   test("poll gives the first output that passes", async () => {
