@@ -33,6 +33,15 @@ function lanesByWidth({ site, passEvents }: ListBody, callMs: number): number {
   return passEvents > 0 ? ((site.concurrency + site.ahead) * callMs) / WORK_PER_CALL_BATCH_MS : Infinity;
 }
 
+/** How many lanes the limits of a body's only stage can keep busy. */
+function lanesByLimits({ stages: [stage, ...others] }: ListBody, busyMsPerCall: number): number {
+  const limits = others.length === 0 ? (stage?.limits ?? []) : [];
+  const lanes = limits.map(({ calls = Infinity, perMs = 1, atOnce = Infinity }) =>
+    Math.min(atOnce, Math.ceil((calls * busyMsPerCall) / perMs / SATURATED)),
+  );
+  return Math.min(...lanes);
+}
+
 /** Whether calls have become so quick that half the lanes would do, with enough passes left to pay for a new wave. */
 export function hasSpareLanes(body: ListBody, wave: Wave, { calls, busyMs }: Load, unclaimed: number): boolean {
   if (calls < FAIR_SAMPLE.calls || unclaimed < TRANSITIONS.wave * wave.width) return false;
@@ -48,7 +57,7 @@ export function lanesWorth(body: ListBody, { calls, busyMs, wallMs }: Load, rema
   const paidFor = (remaining * stages.length * callMs) / WORK_PER_TRANSITION_MS;
   const perLane = TRANSITIONS.lane + stops.length;
   if (paidFor * Math.min(1, busyMs / EVIDENCE_MS.enough) < TRANSITIONS.wave + 2 * perLane) return 1;
-  const most = Math.min(lanes * MOST_GROWTH, site.concurrency, remaining);
+  const most = Math.min(lanes * MOST_GROWTH, site.concurrency, remaining, lanesByLimits(body, busyMs / calls));
   return Math.max(1, Math.floor(Math.min(paidFor / perLane, lanesByWidth(body, callMs), most)));
 }
 
