@@ -101,7 +101,7 @@ export class Gate {
     const latest = Math.max(freeAt, Date.now()) + LONGEST_CLAIM_MS;
     const claim = note?.waiting && { since: this.waiter.since, until: Math.min(note.waiting.until, latest) };
     await Promise.allSettled([
-      this.waiter.end(note),
+      this.waiter.save(note),
       ...this.#stocks.map((stock) => stock.close(stock === this.#shortOf ? claim : undefined)),
     ]);
   }

@@ -80,6 +80,7 @@ export class Waiter {
   readonly #openedAt = Date.now();
   #earlier: WaitNote | undefined;
   #shownUntil = 0;
+  #savedMs = 0;
   #writing: Promise<unknown> = Promise.resolve();
 
   constructor(session: Session, caller: Caller) {
@@ -137,8 +138,8 @@ export class Waiter {
   }
 
   /** Stores what the next invocation and the scopes around it need to know. */
-  async end(note?: Partial<WaitNote>): Promise<void> {
-    const isTimed = this.hasWaited && this.#timedScopes().length > 0;
+  async save(note?: Partial<WaitNote>): Promise<void> {
+    const isTimed = this.waitedMs - this.#savedMs >= LEAST_WAIT_MS && this.#timedScopes().length > 0;
     await (note || isTimed || this.isShown ? this.#write(note) : this.#writing);
   }
 
@@ -165,6 +166,7 @@ export class Waiter {
       ...fields,
     };
     this.#shownUntil = note.waiting?.until ?? 0;
+    this.#savedMs = this.waitedMs;
     const item = { ...common, sk: keyOf(this.#caller), term: note.term, note: JSON.stringify(note) };
     const written = this.#writing.then(() =>
       table.put(item, ["attribute_not_exists(#term) OR #term <= :term", { ":term": note.term }]),

@@ -34,8 +34,8 @@ export async function runLimited(
       if (!pass) break;
       try {
         await pass.ready();
-        // The run may have been stopped while it waited here.
-        if (gate.waiter.hasWaited) await requireOwnership(session);
+        // The run may have been stopped meanwhile, and a rescue must know of the wait should the call crash.
+        if (gate.waiter.hasWaited) await Promise.all([requireOwnership(session), gate.waiter.save()]);
         if (!hasBegun && !(await begin())) return;
         if (pass.isValid) return await runTimed(session, site, position, checkpoint, pass);
       } finally {

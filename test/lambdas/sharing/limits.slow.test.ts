@@ -9,6 +9,7 @@ const client = await testJob(shapes);
 afterAll(() => client.close());
 beforeEach(() => {
   client.intercept.request = undefined;
+  client.intercept.invoke = undefined;
   client
     .restore("slow")
     .restore("lone")
@@ -67,6 +68,11 @@ test("stages in Tasks of their own take turns, and keep their retries", async ()
 test("a crash after a wait is retried within a deadline", async () => {
   await run("slow items", 2);
   client.inject("slow", "crash");
+  // However long the last pause was.
+  client.intercept.invoke = (_name, payload, proceed) => {
+    if (payload.retries === 1) client.clock.advance(PERIOD_MS);
+    return proceed();
+  };
   expect((await run("slow")).status).toBe("SUCCEEDED");
 });
 
