@@ -20,6 +20,8 @@ import type { Interpreter } from "./interpreter.ts";
 
 type LoopSite = SiteOf<"loop">;
 
+const ABSORBING_ROUNDS_KEPT = 10;
+
 function requiredOf(session: Session, site: LoopSite, position: Position): Epoch {
   const { generation } = amendmentOf(session.amendments, restartIdOf(idOf(session, site)), position.path);
   return latest(requiredFor(session, site, position), epochFrom(generation));
@@ -63,12 +65,26 @@ class Rounds {
 
   /** Stores where the loop is, so that a resume reads only the few rounds since. */
   async bookmark(changes: Partial<LoopEntry> = {}): Promise<void> {
-    const [session, { round, input, bytes, absorbed, again }] = [this.#session, this.#note];
+    const [session, { round, input, bytes, absorbed, absorbedIn, again }] = [this.#session, this.#note];
     const epoch = epochFor(session, this.#site, this.#position);
     const rank = RANKS.began(epoch, termOf(session), round, 0);
-    const entry: LoopEntry = { kind: "loop", rank, epoch, round, input, bytes, absorbed, again, ...changes };
+    const entry: LoopEntry = {
+      kind: "loop",
+      rank,
+      epoch,
+      round,
+      input,
+      bytes,
+      absorbed,
+      absorbedIn,
+      again,
+      ...changes,
+    };
     await putEntry(session, this.#site, this.#position, entry);
-    logEvent(scopeOf(session, this.#site, this.#position), "rounds", `${round} rounds`, { rounds: round });
+    logEvent(scopeOf(session, this.#site, this.#position), "rounds", `${round} rounds`, {
+      rounds: round,
+      done: entry.done,
+    });
   }
 
   async #round(): Promise<void> {
@@ -84,6 +100,8 @@ class Rounds {
     const { next, bytes, absorbed = 0, isLast } = isStored ? stored : await this.#work(place, stored);
     requireWithinLimit(note.bytes + bytes);
     this.#relay.notebook.forgetInside(site);
+    const { absorbedIn = [] } = note;
+    if (absorbed > 0 && absorbedIn.length < ABSORBING_ROUNDS_KEPT) note.absorbedIn = [...absorbedIn, note.round];
     // Past the last round that has been stored, there is nothing to look up.
     const replay = isStored || note.again === true;
     Object.assign(note, { round: note.round + 1, input: next, isOver: isLast, replay });
@@ -152,10 +170,10 @@ export async function runLoop(relay: Interpreter, site: LoopSite, position: Posi
   if (takeFinishedLoop(session, site, position, stored)) return;
   const goesOn = counts(stored, requiredOf(session, site, position));
   // A loop that starts again meets what its rounds stored the last time.
-  const { round, input, bytes, absorbed, again }: Bookmark = goesOn
+  const { round, input, bytes, absorbed, absorbedIn, again }: Bookmark = goesOn
     ? stored
     : { round: 0, bytes: 0, absorbed: 0, again: stored && true };
-  note.loop = { round, input, bytes, absorbed, again, replay: stored !== undefined };
+  note.loop = { round, input, bytes, absorbed, absorbedIn, again, replay: stored !== undefined };
   const rounds = new Rounds(relay, site, position, note.loop);
   if (!goesOn) await rounds.bookmark();
   return rounds.run();

@@ -67,11 +67,25 @@ export interface ExecutionDetail {
  * - `SUCCEEDED`, `FAILED`: how its last call ended.
  * - `HANDLED`: it failed, and an `orElse` or `onFailure` gave a result in its place.
  * - `UNFINISHED`: the run ended while it was under way.
- * - `VOIDED`: `--from`, an undone saga or a later round of a `withRetry` or `poll` set its outcome aside, or it failed and a resume
- *   got by without it.
+ * - `UNDONE`: its saga has run its undo step, or its resource has been released after a failure or a stop.
+ * - `NOT_NEEDED`: an undo or release step that the run ended without needing.
+ * - `VOIDED`: `--from` or a later round of a `withRetry` or `poll` set its outcome aside, as an undone saga does for a
+ *   step with no undo; or it failed and a resume got by without it.
  */
 export type StepStatus =
-  "NOT_REACHED" | "RUNNING" | "WAITING" | "SUCCEEDED" | "FAILED" | "HANDLED" | "UNFINISHED" | "VOIDED";
+  | "NOT_REACHED"
+  | "RUNNING"
+  | "WAITING"
+  | "SUCCEEDED"
+  | "FAILED"
+  | "HANDLED"
+  | "UNFINISHED"
+  | "UNDONE"
+  | "NOT_NEEDED"
+  | "VOIDED";
+
+/** What an index counts: the items of a list, or the rounds of a loop. */
+export type Unit = "item" | "round";
 
 /** One call of a step. In a list, all of its calls in one execution, from the first start to the last end. */
 export interface Span {
@@ -104,6 +118,10 @@ export interface ItemCounts {
   readonly total: number;
   /** Set in a loop, whose rounds count as items. */
   readonly areRounds?: true;
+  /** Set in a long loop: how many of its rounds were not read, and are in none of these counts. See `LoopDetail`. */
+  readonly unreadRounds?: number;
+  /** Absent if there are none. */
+  readonly undone?: number;
   readonly succeeded: number;
   /** Failed, and no fallback has given a result in their place. */
   readonly failed: number;
@@ -141,6 +159,38 @@ export interface StepDetail {
   readonly error?: RunError;
   /** Present in a list. */
   readonly items?: ItemCounts;
+  /** In a loop, what each index of an item counts, outermost first. */
+  readonly units?: readonly Unit[];
+  /** Set on a step that undoes another, or releases a resource. */
+  readonly role?: "undo" | "release";
+  /** The failure for which it was undone; in a list, the first. Absent after a stop. */
+  readonly undoneAfter?: RunError;
+  /** The names of its `needs`. */
+  readonly needs?: readonly string[];
+}
+
+/** A loop with too many rounds to read them all. */
+export interface LoopDetail {
+  /** Such as "paginate of fetch". */
+  readonly name: string;
+  /** The indices of the lists and loops around it. */
+  readonly item: readonly number[];
+  /** How many have begun. */
+  readonly rounds: number;
+  /** Those that its steps' counts cover, each from one round up to but not including another. */
+  readonly read: readonly (readonly [from: number, to: number])[];
+  /** The failures that were handled or tolerated in all rounds. Until it ends, the latest few rounds may be missing. */
+  readonly absorbed: number;
+}
+
+/** The undoing and releasing that a run owes, or would owe if it were stopped. */
+export interface Cleanup {
+  /** The names of the steps that would do it, last in the pipeline first. */
+  readonly owed: readonly string[];
+  /** Whether it is under way, or was when the run ended. A resume then finishes it first. */
+  readonly hasBegun: boolean;
+  /** The failure that called for it. */
+  readonly cause?: RunError;
 }
 
 /** A run and each of its steps. */
@@ -154,6 +204,10 @@ export interface RunDetail extends RunSummary {
   readonly accepted?: readonly Acceptance[];
   /** When the last `sleep` that is under way ends. */
   readonly sleepingUntil?: Date;
+  /** Set once the run has taken `previous`, with the run whose output that is, if there was one. */
+  readonly previous?: { readonly runId?: string };
+  readonly cleanup?: Cleanup;
+  readonly longLoops?: readonly LoopDetail[];
   readonly input?: Preview;
   /** `JobClient.output` gives the whole value. */
   readonly output?: Preview;

@@ -9,13 +9,13 @@ import { executionOf } from "../store/epochs.ts";
 import { storedName } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { answer, type CallbackUse, keepReply, type Reply, takeKeptReply } from "../store/replies.ts";
-import type { RunStore } from "../store/run-store.ts";
 import { type RunRecord, recordInlineBytes } from "../store/runs.ts";
 import type { StoredRun } from "../store/stored-run.ts";
 import { wake } from "../store/wake.ts";
 import type { Target } from "./deployment.ts";
 import { requireRun, storedRunOf } from "./records.ts";
 import { Refusal, refuse } from "./refusal.ts";
+import { isCutOff } from "./show/sagas.ts";
 
 /** Which of several waiting uses of a callback to answer. */
 export interface ReplyOptions {
@@ -31,16 +31,17 @@ export type ReplyResult = "answered" | "kept";
 const ANSWERED = "It has already been answered.";
 
 async function usesOf(
-  store: RunStore,
+  run: StoredRun,
   { layout }: RunRecord,
   name: string,
   { item, token }: ReplyOptions,
 ): Promise<CallbackUse[]> {
   const found: CallbackUse[] = [];
-  for (const { id } of layout.filter((step) => storedName(step) === name)) {
-    for await (const use of store.entries(entryKey(id, [])) as AsyncIterable<CallbackUse>) {
+  for (const step of layout.filter((each) => storedName(each) === name)) {
+    for await (const use of run.store.entries(entryKey(step.id, [])) as AsyncIterable<CallbackUse>) {
       const isItem = !item || use.entry.item?.join() === item.join();
-      if (isItem && (!token || use.entry.token === token)) found.push(use);
+      if (!isItem || (token && use.entry.token !== token)) continue;
+      if (use.entry.done || use.entry.failure || !(await isCutOff(run, step, use.path, use.entry))) found.push(use);
     }
   }
   return found;
@@ -115,13 +116,13 @@ export async function replyTo(
     ),
   });
 
-  let uses = await usesOf(store, record, name, options);
+  let uses = await usesOf(run, record, name, options);
   let reply = isAhead(record, run, name, uses, options) ? await save().catch(refuse) : undefined;
   if (reply) {
     const isKept = await keepReply(store, { name, item: options.item ?? [], execution: record.executions }, reply);
     if (!isKept) throw notWaiting(ANSWERED);
     // A callback begins before it looks for a kept reply, so either it finds this one, or this finds it.
-    uses = await usesOf(store, record, name, options);
+    uses = await usesOf(run, record, name, options);
     const hasBegun = uses.some(({ entry }) => isOfOwner(record, entry) && !entry.done && !entry.failure);
     if (!hasBegun) return "kept";
   }

@@ -148,6 +148,8 @@ export interface Bookmark {
   /** Of those rounds together: the bytes of their results, and the failures that they absorbed. */
   bytes: number;
   absorbed: number;
+  /** The first few of them that absorbed any, which a reader of a long loop would not find. */
+  absorbedIn?: readonly number[];
   /** The loop has run before, and its rounds have left entries. */
   readonly again?: true;
 }

@@ -94,6 +94,11 @@ export function itemOption(more = ""): Option {
   );
 }
 
+/** `--round`, which goes with `--item`. */
+export function roundOption(): Option {
+  return new Option("--round <numbers>", "which round of a loop, counting from 0").argParser(parseItem);
+}
+
 /** Adds `--since` and `--until`. */
 export function withStartTimes(command: Command): Command {
   return command

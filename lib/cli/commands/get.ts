@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { configOption, itemOption, runsCommand } from "../arguments/options.ts";
+import { configOption, itemOption, roundOption, runsCommand } from "../arguments/options.ts";
 import type { GetCommandOptions } from "../operate/get.ts";
 
 /** Adds `stepline get`. */
@@ -9,6 +9,7 @@ export function get(program: Command): void {
     .argument("<run-id>")
     .argument("[step]", "a step's name, or one use of it such as load#2 (default: the run itself)")
     .addOption(itemOption("; by default, the one that failed"))
+    .addOption(roundOption())
     .option("--input", "print the input, not the output")
     .addOption(configOption())
     .option("--json", "print both, with the status and the error")

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { configOption, itemOption, runsCommand } from "../arguments/options.ts";
+import { configOption, itemOption, roundOption, runsCommand } from "../arguments/options.ts";
 import type { InvokeCommandOptions } from "../operate/invoke.ts";
 
 /** Adds `stepline invoke`. */
@@ -13,6 +13,7 @@ export function invoke(program: Command): void {
     .argument("<run-id>")
     .argument("<step>", "a stage's name, or one use of it such as load#2")
     .addOption(itemOption("; by default, the one that failed"))
+    .addOption(roundOption())
     .option("--diff", "print how the result differs from the stored one; exits with 1 if it does")
     .addOption(configOption())
     .option("--json", "print the status, the output or error, and the differences as JSON")

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { itemOption, runsCommand } from "../arguments/options.ts";
+import { itemOption, roundOption, runsCommand } from "../arguments/options.ts";
 import type { LogsCommandOptions } from "../operate/logs.ts";
 
 /** Adds `stepline logs`. */
@@ -9,6 +9,7 @@ export function logs(program: Command): void {
     .argument("<run-id>")
     .argument("[step]", "a step's name (default: all)")
     .addOption(itemOption())
+    .addOption(roundOption())
     .option("--follow", "go on printing until the run has ended")
     .option("--json", "print each line as a JSON object")
     .action(async (file: string, runId: string, step: string | undefined, options: LogsCommandOptions) => {

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
-import { itemOption, type JobOptions, runsCommand } from "../arguments/options.ts";
+import { itemOption, type JobOptions, roundOption, runsCommand } from "../arguments/options.ts";
 import { note, oneLine } from "../output/terminal.ts";
 
 interface Options extends JobOptions {
   readonly input: string;
   readonly item?: readonly number[];
+  readonly round?: readonly number[];
   readonly token?: string;
 }
 
@@ -16,13 +17,15 @@ export function reply(program: Command): void {
     .argument("<step>", "the callback's name")
     .requiredOption("--input <json|@file|->", "the reply, which becomes the callback's output")
     .addOption(itemOption())
+    .addOption(roundOption())
     .option("--token <token>", "the token that the callback's send function was given")
     .action(async (file: string, runId: string, step: string, options: Options) => {
       const { openProject, requireStep } = await import("../jobs/project.ts");
       const project = await openProject(file, options);
       requireStep(project, step, "callback");
       const value = await (await import("../arguments/json-argument.ts")).readJsonArgument("--input", options.input);
-      const { item, token } = options;
+      const { token } = options;
+      const item = (await import("../arguments/indices.ts")).indicesOf(project.job, step, options);
       const { withRun } = await import("../jobs/stored-runs.ts");
       await withRun(project, runId, async (client) => {
         const isKept = (await client.reply(runId, step, value, { item, token })) === "kept";

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { type JobOptions, runsCommand } from "../arguments/options.ts";
-import { note, oneLine } from "../output/terminal.ts";
 
 /** Adds `stepline stop`. */
 export function stop(program: Command): void {
@@ -9,7 +8,6 @@ export function stop(program: Command): void {
     .option("--now", "do not wait for sagas to undo, or for resources to be released")
     .action(async (file: string, runId: string, options: JobOptions & { readonly now?: boolean }) => {
       const project = await (await import("../jobs/project.ts")).openProject(file, options);
-      await (await import("../jobs/stored-runs.ts")).withRun(project, runId, (client) => client.stop(runId, options));
-      note(`Stopped run ${oneLine(runId)}.`);
+      await (await import("../jobs/stop-run.ts")).stopRun(project, runId, options);
     });
 }

@@ -1,5 +1,6 @@
 import type { Values, WholeValue } from "../../client/index.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
+import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { Reported } from "../exit.ts";
 import type { Project } from "../jobs/project.ts";
@@ -10,8 +11,7 @@ import { note, oneLine, paint, printData } from "../output/terminal.ts";
 import { runConfig } from "./run-config.ts";
 
 /** The options of `stepline get`. */
-export interface GetCommandOptions extends JobOptions {
-  readonly item?: readonly number[];
+export interface GetCommandOptions extends JobOptions, IndexOptions {
   readonly input?: boolean;
   readonly json?: boolean;
 }
@@ -44,8 +44,9 @@ export function printValue(
   project: Project,
   runId: string,
   step: string | undefined,
-  { item, input, json }: GetCommandOptions,
+  options: GetCommandOptions,
 ): Promise<void> {
+  const [{ input, json }, item] = [options, indicesOf(project.job, step, options)];
   return withRun(project, runId, async (client) => {
     const config = step === undefined ? undefined : await runConfig(project, client, runId);
     const values = await client.get(runId, { step, item, config });
@@ -60,7 +61,7 @@ export function printValue(
     }
     if (values.item && !item) note(paint.dim(ownerOf(values)));
     if (input) noteRecomputed(values);
-    else if (values.status === "VOIDED")
+    else if (values.status === "VOIDED" || values.status === "UNDONE")
       note(paint.yellow("This result has been set aside, and the run no longer uses it."));
     printData(JSON.stringify(jsonOf(value), null, 2));
   });

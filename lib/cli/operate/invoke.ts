@@ -3,6 +3,7 @@ import type { Invocation, InvokeOptions, Values } from "../../client/index.ts";
 import { prepareCall } from "../../client/operate/invoke.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
 import { formatPath } from "../../pipeline/validate.ts";
+import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
 import { type Project, requireStateFolder } from "../jobs/project.ts";
@@ -24,8 +25,7 @@ import { jsonOf, noteRecomputed, ownerOf } from "./get.ts";
 import { runConfig } from "./run-config.ts";
 
 /** The options of `stepline invoke`. */
-export interface InvokeCommandOptions extends JobOptions {
-  readonly item?: readonly number[];
+export interface InvokeCommandOptions extends JobOptions, IndexOptions {
   readonly diff?: boolean;
   readonly json?: boolean;
 }
@@ -80,7 +80,7 @@ export async function invokeStep(
   // The cloud is let go before the call, which may sit at a breakpoint while other commands need the state folder.
   const call = await withRuns(project, async (client) =>
     prepareCall(client.target, runId, step, {
-      item: options.item,
+      item: indicesOf(project.job, step, options),
       config: await runConfig(project, client, runId),
       onLog: noteLog,
     }),

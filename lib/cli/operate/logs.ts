@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { JobClient, LogLine, LogsOptions } from "../../client/index.ts";
 import { reconcile } from "../../client/records.ts";
+import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { type Project, requireStateFolder } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
@@ -8,8 +9,7 @@ import { formatFields, stepLabel } from "../output/format.ts";
 import { note, oneLine, paintResult, printable, printData, printResult } from "../output/terminal.ts";
 
 /** The options of `stepline logs`. */
-export interface LogsCommandOptions extends JobOptions {
-  readonly item?: readonly number[];
+export interface LogsCommandOptions extends JobOptions, IndexOptions {
   readonly follow?: boolean;
   readonly json?: boolean;
 }
@@ -79,7 +79,7 @@ export async function printLogs(
   step: string | undefined,
   options: LogsCommandOptions,
 ): Promise<void> {
-  const { item, json, stack } = options;
+  const [{ json, stack }, item] = [options, indicesOf(project.job, step, options)];
   requireStateFolder(project, runId);
   const printer = new Printer(runId, { step, item }, json);
   if (!options.follow) await withRuns(project, (client) => printer.printNew(client));

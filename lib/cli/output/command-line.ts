@@ -1,6 +1,8 @@
 import { basename } from "node:path";
 import quote from "shell-quote/quote.js";
 import { fromSource, shownPath } from "../../bundle/paths.ts";
+import type { Unit } from "../../client/detail.ts";
+import { byUnit, unitsIn } from "../../client/units.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import type { Project } from "../jobs/project.ts";
 import { printable } from "./terminal.ts";
@@ -41,6 +43,11 @@ export function commandLine(
   return shellLine([...launcher(), command, ...rest]);
 }
 
+/** The `--round` and `--item` that name some indices. */
+export function indexFlags(indices: readonly (number | string)[] = [], units?: readonly Unit[]): string[] {
+  return byUnit(indices, units).flatMap(([unit, text]) => [`--${unit}`, text]);
+}
+
 /** The command that answers a waiting callback. */
 export function replyLine(
   project: Project,
@@ -48,6 +55,6 @@ export function replyLine(
   name: string,
   item: readonly (number | string)[] = [],
 ): string {
-  const which = item.length > 0 ? ["--item", item.join(".")] : [];
+  const which = indexFlags(item, unitsIn(project.job, name, item.length));
   return commandLine(project, "reply", [runId, name], [...which, "--input", "JSON"]);
 }

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { existingFile, projectRoot, shownPath } from "../../bundle/paths.ts";
 import type { ShownStatus } from "../../client/detail.ts";
 import type { RunError } from "../../client/index.ts";
+import { describeIndices, unitsIn } from "../../client/units.ts";
 import { errorLines } from "../../pipeline/error-summary.ts";
 import { namedSteps } from "../../pipeline/job.ts";
 import { stepKindOf } from "../../pipeline/kinds.ts";
@@ -62,7 +63,8 @@ export function describeFailure(
   ranThisCode: boolean,
 ): string[] {
   const { stage, item, name } = error;
-  const place = (stage && ` in "${stage}"`) + (item ? `, item ${item.join(".")}` : "");
+  const place =
+    (stage && ` in "${stage}"`) + (item ? `, ${describeIndices(item, unitsIn(project.job, stage, item.length))}` : "");
   return [
     oneLine(`Run ${runId} ${ENDINGS[status] ?? "failed"}${place}.`),
     ...(status === "STOPPED" ? [] : describeError(project, error, ranThisCode)),

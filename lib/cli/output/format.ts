@@ -60,6 +60,8 @@ const STATUS_COLORS = {
   STOPPED: "yellow",
   HANDLED: "yellow",
   UNFINISHED: "yellow",
+  UNDONE: "yellow",
+  NOT_NEEDED: "dim",
   NOT_REACHED: "dim",
   VOIDED: "dim",
 } as const;

@@ -11,6 +11,8 @@ export interface EventLine extends LogScope {
   readonly list?: number;
   readonly length?: number;
   readonly finished?: number;
+  readonly rounds?: number;
+  readonly done?: boolean;
 }
 
 /** A line of the user's: from `log`, from `metric`, or printed. */

@@ -10,17 +10,20 @@ import { replyLine } from "./command-line.ts";
 import { counted, formatDuration, stepLabel } from "./format.ts";
 import { type Activity, showLive } from "./live-lines.ts";
 import { type EventLine, readLogLine, type UserLine } from "./log-lines.ts";
+import { Repeats } from "./repeats.ts";
 import { isTerminal, note, oneLine, paint, printable } from "./terminal.ts";
 
 interface List {
   readonly label: string;
   readonly length: number;
+  readonly isNews: boolean;
   readonly since: number;
   finished: number;
   notedAt: number;
 }
 
 const LIST_NOTE_MS = 2000;
+const LOOP_NOTE_MS = 10_000;
 const MOST_FAILED_ITEMS = 20;
 
 const MARKS = {
@@ -29,6 +32,8 @@ const MARKS = {
   finished: paint.green("✓"),
   replayed: paint.dim("✓"),
   failed: paint.red("✗"),
+  undone: paint.yellow("↶"),
+  released: paint.green("✓"),
   retrying: paint.yellow("↻"),
 };
 
@@ -40,8 +45,10 @@ export class Progress {
   readonly #isLive = isTerminal(process.stderr);
   readonly #activities = new Map<string, Activity>();
   readonly #lists = new Map<string, List>();
+  readonly #loops = new Map<string, Pick<List, "since" | "notedAt">>();
   /** The executions that have had to wait for an earlier one's call. */
   readonly #heldUp = new Set<string>();
+  readonly #repeats: Repeats;
   #failedItems = 0;
   #hide: (() => void) | undefined;
 
@@ -49,6 +56,7 @@ export class Progress {
   constructor(project: Project, namesRuns: boolean) {
     this.#project = project;
     this.#namesRuns = namesRuns;
+    this.#repeats = new Repeats(project.job);
     this.#steps = namedSteps(project.job.pipeline.node);
   }
 
@@ -77,28 +85,38 @@ export class Progress {
     }
     if (!type?.startsWith("WaitState")) return;
     const name = oneLine((stateEnteredEventDetails ?? stateExitedEventDetails)?.name ?? "");
-    if (type === "WaitStateEntered") this.#begin(executionArn + name, "waiting", name);
+    if (type === "WaitStateEntered") this.#begin(executionArn + name, "waiting", name, this.#repeats.isNewWait(name));
     else this.#activities.delete(executionArn + name);
   }
 
   /** Takes one of the runtime's events. */
   event(line: EventLine): void {
     if (line.event === "list" || line.event === "items") this.#listLine(line, this.#label(line));
+    else if (line.event === "rounds") this.#loopLine(line, this.#label(line));
     else this.#stepLine(line, this.#label(line));
   }
 
-  #stepLine({ event, run, stage = "", item, attempt = 1, message, ms }: EventLine, label: string): void {
+  #stepLine(line: EventLine, label: string): void {
+    const { event, run, stage = "", item, attempt = 1, message, ms } = line;
+    const isNews = this.#repeats.isNews(line);
     const key = JSON.stringify([run, stage, item]);
     const again = attempt > 1 ? ` (attempt ${attempt})` : "";
     if (event === "started") {
-      this.#begin(key, "started", label + again);
+      this.#begin(key, "started", label + again, isNews);
       const step = this.#steps.get(stage);
       const isCallback = step && stepKindOf(step) === "callback";
       if (isCallback) this.#note("waiting", label, `for a reply: ${replyLine(this.#project, run, stage, item)}`);
       return;
     }
     this.#activities.delete(key);
-    if (event === "finished") this.#note(event, label, paint.dim(formatDuration(ms ?? 0) + again));
+    if (!isNews && event !== "failed") return;
+    if (event === "undone")
+      this.#note(
+        message === "Released" ? "released" : "undone",
+        label,
+        this.#isLive ? paint.dim(message.toLowerCase()) : "",
+      );
+    else if (event === "finished") this.#note(event, label, paint.dim(formatDuration(ms ?? 0) + again));
     else if (event === "replayed") this.#note(event, label, paint.dim("from its checkpoint"));
     else if (event === "retrying" || event === "waiting") this.#note(event, label, oneLine(message));
     else if (event === "failed") this.#failure(label, oneLine(message) + again, item !== undefined);
@@ -111,12 +129,33 @@ export class Progress {
       this.#note("failed", "more items", "that are not listed here");
   }
 
-  #listLine({ event, run, item, list: id, length = 0, finished = 0 }: EventLine, label: string): void {
+  #loopLine(line: EventLine, label: string): void {
+    const { run, stage, item, rounds = 0, done } = line;
+    const [key, now] = [JSON.stringify([run, stage, item]), Date.now()];
+    const loop = this.#loops.get(key) ?? { since: now, notedAt: now };
+    const count = counted(rounds, "round");
+    if (done) {
+      this.#loops.delete(key);
+      this.#activities.delete(key);
+      if (this.#repeats.isNews(line))
+        this.#note("finished", label, paint.dim(`${count}, ${formatDuration(now - loop.since)}`));
+      return;
+    }
+    this.#loops.set(key, loop);
+    this.#activities.set(key, { text: rounds > 0 ? `${label} ${count}` : label, since: loop.since });
+    if (this.#isLive || now - loop.notedAt < LOOP_NOTE_MS) return;
+    loop.notedAt = now;
+    this.#note("finished", label, count, "so far");
+  }
+
+  #listLine(line: EventLine, label: string): void {
+    const { event, run, item, list: id, length = 0, finished = 0 } = line;
     const key = JSON.stringify([run, id, item]);
     const now = Date.now();
     if (event === "list") {
-      this.#lists.set(key, { label, length, since: now, finished: 0, notedAt: now });
-      this.#begin(key, "started", `${label} ${counted(length, "item")}`);
+      const isNews = this.#repeats.isNews(line);
+      this.#lists.set(key, { label, length, isNews, since: now, finished: 0, notedAt: now });
+      this.#begin(key, "started", `${label} ${counted(length, "item")}`, isNews);
     }
     const list = this.#lists.get(key);
     if (!list) return;
@@ -126,11 +165,12 @@ export class Progress {
     if (list.finished >= list.length) {
       this.#lists.delete(key);
       this.#activities.delete(key);
-      this.#note(
-        "finished",
-        list.label,
-        paint.dim(`${counted(list.length, "item")}, ${formatDuration(now - list.since)}`),
-      );
+      if (list.isNews)
+        this.#note(
+          "finished",
+          list.label,
+          paint.dim(`${counted(list.length, "item")}, ${formatDuration(now - list.since)}`),
+        );
     } else if (!this.#isLive && now - list.notedAt >= LIST_NOTE_MS) {
       list.notedAt = now;
       this.#note("finished", text);
@@ -148,12 +188,12 @@ export class Progress {
     return this.#namesRuns && run ? `${oneLine(run)} ${step}` : step;
   }
 
-  #begin(key: string, word: "started" | "waiting", text: string): void {
+  #begin(key: string, word: "started" | "waiting", text: string, isNews: boolean): void {
     this.#activities.set(key, { text, since: Date.now() });
-    if (!this.#isLive) this.#note(word, text);
+    if (!this.#isLive && isNews) this.#note(word, text);
   }
 
   #note(word: keyof typeof MARKS, ...parts: string[]): void {
-    note([this.#isLive ? MARKS[word] : word.padEnd(8), ...parts].join(" "));
+    note([this.#isLive ? MARKS[word] : word.padEnd(8), ...parts].join(" ").trimEnd());
   }
 }

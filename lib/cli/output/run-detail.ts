@@ -2,6 +2,9 @@ import { writeFile } from "node:fs/promises";
 import { describeAcceptance } from "../../client/acceptance.ts";
 import { type JobClient, type Preview, type RunDetail, renderReport, type StepDetail } from "../../client/index.ts";
 import { groupByKind } from "../../client/operate/kinds.ts";
+import { runNotes } from "../../client/report/run.ts";
+import { describePrevious, describeUndone } from "../../client/story.ts";
+import { describeIndices } from "../../client/units.ts";
 import { describeWait } from "../../client/waiting.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
 import { UsageError } from "../../pipeline/errors.ts";
@@ -10,7 +13,7 @@ import type { JobOptions } from "../arguments/options.ts";
 import type { Project } from "../jobs/project.ts";
 import { withConfigOf } from "../jobs/run-settings.ts";
 import { withRun } from "../jobs/stored-runs.ts";
-import { commandLine, replyLine } from "./command-line.ts";
+import { commandLine, indexFlags, replyLine } from "./command-line.ts";
 import { describeFailure } from "./failure.ts";
 import {
   brief,
@@ -31,6 +34,7 @@ import { note, oneLine, paintResult, printResult } from "./terminal.ts";
 export interface ShowOptions extends JobOptions {
   readonly html?: string;
   readonly json?: boolean;
+  readonly round?: number;
 }
 
 const MOST_KINDS = 10;
@@ -45,24 +49,33 @@ function previewed(preview: Preview | undefined): string | undefined {
   return brief(text.includes('["codec",') ? text : readableJson(decode(JSON.parse(text))));
 }
 
-function resultOf({ items, error, output }: StepDetail): string {
-  if (!items) return error ? brief(errorLine(error)) : (previewed(output) ?? "");
-  const others = (["failed", "handled", "waiting", "voided"] as const).filter((kind) => items[kind] > 0);
-  const done = `${items.succeeded.toLocaleString("en-US")} of ${counted(items.total, items.areRounds ? "round" : "item")}`;
+function resultOf(step: StepDetail): string {
+  const { items, error, output, role } = step;
+  const undone = describeUndone(step);
+  if (!items) return undone ? brief(undone) : error ? brief(errorLine(error)) : (previewed(output) ?? "");
+  const others = (["failed", "handled", "waiting", "undone", "voided"] as const).filter((kind) => items[kind]);
+  const { succeeded, total, areRounds, unreadRounds } = items;
+  const all = counted(total, areRounds ? "round" : "item");
+  const done = `${role ? "for " : ""}${succeeded.toLocaleString("en-US")} of ${all}${unreadRounds ? " read" : ""}`;
   const cutShort = items.cutShort > 0 ? [`${counted(items.cutShort, "call")} cut short`] : [];
-  return [done, ...others.map((kind) => `${items[kind].toLocaleString("en-US")} ${kind}`), ...cutShort].join(", ");
+  return (
+    [done, ...others.map((kind) => `${items[kind]?.toLocaleString("en-US")} ${kind}`), ...cutShort].join(", ") +
+    (undone ? ` (${brief(undone)})` : "")
+  );
 }
 
 function rowOf(step: StepDetail): string[] {
   const { key, status, attempts, durationMs, items } = step;
   const retries = items?.retries ?? attempts - 1;
   const effort =
-    attempts > 0 ? [String(attempts), retries > 0 ? String(retries) : "", formatDuration(durationMs)] : ["", "", ""];
+    attempts > 0
+      ? [attempts + (items?.unreadRounds ? "+" : ""), retries > 0 ? String(retries) : "", formatDuration(durationMs)]
+      : ["", "", ""];
   return [useLabel(key), paintStatus(status), ...effort, resultOf(step)];
 }
 
 /** A line for each kind of error, with the first item that had it. */
-function failedItems({ name, items }: StepDetail): string[] {
+function failedItems({ name, items, units }: StepDetail): string[] {
   const failures = items?.failures ?? [];
   const groups = [false, true].flatMap((handled) => groupByKind(failures.filter((item) => item.handled === handled)));
   const lines = groups.slice(0, MOST_KINDS).map(([, [{ item, handled, error }, ...others]]) => {
@@ -71,7 +84,8 @@ function failedItems({ name, items }: StepDetail): string[] {
       others.length > 0
         ? ` (and ${others.length.toLocaleString("en-US")} like it: ${named.join(", ")}${others.length > named.length ? ", …" : ""})`
         : "";
-    return `${stepLabel(name, item)} ${handled ? "handled" : "failed"}: ${brief(errorLine(error))}${alike}`;
+    const label = units ? `${oneLine(name)}, ${describeIndices(item, units)},` : stepLabel(name, item);
+    return `${label} ${handled ? "handled" : "failed"}: ${brief(errorLine(error))}${alike}`;
   });
   const more = groups.length - lines.length;
   return more > 0 ? [...lines, `and ${counted(more, "more kind")} of error, which --html and --json list`] : lines;
@@ -86,7 +100,7 @@ function inquiries(project: Project, { runId, steps, error }: RunDetail): string
   const item = (blamed && error?.item) ?? step.items?.failures[0]?.item;
   const [operands, flags] = [
     [runId, steps.filter(({ name }) => name === step.name).length === 1 ? step.name : step.key],
-    item ? ["--item", item.join(".")] : [],
+    indexFlags(item, step.units),
   ];
   return [
     "See its input and its log lines, or call it again here, with:",
@@ -103,7 +117,11 @@ function replies(project: Project, { runId, status, steps }: RunDetail): string[
   if (status !== "RUNNING" || waiting.length === 0) return [];
   return [
     "Reply with:",
-    ...waiting.map(({ name, items }) => `  ${replyLine(project, runId, name, items && ["INDEX"])}`),
+    ...waiting.map(({ name, items, units = ["item"] }) => {
+      // Only one round of a loop waits at a time.
+      const indices = items && units.includes("item") ? units.map(() => "INDEX") : [];
+      return `  ${replyLine(project, runId, name, indices)}`;
+    }),
   ];
 }
 
@@ -120,6 +138,7 @@ function printRun(project: Project, run: RunDetail): void {
     Started: run.executionCount > 0 ? formatTime(run.startedAt) : undefined,
     Ended: run.endedAt && formatTime(run.endedAt),
     Date: formatTime(run.processingDate),
+    Previous: run.previous && oneLine(describePrevious(run) as string),
     Executions: run.executionCount > 1 ? String(run.executionCount) : undefined,
     Sleeping: run.sleepingUntil && `until ${formatTime(run.sleepingUntil)}`,
     Waiting: run.waitingFor?.map((wait) => `for ${oneLine(describeWait(wait))}`).join(`\n${" ".repeat(NAME_WIDTH)}`),
@@ -139,6 +158,7 @@ function printRun(project: Project, run: RunDetail): void {
     : [];
   const acceptances = accepted.map((acceptance) => oneLine(describeAcceptance(acceptance)));
   for (const lines of [
+    [...runNotes(run).map(oneLine), ...(run.longLoops ? ["--round N counts those from round N on."] : [])],
     run.steps.flatMap(failedItems),
     acceptances,
     replies(project, run),
@@ -160,10 +180,10 @@ async function writeReport({ job, config }: Project, client: JobClient, run: Run
 }
 
 /** Prints a run for people or as JSON, or writes it as a page. */
-export function showRun(given: Project, runId: string, { html, json }: ShowOptions): Promise<void> {
+export function showRun(given: Project, runId: string, { html, json, round }: ShowOptions): Promise<void> {
   return withRun(given, runId, async (client) => {
     const project = withConfigOf(given, await client.target.runs.get(runId));
-    const run = await client.show(runId, { config: project.config });
+    const run = await client.show(runId, { config: project.config, round });
     if (html !== undefined) await writeReport(project, client, run, html);
     if (json) {
       const output = run.status === "SUCCEEDED" ? await client.output(runId) : undefined;

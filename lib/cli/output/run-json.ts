@@ -5,7 +5,11 @@ import { encode } from "../../store/encoding.ts";
 import { note, oneLine, printData } from "./terminal.ts";
 
 /** What `--json` tells of a run. */
-export interface RunResult extends Pick<RunDetail, "refusal" | "accepted" | "waitingFor"> {
+export interface RunResult
+  extends Pick<
+    RunDetail,
+    "refusal" | "accepted" | "waitingFor" | "previous" | "cleanup" | "longLoops" | "sleepingUntil"
+  > {
   readonly runId: string;
   readonly status: ShownStatus;
   readonly output?: unknown;
@@ -20,9 +24,14 @@ export function errorJson(error: RunError | undefined): Omit<RunError, "stack"> 
   return error ? { ...summaryIn(error), stage: error.stage, item: error.item } : null;
 }
 
-function stepJson({ error, items, ...step }: StepDetail): object {
+function stepJson({ error, items, undoneAfter, ...step }: StepDetail): object {
   const failures = items?.failures.map((failure) => ({ ...failure, error: errorJson(failure.error) }));
-  return { ...step, error: errorJson(error), items: items && { ...items, failures } };
+  return {
+    ...step,
+    error: errorJson(error),
+    undoneAfter: undoneAfter && errorJson(undoneAfter),
+    items: items && { ...items, failures },
+  };
 }
 
 /** Prints a run as `--json` does, with the usage of some of its executions. A figure that was not counted is null. */
@@ -41,6 +50,10 @@ export async function printRunJson(client: JobClient, run: RunResult, executionA
       output: run.status === "SUCCEEDED" ? encode(run.output, client.target.storage.codecs) : null,
       error: errorJson(run.error),
       waitingFor: run.waitingFor,
+      sleepingUntil: run.sleepingUntil,
+      previous: run.previous,
+      cleanup: run.cleanup && { ...run.cleanup, cause: errorJson(run.cleanup.cause) },
+      longLoops: run.longLoops,
       refusal: run.refusal,
       accepted: run.accepted,
       steps: run.steps?.map(stepJson),

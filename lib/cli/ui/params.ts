@@ -32,6 +32,12 @@ export function itemOf(params: URLSearchParams): number[] | undefined {
   return text === undefined ? undefined : parseItem(text.trim());
 }
 
+/** The first round to read of a long loop, if one is given. */
+export function roundOf(params: URLSearchParams): number | undefined {
+  const text = textOf(params, "round");
+  return text === undefined ? undefined : Number(text);
+}
+
 /** A date such as 2026-03-31, if there is one. */
 export function dateOf(params: URLSearchParams, name: string): string | undefined {
   const text = textOf(params, name);

@@ -9,7 +9,7 @@ import { keptIdOf } from "../../store/needs.ts";
 import { findPrevious, PREVIOUS } from "../../store/previous.ts";
 import type { Target } from "../deployment.ts";
 import { Refusal } from "../refusal.ts";
-import { isUndone } from "../show/outcomes.ts";
+import { isUndone } from "../show/sagas.ts";
 import { recompute } from "./input.ts";
 import type { Level, Located } from "./locate.ts";
 

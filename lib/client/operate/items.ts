@@ -9,14 +9,23 @@ import type { Target } from "../deployment.ts";
 import type { FailedItem, Preview } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
 import { Refusal } from "../refusal.ts";
-import type { StepFacts } from "../show/facts.ts";
+import { type StepFacts, statusOfUncalled } from "../show/facts.ts";
 import { failedItems, inListOrder } from "../show/listed.ts";
 import type { ListInstance, StepOutcome } from "../show/outcomes.ts";
 import { textPreview, withoutErrorFields } from "../show/previews.ts";
 import { type Reading, readStep, type ShowOptions } from "../show/reading.ts";
 import { type ErrorKind, groupByKind } from "./kinds.ts";
 
-const ITEM_STATUSES = ["SUCCEEDED", "FAILED", "HANDLED", "WAITING", "VOIDED", "NOT_REACHED"] as const;
+const ITEM_STATUSES = [
+  "SUCCEEDED",
+  "FAILED",
+  "HANDLED",
+  "WAITING",
+  "UNDONE",
+  "VOIDED",
+  "NOT_NEEDED",
+  "NOT_REACHED",
+] as const;
 
 /** What a step has done with one item. `WAITING` has started and has no outcome; the others are as for a step. */
 export type ItemStatus = (typeof ITEM_STATUSES)[number];
@@ -73,9 +82,9 @@ type ItemState = Pick<ItemRow, "status" | "attempts" | "error">;
 
 const LARGEST_PAGE = 1000;
 const PLAIN: ItemState = { status: "SUCCEEDED", attempts: 1 };
-const UNREACHED: ItemState = { status: "NOT_REACHED", attempts: 0 };
 
-function stateOf({ entry, voidedBy }: StepOutcome): ItemState {
+function stateOf({ entry, voidedBy, undone }: StepOutcome): ItemState {
+  if (undone) return { status: "UNDONE", attempts: entry.calls };
   return { status: voidedBy ? "VOIDED" : entry.done ? "SUCCEEDED" : "WAITING", attempts: entry.calls };
 }
 
@@ -92,10 +101,11 @@ export function itemStates(
   for (const outcome of facts.outcomes) note(outcome.item, stateOf(outcome));
   for (const { item, handled, attempts, error } of failures)
     note(item, { status: handled ? "HANDLED" : "FAILED", attempts, error });
+  const uncalled: ItemState = { status: statusOfUncalled(facts), attempts: 0 };
   return ({ outer, length, plain }) => {
     const [states, isPlain] = [byOuter.get(outer.join()), new Uint8Array(length)];
     for (const { indices } of plain) for (const index of indices) isPlain[index] = 1;
-    return (index) => (isPlain[index] ? PLAIN : (states?.get(index) ?? UNREACHED));
+    return (index) => (isPlain[index] ? PLAIN : (states?.get(index) ?? uncalled));
   };
 }
 
@@ -118,7 +128,7 @@ async function* batchesOf(
   const { store } = reading.run;
   const statesIn = itemStates(facts, failures);
   for (const instance of (facts.list?.instances ?? []).toSorted((a, b) => inListOrder(a.outer, b.outer))) {
-    const { outer, entry, length } = instance;
+    const { outer, entry, length, read } = instance;
     const stateAt = statesIn(instance);
     const chunks =
       entry.kind === "list" && entry.manifest ? (await store.load<Manifest>(entry.manifest)).chunks : [undefined];
@@ -126,7 +136,8 @@ async function* batchesOf(
     for (const [at, chunk] of chunks.entries()) {
       const indices: number[] = [];
       const end = chunks[at + 1]?.[0] ?? length;
-      for (let index = chunk?.[0] ?? 0; index < end; index++) if (wanted(stateAt(index))) indices.push(index);
+      for (const [from, to] of chunk ? [[chunk[0], end] as const] : read)
+        for (let index = from; index < to; index++) if (wanted(stateAt(index))) indices.push(index);
       const load = async (): Promise<string | undefined> =>
         chunk &&
         (whole ? JSON.stringify(whole.slice(chunk[0], end).map((item) => ["", item])) : store.blobs.loadText(chunk[1]));

@@ -13,7 +13,7 @@ import { type Reading, readStep, type ShowOptions } from "../show/reading.ts";
 
 /** Which item of a step. */
 export interface ItemOptions extends ShowOptions {
-  /** In a list, the item's indices, outermost first. @default the item that failed the run, or else the first that failed */
+  /** In a list, the item's indices, outermost first. @default the item that failed the run, or else the first that failed, or the latest round */
   readonly item?: number | readonly number[];
 }
 
@@ -56,8 +56,14 @@ async function roundAt(holder: StoredItem, loop: string, round: number): Promise
   return { item: (value as [number, StoredItem])[1], content: before?.next };
 }
 
+/** The last round that a step was called in, if only loops are around it. */
+function latestRound({ units, outcomes }: StepFacts): readonly number[] | undefined {
+  return units.includes("item") ? undefined : outcomes.at(-1)?.item;
+}
+
 function indicesFor(facts: StepFacts, depth: number, given: ItemOptions["item"]): readonly number[] {
-  const failed = (): readonly number[] | undefined => facts.blamed?.item ?? failedItems(facts)[0]?.item;
+  const failed = (): readonly number[] | undefined =>
+    facts.blamed?.item ?? failedItems(facts)[0]?.item ?? latestRound(facts);
   const indices = given === undefined ? (depth > 0 ? failed() : []) : [given].flat();
   if (indices?.length === depth && indices.every((index) => Number.isInteger(index) && index >= 0)) return indices;
   const example = Array.from({ length: depth }, () => 0).join(".");
@@ -71,7 +77,7 @@ function indicesFor(facts: StepFacts, depth: number, given: ItemOptions["item"])
 
 /** Finds a step and an item, refusing those that the run does not have. */
 export async function locate(target: Target, runId: string, step: string, options: ItemOptions): Promise<Located> {
-  const [reading, facts] = await readStep(target, runId, step, options);
+  const [reading, facts] = await readStep(target, runId, step, options, [options.item ?? []].flat());
   const { run, record } = reading;
   const lists = facts.lists;
   const indices = indicesFor(facts, lists.length, options.item);

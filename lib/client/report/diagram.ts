@@ -10,7 +10,8 @@ import { badge, count, STATUSES } from "./words.ts";
 export type StepLink = (step: StepDetail) => string;
 
 function labelOf({ name, status, items }: StepDetail): string {
-  const progress = items?.total ? `  ${count(items.succeeded)}/${count(items.total)}` : "";
+  // The counts of a long loop are those of some rounds only.
+  const progress = items?.total && !items.unreadRounds ? `  ${count(items.succeeded)}/${count(items.total)}` : "";
   // Graphviz passes control characters on, and neither SVG nor a reader can use them.
   return `${STATUSES[status].sign} ${name.replace(/\p{Cc}/gu, " ")}${progress}`;
 }

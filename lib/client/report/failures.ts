@@ -1,6 +1,7 @@
 import { causeLines, shorten } from "../../pipeline/error-summary.ts";
 import type { FailedItem, StepDetail } from "../detail.ts";
 import { type Html, html } from "./html.ts";
+import { headingOf } from "./steps.ts";
 import { badge, count, errorBlock } from "./words.ts";
 
 // A browser lays out nothing inside a closed `details`, which keeps a long list quick without any script.
@@ -10,28 +11,28 @@ const LONGEST_MESSAGE = 300;
 
 const indices = ({ item }: FailedItem): string => item.join(".");
 
-function table(failures: readonly FailedItem[]): Html {
+function table(step: StepDetail, failures: readonly FailedItem[]): Html {
   const rows = failures.map((failure) => {
     const { attempts, input, error } = failure;
     return html`<tr><td>${indices(failure)}<td>${attempts}<td>${input?.text}${input?.truncated && "…"}<td>${shorten([error.message, ...causeLines(error)].join(" "), LONGEST_MESSAGE)}`;
   });
-  return html`<table class="items"><tr><th>Item<th>Calls<th>Input<th>Message${rows}</table>`;
+  return html`<table class="items"><tr><th>${headingOf(step)}<th>Calls<th>Input<th>Message${rows}</table>`;
 }
 
-function pages(failures: readonly FailedItem[]): Html[] {
-  if (failures.length <= ROWS_AT_ONCE) return [table(failures)];
+function pages(step: StepDetail, failures: readonly FailedItem[]): Html[] {
+  if (failures.length <= ROWS_AT_ONCE) return [table(step, failures)];
   return Array.from({ length: Math.ceil(failures.length / ROWS_AT_ONCE) }, (_, page) => {
     const part = failures.slice(page * ROWS_AT_ONCE, (page + 1) * ROWS_AT_ONCE);
     const range = `${indices(part[0] as FailedItem)} to ${indices(part.at(-1) as FailedItem)}`;
-    return html`<details class="page"><summary>Items ${range}</summary>${table(part)}</details>`;
+    return html`<details class="page"><summary>${step.items?.areRounds ? "Rounds" : "Items"} ${range}</summary>${table(step, part)}</details>`;
   });
 }
 
 function group(step: StepDetail, failures: readonly FailedItem[]): Html {
   const { handled, error } = failures[0] as FailedItem;
   return html`<details class="step" ${(!handled || failures.length <= OPEN_UP_TO) && "open"}>
-<summary>${badge(handled ? "HANDLED" : "FAILED")}<span><b>${error.name}</b> in <b>${step.name}</b></span><span class="tally">${count(failures.length, "item")}</span></summary>
-<div>${errorBlock(error)}<div class="pages">${pages(failures)}</div></div></details>`;
+<summary>${badge(handled ? "HANDLED" : "FAILED")}<span><b>${error.name}</b> in <b>${step.name}</b></span><span class="tally">${count(failures.length, step.units?.at(-1) ?? "item")}</span></summary>
+<div>${errorBlock(error)}<div class="pages">${pages(step, failures)}</div></div></details>`;
 }
 
 /** Every failed item, grouped by step and by the error's name, with those that no fallback handled first. */

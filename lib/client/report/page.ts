@@ -6,7 +6,7 @@ import { bill } from "./bill.ts";
 import { diagram, type StepLink } from "./diagram.ts";
 import { failedItems } from "./failures.ts";
 import { type Content, type Html, html, raw } from "./html.ts";
-import { EXPIRED, resumes, runFacts, runFailure } from "./run.ts";
+import { EXPIRED, resumes, runFacts, runFailure, runNotes } from "./run.ts";
 import { anchorOf, stepSection } from "./steps.ts";
 import { REPORT_STYLE, STYLE } from "./style.ts";
 import { timeline } from "./timeline.ts";
@@ -22,7 +22,7 @@ const linkTo: StepLink = (step) => `#${anchorOf(step)}`;
 
 function header(run: RunDetail): Html {
   return html`<header><h1>${run.job} ${badge(run.status)}</h1>
-${runFacts(run, ["Run", run.runId])}${runFailure(run)}
+${runFacts(run, ["Run", run.runId])}${runFailure(run)}${runNotes(run).map((text) => html`<p>${text}</p>`)}
 <div class="values">${valueBlock("Input", run.input)}${valueBlock("Output", run.output)}</div></header>`;
 }
 

@@ -1,6 +1,9 @@
 // What a page says of a run as a whole.
+
 import { describeAcceptance } from "../acceptance.ts";
 import type { RunDetail } from "../detail.ts";
+import { describeLoop, describePrevious, describeUndoing } from "../story.ts";
+import { describeIndices } from "../units.ts";
 import { type Content, type Html, html } from "./html.ts";
 import { count, duration, errorBlock, type Fact, facts, section, time } from "./words.ts";
 
@@ -16,16 +19,23 @@ export function runFacts(run: RunDetail, ...others: Fact[]): Html {
     ["Ended", endedAt && `${time(endedAt)}, after ${duration(endedAt.getTime() - startedAt.getTime())}`],
     ["Sleeping until", sleepingUntil && time(sleepingUntil)],
     ["Processing date", time(run.processingDate)],
+    ["Previous output", describePrevious(run)],
     ["Executions", count(run.executionCount)],
     [run.expired ? "Expired" : "Expires", expiresAt && time(expiresAt)],
   ]);
 }
 
 /** Where and why a run failed, if it did. */
-export function runFailure({ error }: RunDetail): Content {
+export function runFailure({ error, steps }: RunDetail): Content {
   if (!error) return undefined;
   const { stage, item } = error;
-  return [stage && html`<h3>Failed in ${stage}${item && `, item ${item.join(".")}`}</h3>`, errorBlock(error)];
+  const units = steps.find((step) => step.name === stage && step.units?.length === item?.length)?.units;
+  return [stage && html`<h3>Failed in ${stage}${item && `, ${describeIndices(item, units)}`}</h3>`, errorBlock(error)];
+}
+
+/** How far the run is with undoing, and which rounds of its long loops are counted. */
+export function runNotes(run: RunDetail): string[] {
+  return [describeUndoing(run) ?? [], (run.longLoops ?? []).map(describeLoop)].flat();
 }
 
 /** The resume that was refused, and the edits that resumes went past. */

@@ -1,9 +1,12 @@
 import { vertexId } from "../../pipeline/diagram/index.ts";
+import { shorten } from "../../pipeline/error-summary.ts";
 import type { ItemCounts, StepDetail } from "../detail.ts";
+import { describeUndone } from "../story.ts";
 import { type Html, html } from "./html.ts";
 import { badge, count, duration, errorBlock, time, valueBlock } from "./words.ts";
 
-const ITEM_OUTCOMES = ["succeeded", "failed", "handled", "waiting", "voided"] as const;
+const ITEM_OUTCOMES = ["succeeded", "failed", "handled", "waiting", "undone", "voided"] as const;
+const LONGEST_CAUSE = 200;
 const KINDS: Record<StepDetail["kind"], string | undefined> = {
   stage: undefined,
   inline: undefined,
@@ -19,11 +22,19 @@ export function anchorOf({ key }: StepDetail): string {
 }
 
 function describeItems(items: ItemCounts): string {
-  const outcomes = ITEM_OUTCOMES.filter((outcome) => items[outcome] > 0);
-  const counts = outcomes.map((outcome) => `${count(items[outcome])} ${outcome}`).join(", ");
+  const outcomes = ITEM_OUTCOMES.filter((outcome) => items[outcome]);
+  const counts = outcomes.map((outcome) => `${count(items[outcome] ?? 0)} ${outcome}`).join(", ");
   const retries = items.retries > 0 ? `; ${count(items.retries, "call")} made again` : "";
   const cutShort = items.cutShort > 0 ? `; ${count(items.cutShort, "call")} cut short` : "";
-  return count(items.total, items.areRounds ? "round" : "item") + (counts && `: ${counts}`) + retries + cutShort;
+  const unread = items.unreadRounds ? `; ${count(items.unreadRounds, "more round")} not counted` : "";
+  return (
+    count(items.total, items.areRounds ? "round" : "item") + (counts && `: ${counts}`) + retries + cutShort + unread
+  );
+}
+
+/** The heading of a column of a step's indices, such as "Item" or "Round.item". */
+export function headingOf({ units = ["item"] }: StepDetail): string {
+  return units.join(".").replace(/^./, (letter) => letter.toUpperCase());
 }
 
 /** Each recorded call of a step. */
@@ -39,9 +50,18 @@ export function callsTable({ timeline, items }: StepDetail): Html {
 }
 
 /** What there is to say of a step besides its name and status. */
-export function stepNotes({ key, kind, items }: StepDetail): string {
+export function stepNotes(step: StepDetail): string {
+  const { key, kind, items, role, needs } = step;
+  const undone = describeUndone(step);
   const use = key.slice(key.lastIndexOf("#") + 1);
-  const notes = [kind !== "inline" && use !== "1" && `use ${use}`, KINDS[kind], items && describeItems(items)];
+  const notes = [
+    kind !== "inline" && use !== "1" && `use ${use}`,
+    KINDS[kind],
+    role && `${role} step`,
+    needs && `needs ${needs.join(", ")}`,
+    items && describeItems(items),
+    undone && `undone ${shorten(undone, LONGEST_CAUSE)}`,
+  ];
   return notes.filter(Boolean).join(" · ");
 }
 

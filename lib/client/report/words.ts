@@ -18,6 +18,8 @@ export const STATUSES: Readonly<Record<StepStatus | ShownStatus, { sign: string;
   RUNNING: { sign: "►", word: "running", tone: "live" },
   QUEUED: { sign: "≡", word: "queued", tone: "live" },
   WAITING: { sign: "…", word: "waiting", tone: "live" },
+  UNDONE: { sign: "↶", word: "undone", tone: "warn" },
+  NOT_NEEDED: { sign: "–", word: "not needed", tone: "idle" },
   VOIDED: { sign: "⊘", word: "voided", tone: "idle" },
   NOT_REACHED: { sign: "○", word: "not reached", tone: "idle" },
 };

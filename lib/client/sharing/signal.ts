@@ -18,7 +18,9 @@ import { type Key, Table } from "../../store/table.ts";
 import { wake } from "../../store/wake.ts";
 import type { Target } from "../deployment.ts";
 import type { Wait } from "../detail.ts";
+import { storedRunOf } from "../records.ts";
 import { Refusal, refuse } from "../refusal.ts";
+import { isCutOff } from "../show/sagas.ts";
 
 /** What became of a signal. */
 export interface SignalResult {
@@ -93,15 +95,17 @@ export async function sweepSignals(target: Target, onError: (error: Error) => vo
 }
 
 /** The first few signals that a run is waiting for. */
-export async function signalsAwaited({ job, storage }: Target, record: RunRecord): Promise<Wait[]> {
-  const steps = signalSteps(job);
-  const store = new RunStore(storage, record.runId);
+export async function signalsAwaited(target: Target, record: RunRecord): Promise<Wait[]> {
+  const steps = signalSteps(target.job);
+  if (steps.size === 0) return [];
+  const run = await storedRunOf(target, record);
   const waits: Wait[] = [];
   for (const step of record.layout.filter((each) => steps.has(storedName(each)))) {
-    for await (const { entry } of store.entries(entryKey(step.id, []))) {
+    for await (const { entry, path } of run.store.entries(entryKey(step.id, []))) {
       const { signalKey: key, item = [], term } = entry as CallEntry;
       // The entry of an outcome has no key.
       if (key === undefined || executionOf(term as Term) !== record.executions) continue;
+      if (await isCutOff(run, step, path, entry)) continue;
       waits.push({ kind: "signal", name: storedName(step), key, ...(item.length > 0 && { item }) });
       if (waits.length === MOST_WAITS_SHOWN) return waits;
     }

@@ -2,7 +2,7 @@ import type { Site } from "../../pipeline/site.ts";
 import type { Failure } from "../../store/failure.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import type { RunRecord } from "../../store/runs.ts";
-import type { StepDetail } from "../detail.ts";
+import type { StepDetail, Unit } from "../detail.ts";
 import type { ListInstance, StepOutcome } from "./outcomes.ts";
 
 /** Everything that is known about one use of a step. */
@@ -13,6 +13,9 @@ export interface StepFacts extends Pick<StepDetail, "key" | "name" | "kind"> {
   readonly stored?: StoredStep;
   /** The ids of the lists around it, outermost first. */
   readonly lists: readonly string[];
+  readonly units: readonly Unit[];
+  /** Set on an undo or release step. */
+  readonly undoing?: { readonly role: "undo" | "release"; readonly isOwed: boolean };
   readonly record: RunRecord;
   /** When the run ended, or else now. */
   readonly until: number;
@@ -28,6 +31,7 @@ export interface ListFacts {
   readonly total: number;
   /** Whether the innermost is a loop, whose rounds count as items. */
   readonly isLoop: boolean;
+  readonly unreadRounds: number;
   /** Those of the innermost list, with only this step's plain calls. */
   readonly instances: readonly ListInstance[];
   /** Whether the last execution began the outermost list around the step, and did not finish it. */
@@ -44,6 +48,11 @@ export function isPlainItem({ list }: StepFacts, item: readonly number[]): boole
 
 /** What follows from the facts, without reading anything more. */
 export type Findings = Omit<StepDetail, "key" | "name" | "kind" | "durationMs" | "output">;
+
+/** The status of a step, or of an item, of which nothing is stored. */
+export function statusOfUncalled({ undoing, record }: StepFacts): "NOT_NEEDED" | "NOT_REACHED" {
+  return undoing && !undoing.isOwed && record.status !== "RUNNING" ? "NOT_NEEDED" : "NOT_REACHED";
+}
 
 /** The status of a step that has begun, and has no outcome yet. */
 export function statusUnderWay(kind: StepDetail["kind"]): "WAITING" | "RUNNING" {

@@ -1,15 +1,18 @@
 import { pool } from "../../pipeline/eventually.ts";
+import { needsOf } from "../../pipeline/needs.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import { type RunRecord, runNotFound } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
 import type { ExecutionDetail, RunDetail, StepDetail } from "../detail.ts";
+import { runErrorOf } from "../outcome.ts";
 import { reconcile, storeOf } from "../records.ts";
 import { refuse } from "../refusal.ts";
 import { summaryOf } from "../runs.ts";
 import { heldTime } from "../schedule/held.ts";
 import type { StepFacts } from "./facts.ts";
+import { flowOf } from "./flow.ts";
 import { valuePreview } from "./previews.ts";
-import { findingsOf, planFor, readRun, type ShowOptions } from "./reading.ts";
+import { findingsOf, planFor, readRun, type ShowOptions, scopeOf } from "./reading.ts";
 
 export { planFor, type ShowOptions };
 
@@ -24,7 +27,9 @@ function executionsOf({ earlier, owner, executions }: RunRecord): ExecutionDetai
 }
 
 async function detailOf(target: Target, blobs: Blobs, facts: StepFacts): Promise<StepDetail> {
-  const { key, name, kind, outcomes } = facts;
+  const { key, name, kind, outcomes, units, undoing, site } = facts;
+  const cause = outcomes.find(({ undone }) => undone?.cause)?.undone?.cause;
+  const needs = site ? needsOf(site).map(([need]) => need) : [];
   const findings = findingsOf(facts);
   const value = outcomes[0]?.entry.value;
   return {
@@ -32,6 +37,10 @@ async function detailOf(target: Target, blobs: Blobs, facts: StepFacts): Promise
     name,
     kind,
     ...findings,
+    ...(units.includes("round") && { units }),
+    ...(undoing && { role: undoing.role }),
+    ...(cause && { undoneAfter: runErrorOf(cause) }),
+    ...(needs.length > 0 && { needs }),
     durationMs: findings.timeline.reduce((sum, { ms }) => sum + ms, 0),
     ...(value && { output: await valuePreview(target, blobs, value) }),
   };
@@ -56,11 +65,12 @@ export async function showRun(target: Target, runId: string, options: ShowOption
   if (run.expired) return { ...run, steps: [] };
 
   const store = storeOf(target, record);
-  const [{ steps: facts, outcomes, until }, input, output] = await Promise.all([
-    readRun(target, plan, record),
+  const [reading, input, output] = await Promise.all([
+    readRun(target, plan, record, scopeOf(options)),
     valuePreview(target, store.blobs, record.input),
     ending?.output && valuePreview(target, store.blobs, ending.output),
   ]);
+  const { steps: facts, outcomes, until } = reading;
   const steps = await pool(facts.length, PREVIEWS_AT_ONCE, (at) =>
     detailOf(target, store.blobs, facts[at] as StepFacts),
   );
@@ -68,6 +78,7 @@ export async function showRun(target: Target, runId: string, options: ShowOption
   return {
     ...run,
     ...(wakesAt > until && { sleepingUntil: new Date(wakesAt) }),
+    ...(await flowOf(reading)),
     input,
     ...(output && { output }),
     steps: steps as StepDetail[],

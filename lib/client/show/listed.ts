@@ -3,7 +3,14 @@ import { CUT_SHORT } from "../../store/entries.ts";
 import type { SkimmedCalls } from "../../store/skim.ts";
 import type { FailedItem, ItemCounts, Span, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
-import { type Findings, isPlainItem, type ListFacts, type StepFacts, statusUnderWay } from "./facts.ts";
+import {
+  type Findings,
+  isPlainItem,
+  type ListFacts,
+  type StepFacts,
+  statusOfUncalled,
+  statusUnderWay,
+} from "./facts.ts";
 import type { StepOutcome } from "./outcomes.ts";
 import { inputPreview } from "./previews.ts";
 
@@ -33,14 +40,17 @@ export function failedItems(facts: StepFacts): FailedItem[] {
   return failures.sort((a, b) => inListOrder(a.item, b.item));
 }
 
-function countItems(facts: StepFacts, { total, isLoop }: ListFacts, plain: number): ItemCounts {
+function countItems(facts: StepFacts, { total, isLoop, unreadRounds }: ListFacts, plain: number): ItemCounts {
   const live = facts.outcomes.filter(({ voidedBy }) => !voidedBy);
   const failures = failedItems(facts);
   const handled = failures.filter((failure) => failure.handled).length;
+  const undone = facts.outcomes.filter((outcome) => outcome.undone).length;
   return {
     // A list that has been set aside counts no items, though its steps tell of them.
     total: Math.max(total, plain + live.length),
     ...(isLoop && { areRounds: true }),
+    ...(unreadRounds > 0 && { unreadRounds }),
+    ...(undone > 0 && { undone }),
     succeeded: plain + live.filter(({ entry }) => entry.done).length,
     failed: failures.length - handled,
     handled,
@@ -50,19 +60,21 @@ function countItems(facts: StepFacts, { total, isLoop }: ListFacts, plain: numbe
       (sum, { entry }) => sum + entry.history.filter(({ error }) => error === CUT_SHORT).length,
       0,
     ),
-    voided: facts.outcomes.length - live.length,
+    voided: facts.outcomes.length - live.length - undone,
     failures,
   };
 }
 
-function statusOf({ record, kind, blamed, outcomes }: StepFacts, list: ListFacts, items: ItemCounts): StepStatus {
-  const isShort = items.succeeded + items.handled < items.total;
+function statusOf(facts: StepFacts, list: ListFacts, items: ItemCounts): StepStatus {
+  const { record, kind, blamed, outcomes } = facts;
+  const isShort = items.succeeded + items.handled + (items.undone ?? 0) < items.total;
   if (record.status === "RUNNING") {
     if (items.waiting > 0) return statusUnderWay(kind);
     if (isShort && list.isOpen && (list.leads || outcomes.length + items.succeeded > 0)) return "RUNNING";
   }
   if (items.failed > 0 || (blamed && isShort)) return "FAILED";
-  if (items.succeeded + items.handled + items.waiting === 0) return items.voided > 0 ? "VOIDED" : "NOT_REACHED";
+  if (items.succeeded + items.handled + items.waiting === 0)
+    return items.undone ? "UNDONE" : items.voided > 0 ? "VOIDED" : statusOfUncalled(facts);
   if (items.waiting > 0 || (isShort && list.isOpen)) return "UNFINISHED";
   return items.handled > 0 ? "HANDLED" : "SUCCEEDED";
 }

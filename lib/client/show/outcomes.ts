@@ -1,23 +1,26 @@
 // Reads what each step of a run has stored for each item.
+
 import { has } from "../../pipeline/kinds.ts";
 import { amendmentOf } from "../../store/amendments.ts";
-import type { CallEntry, ListEntry, LoopEntry, RoundEntry, SleepEntry } from "../../store/entries.ts";
+import type { CallEntry, Entry, ListEntry, LoopEntry, SleepEntry } from "../../store/entries.ts";
 import { epochFrom, executionOf } from "../../store/epochs.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import { isSkimmable, Skim, type SkimmedCalls } from "../../store/skim.ts";
 import type { StoredItem, StoredRun } from "../../store/stored-run.ts";
+import { type RoundRange, roundsToRead, sizeOf } from "./rounds.ts";
+import { type Attempts, type Fate, isSaga, Sagas } from "./sagas.ts";
 
 /** A step's entry for one item, and what the scopes around it make of it. */
 export interface StepOutcome {
   readonly entry: CallEntry;
   readonly item: readonly number[];
   /** What set the entry aside, if anything did. */
-  readonly voidedBy?: "from" | "resume" | "retry" | "poll";
+  readonly voidedBy?: "from" | "resume" | "retry" | "poll" | "saga";
   /** Whether a fallback around the step has given a result, or a list has gone on without the item. */
   readonly handled: boolean;
-  /** The sagas around it whose latest attempt is being undone, or has been. That sets aside all of their entries. */
-  readonly undone: readonly RoundEntry[];
+  /** Set if a saga has undone it. */
+  readonly undone?: Pick<Fate, "cause">;
 }
 
 /** A list or a loop that has begun, for one item of the lists around it. */
@@ -27,6 +30,8 @@ export interface ListInstance {
   readonly entry: ListEntry | LoopEntry;
   /** Its items, or the rounds that it has begun. */
   readonly length: number;
+  /** Those of them that were read, which is all but in a long loop. */
+  readonly read: readonly RoundRange[];
   /** The calls of the items that are in no step's outcomes, because each succeeded at once. Only a long list has any. */
   readonly plain: readonly SkimmedCalls[];
 }
@@ -41,6 +46,15 @@ export interface Outcomes {
   readonly openLists: ReadonlySet<string>;
   /** When the last of the run's sleeps ends; 0 if it has none. */
   readonly wakesAt: number;
+  readonly sagas: Sagas;
+}
+
+/** How much of a run to read. */
+export interface Scope {
+  /** Reads every item and round, with its result. Otherwise long lists are skimmed, and long loops read in part. */
+  readonly isWhole?: boolean;
+  /** Where to begin reading a long loop, given how many lists and loops are around it. @default near its end */
+  readonly firstRound?: (depth: number) => number | undefined;
 }
 
 /** Whether an entry's last call was made by the run's latest execution. */
@@ -48,28 +62,21 @@ export function isOfLastExecution({ epoch }: CallEntry | ListEntry, { executions
   return executionOf(epoch) === executions;
 }
 
-/** Whether a saga has ended its latest attempt by undoing it, or is doing so. Its `round` is then that of the next. */
-export function isUndone({ saga }: RoundEntry): boolean {
-  return saga?.status === "undoing" || saga?.status === "undone";
-}
-
 /** What the steps around an item have come to. */
 interface Scopes {
   /** The ids of those that have dealt with a failure. */
   readonly handlers: readonly string[];
-  readonly undone: readonly (readonly [id: string, saga: RoundEntry])[];
+  readonly attempts: Attempts;
 }
 
-function scopesAt(item: StoredItem, steps: readonly StoredStep[], outer: Scopes | undefined): Scopes {
-  const tolerated = Object.keys(item.entries).filter((id) => item.counting(id)?.kind === "tolerated");
-  const fallenBack = steps.filter((step) => has(step, "fallsBack") && item.finished(step.id)).map(({ id }) => id);
-  const undone = steps.flatMap(({ id, role }) => {
-    const entry = role === undefined ? undefined : item.counting<RoundEntry>(id);
-    return entry && isUndone(entry) ? [[id, entry] as const] : [];
-  });
+function scopesAt(sagas: Sagas, item: StoredItem, steps: readonly StoredStep[], outer: Scopes | undefined): Scopes {
+  const standing = (id: string): Entry | undefined => (sagas.undoers.has(id) ? item.entries[id] : item.counting(id));
+  const tolerated = Object.keys(item.entries).filter((id) => standing(id)?.kind === "tolerated");
+  const fallenBack = steps.filter((step) => has(step, "fallsBack") && standing(step.id)?.done).map(({ id }) => id);
+  const own = steps.filter((step) => isSaga(step) && item.entries[step.id]).map(({ id }) => [id, item.entries[id]]);
   return {
     handlers: [...(outer?.handlers ?? []), ...tolerated, ...fallenBack],
-    undone: [...(outer?.undone ?? []), ...undone],
+    attempts: { ...outer?.attempts, ...Object.fromEntries(own) },
   };
 }
 
@@ -97,48 +104,71 @@ function voidedBy(record: RunRecord, item: StoredItem, step: StoredStep, handled
   return scopes.some((scope) => has(scope, "repeats") && !has(scope, "catches")) ? "poll" : "retry";
 }
 
-/** Reads a run. Unless `withValues`, the results of the items of lists are left out, and long lists are skimmed. */
-export async function readOutcomes(run: StoredRun, record: RunRecord, withValues = false): Promise<Outcomes> {
+/** How many rounds a loop has begun. The one after the last finished never began if the run ended there. */
+async function roundsBegun(holder: StoredItem, loop: string, { status }: RunRecord): Promise<number> {
+  const count = await holder.roundCount(loop);
+  if (status === "RUNNING" || holder.entries[loop]?.done) return count;
+  const [, last] = (await holder.rounds(loop, count - 1, count).next()).value as [number, StoredItem];
+  return Object.keys(last.entries).length > 0 ? count : count - 1;
+}
+
+/** Reads a run. */
+export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Scope = {}): Promise<Outcomes> {
+  const { isWhole, firstRound } = scope;
+  const sagas = new Sagas(run);
   const outcomes = {
     steps: new Map<string, StepOutcome[]>(),
     totals: new Map<string, number>(),
     instances: new Map<string, ListInstance[]>(),
     openLists: new Set<string>(),
     wakesAt: 0,
+    sagas,
   };
+  const fates: (readonly [StepOutcome, Fate])[] = [];
+  const attemptsAt = new WeakMap<StoredItem, Attempts>();
   async function* itemsOf(
     holder: StoredItem,
     list: string,
     outer: readonly number[],
   ): ReturnType<StoredItem["current"]> {
     const entry = holder.entries[list] as ListEntry | LoopEntry;
-    const length = entry.kind === "loop" ? await holder.roundCount(list) : entry.length;
-    const skim = !withValues && isSkimmable(holder, list) ? new Skim(holder, list) : undefined;
+    const isLoop = entry.kind === "loop";
+    const length = isLoop ? await roundsBegun(holder, list, record) : entry.length;
+    const read: RoundRange[] =
+      isLoop && !isWhole ? roundsToRead(holder, list, length, firstRound?.(outer.length)) : [[0, length]];
+    const skim = !isWhole && isSkimmable(holder, list) ? new Skim(holder, list) : undefined;
     const instances = outcomes.instances.get(list) ?? [];
-    instances.push({ outer, entry, length, plain: skim?.plain ?? [] });
+    instances.push({ outer, entry, length, read, plain: skim?.plain ?? [] });
     outcomes.instances.set(list, instances);
-    if (holder.counting(list)) {
-      outcomes.totals.set(list, (outcomes.totals.get(list) ?? 0) + length);
-      const hasBegun = entry.kind === "loop" || (isOfLastExecution(entry, record) && entry.manifest);
-      if (hasBegun && !entry.value) outcomes.openLists.add(list);
-    }
-    yield* skim?.items() ?? (entry.kind === "loop" ? holder.rounds(list, 0, length) : holder.current(list));
+    const counts = holder.counting(list) !== undefined;
+    if (counts || sagas.concerns(run.steps.get(list) as StoredStep, entry, attemptsAt.get(holder) ?? {}))
+      outcomes.totals.set(list, (outcomes.totals.get(list) ?? 0) + sizeOf(read));
+    const hasBegun = isLoop || (isOfLastExecution(entry, record) && entry.manifest);
+    if (counts && hasBegun && !entry.value) outcomes.openLists.add(list);
+    if (isLoop) for (const range of read) yield* holder.rounds(list, ...range);
+    else yield* skim?.items() ?? holder.current(list);
   }
   await (await run.root()).visit<Scopes>((item, steps, indices, outer) => {
-    const scopes = scopesAt(item, steps, outer);
+    const scopes = scopesAt(sagas, item, steps, outer);
+    attemptsAt.set(item, scopes.attempts);
     for (const step of steps) {
       const entry = item.entries[step.id];
       if (entry?.kind === "call" && has(step, "named")) {
-        const handled = step.within?.some((id) => scopes.handlers.includes(id)) ?? false;
-        const undone = scopes.undone.flatMap(([id, saga]) => (step.within?.includes(id) ? saga : []));
-        const kept = withValues || indices.length === 0 ? entry : { ...entry, value: undefined };
+        const handled = sagas.scopesOver(step).some((id) => scopes.handlers.includes(id));
+        const kept = isWhole || indices.length === 0 ? entry : { ...entry, value: undefined };
+        const outcome = { entry: kept, item: indices, handled, voidedBy: voidedBy(record, item, step, handled) };
         const found = outcomes.steps.get(step.id) ?? [];
-        found.push({ entry: kept, item: indices, handled, undone, voidedBy: voidedBy(record, item, step, handled) });
+        found.push(outcome);
         outcomes.steps.set(step.id, found);
+        const fate = sagas.fateOf(item, step, entry, scopes.attempts);
+        if (fate) fates.push([outcome, fate]);
       } else if (entry?.kind === "sleep")
         outcomes.wakesAt = Math.max(outcomes.wakesAt, item.counting<SleepEntry>(step.id)?.until ?? 0);
     }
     return scopes;
   }, itemsOf);
+  await sagas.settle();
+  for (const [outcome, { stands, isUndone, cause }] of fates)
+    Object.assign(outcome, { voidedBy: stands ? undefined : "saga", undone: isUndone ? { cause } : undefined });
   return outcomes;
 }

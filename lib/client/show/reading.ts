@@ -9,7 +9,7 @@ import { failureOf, requireRun, storedRunOf } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import type { Findings, StepFacts } from "./facts.ts";
 import { findListed } from "./listed.ts";
-import { type Outcomes, readOutcomes } from "./outcomes.ts";
+import { type Outcomes, readOutcomes, type Scope } from "./outcomes.ts";
 import { findSingle } from "./single.ts";
 import { stepsOf } from "./steps.ts";
 
@@ -17,6 +17,8 @@ import { stepsOf } from "./steps.ts";
 export interface ShowOptions {
   /** The job's config, which decides the branches of an `ifConfig`. @default {} */
   readonly config?: unknown;
+  /** Of a long loop, the first round to read. @default its latest rounds are read */
+  readonly round?: number;
 }
 
 /** What has been read of a run. */
@@ -40,14 +42,22 @@ export function planFor(job: Job, { config = {} }: ShowOptions): Plan {
   }
 }
 
+/** Which rounds to read: those on the way to an item, or else those from `round` on. */
+export function scopeOf({ round }: ShowOptions, item: readonly number[] = []): Scope | undefined {
+  if (round !== undefined && !(Number.isInteger(round) && round >= 0))
+    throw new Refusal("InvalidInput", `A round is a whole number from 0, but it is ${round}.`);
+  return round === undefined && item.length === 0 ? undefined : { firstRound: (depth) => item[depth] ?? round };
+}
+
 /** Reads a run that has not expired. */
-export async function readRun(target: Target, plan: Plan, current: RunRecord): Promise<Reading> {
+export async function readRun(target: Target, plan: Plan, current: RunRecord, scope?: Scope): Promise<Reading> {
   async function read(): Promise<readonly [RunRecord, StoredRun, Outcomes, Failure | undefined]> {
     const run = await storedRunOf(target, current);
-    return Promise.all([current, run, readOutcomes(run, current), failureOf(target, current)]);
+    return Promise.all([current, run, readOutcomes(run, current, scope), failureOf(target, current)]);
   }
+  const isUsual = !scope || !current.layout.some(({ kind }) => kind === "loop");
   // The record that was read with the run, since their steps are compared by identity.
-  const [record, run, outcomes, failure] = await (target.remember?.(current, read) ?? read());
+  const [record, run, outcomes, failure] = await ((isUsual && target.remember?.(current, read)) || read());
   const sources = { plan, record, run, outcomes, until: record.ending?.endedAt ?? target.now() };
   return { ...sources, steps: stepsOf({ ...sources, failure }) };
 }
@@ -63,8 +73,14 @@ export async function readStep(
   runId: string,
   step: string,
   options: ShowOptions,
+  item?: readonly number[],
 ): Promise<readonly [Reading, StepFacts]> {
-  const reading = await readRun(target, planFor(target.job, options), await requireRun(target, runId));
+  const reading = await readRun(
+    target,
+    planFor(target.job, options),
+    await requireRun(target, runId),
+    scopeOf(options, item),
+  );
   const uses = reading.steps.filter(({ name }) => name === step);
   const found =
     reading.steps.find(({ key }) => key === step) ?? (uses.length === 1 ? uses[0] : uses.find(({ blamed }) => blamed));

@@ -2,19 +2,27 @@
 import { type Call, CUT_SHORT } from "../../store/entries.ts";
 import type { Span, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
-import { type Findings, type StepFacts, statusUnderWay } from "./facts.ts";
+import { type Findings, type StepFacts, statusOfUncalled, statusUnderWay } from "./facts.ts";
 import { isOfLastExecution } from "./outcomes.ts";
 import { inputPreview } from "./previews.ts";
 
-function statusOf({ record, kind, outcomes: [outcome], blamed }: StepFacts): StepStatus {
+function statusOf(facts: StepFacts): StepStatus {
+  const {
+    record,
+    kind,
+    outcomes: [outcome],
+    blamed,
+  } = facts;
   const entry = outcome?.voidedBy ? undefined : outcome?.entry;
   if (entry?.done) return "SUCCEEDED";
   if (blamed) return "FAILED";
   if (entry?.failure) return outcome?.handled ? "HANDLED" : "FAILED";
-  if (!outcome) return "NOT_REACHED";
+  if (!outcome) return statusOfUncalled(facts);
+  if (outcome.undone) return "UNDONE";
   const isUnderWay = record.status === "RUNNING" && isOfLastExecution(outcome.entry, record);
   if (entry) return isUnderWay ? statusUnderWay(kind) : "UNFINISHED";
-  const willRepeat = outcome.voidedBy === "poll" || (outcome.voidedBy === "retry" && outcome.entry.failure);
+  const willRepeat =
+    outcome.voidedBy === "poll" || ((outcome.voidedBy === "retry" || facts.undoing) && outcome.entry.failure);
   return isUnderWay && willRepeat ? "RUNNING" : "VOIDED";
 }
 

@@ -1,6 +1,7 @@
 // Lines up the steps of the code with those of the run, and finds the one that failed it.
+
 import { has, isNamed, stepKindOf } from "../../pipeline/kinds.ts";
-import { ancestors, isUndoStep, type Site } from "../../pipeline/site.ts";
+import { listsAround, type Site } from "../../pipeline/site.ts";
 import { layoutOf } from "../../resume/describe.ts";
 import { matchSteps } from "../../resume/match.ts";
 import type { Failure } from "../../store/failure.ts";
@@ -8,8 +9,10 @@ import { type Layout, type StoredStep, storedName } from "../../store/layout.ts"
 import type { RunRecord } from "../../store/runs.ts";
 import type { StoredRun } from "../../store/stored-run.ts";
 import type { Plan } from "../../synth/plan.ts";
+import { unitsOf } from "../units.ts";
 import { isPlainItem, type StepFacts } from "./facts.ts";
 import { isOfLastExecution, type Outcomes, type StepOutcome } from "./outcomes.ts";
+import { sizeOf } from "./rounds.ts";
 
 /** What has been read about a run. */
 export interface Sources {
@@ -31,24 +34,17 @@ function storedSteps({ plan, record, run }: Sources): (site: Site) => StoredStep
   return ({ key }) => run.steps.get(ids.get(key) ?? "");
 }
 
-/** Undoing sets all of a saga's work aside. The failure that called for it, and the undoing itself, are still what happened. */
-function despiteUndoing(site: Site | undefined, outcomes: readonly StepOutcome[]): readonly StepOutcome[] {
-  const undoes = site !== undefined && [site, ...ancestors(site)].some(isUndoStep);
-  return outcomes.map((outcome) => {
-    const { entry, undone } = outcome;
-    const stands = undone.some(({ saga }) => undoes || (entry.failure && entry.failure.stage === saga?.failure?.stage));
-    return stands ? { ...outcome, voidedBy: undefined } : outcome;
-  });
-}
-
 function allSteps(sources: Sources): StepFacts[] {
   const { plan, record, run, outcomes, failure, until } = sources;
+  const { sagas } = outcomes;
   const factsOf = (
     step: Pick<StepFacts, "key" | "name" | "kind" | "site">,
     stored: StoredStep | undefined,
   ): StepFacts => {
     const lists = stored ? run.listsAround(stored) : [];
     const [outermost] = lists;
+    const undone = run.steps.get(sagas.undoers.get(stored?.id ?? "") ?? "");
+    const around = lists.flatMap((id) => outcomes.instances.get(id) ?? []);
     const list = outermost !== undefined && {
       total: outcomes.totals.get(lists.at(-1) as string) ?? 0,
       instances: (outcomes.instances.get(lists.at(-1) as string) ?? []).map((instance) => ({
@@ -56,7 +52,8 @@ function allSteps(sources: Sources): StepFacts[] {
         plain: instance.plain.filter((calls) => calls.step === stored?.id),
       })),
       isLoop: run.steps.get(lists.at(-1) as string)?.kind === "loop",
-      isOpen: outcomes.openLists.has(outermost),
+      unreadRounds: around.reduce((sum, { length, read }) => sum + length - sizeOf(read), 0),
+      isOpen: !undone && outcomes.openLists.has(outermost),
       leads: record.layout.find((other) => has(other, "named") && other.within?.includes(outermost)) === stored,
     };
     return {
@@ -65,7 +62,9 @@ function allSteps(sources: Sources): StepFacts[] {
       lists,
       record,
       until,
-      outcomes: despiteUndoing(step.site, outcomes.steps.get(stored?.id ?? "") ?? []),
+      outcomes: outcomes.steps.get(stored?.id ?? "") ?? [],
+      units: unitsOf(stored || !step.site ? lists.flatMap((id) => run.steps.get(id) ?? []) : listsAround(step.site)),
+      undoing: undone && { role: undone.kind === "undo" ? "undo" : "release", isOwed: sagas.owed.has(undone.id) },
       list: list || undefined,
     };
   };

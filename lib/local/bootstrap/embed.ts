@@ -78,7 +78,9 @@ function probing({ job, runtime }: JobExports, current: Current): Embedding.Call
     const call = { kind: "call", ...details, site: site.id, item } as const;
     if (mode === "spy") send(call, encodedIfPossible(input));
     const { result, failure, die } =
-      mode === "stub" ? await ask<ProbeAnswer>(call, encodedIfPossible(input)) : ({} as ProbeAnswer);
+      mode === "stub"
+        ? await ask<ProbeAnswer>({ ...call, needs: needs && encodedIfPossible(needs) }, encodedIfPossible(input))
+        : ({} as ProbeAnswer);
     if (die === "before") process.exit(1);
     if (failure) throw runtime.fromFailure(failure);
     const output =

@@ -34,6 +34,8 @@ export interface ProbeCall {
   readonly token?: string;
   /** Absent if the stage's schema made something that cannot be encoded. */
   readonly input?: Json;
+  /** The JSON of the stage's needs, if the call waits for its answer. */
+  readonly needs?: string;
 }
 
 /** What to do about a call. With no result and no failure, the real function runs. */

@@ -21,7 +21,7 @@ const BY_NUMBER = new Intl.Collator("en", { numeric: true });
 export async function checkpointsOf(target: Target, runId: string): Promise<Checkpoint[]> {
   const record = await requireRun(target, runId);
   const run = await storedRunOf(target, record);
-  const { steps } = await readOutcomes(run, record, true);
+  const { steps } = await readOutcomes(run, record, { isWhole: true });
   const checkpoints: Checkpoint[] = [];
   for (const step of record.layout) {
     const stage = storedName(step);

@@ -28,9 +28,9 @@ export interface StepCall {
   readonly token?: string;
 }
 
-/** A function that replaces a step. It runs in the test's process; for a task it gets no context. */
-// biome-ignore lint/suspicious/noExplicitAny: each replacement declares its own input and config.
-export type Replacement = (input: any, context: CallbackContext<any>) => unknown;
+/** A function that replaces a step. It runs in the test's process, with the stage's needs; for a task it gets no context. */
+// biome-ignore lint/suspicious/noExplicitAny: each replacement declares its own input, config and needs.
+export type Replacement = (input: any, context: CallbackContext<any>, needs: any) => unknown;
 
 type Pending = FaultOptions & { readonly fault: Fault; left: number };
 

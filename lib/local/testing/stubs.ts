@@ -3,7 +3,7 @@ import { Contexts, firstFrame } from "../../pipeline/frame.ts";
 import { blame } from "../../pipeline/semantics.ts";
 import { type NamedSite, useOf } from "../../pipeline/site.ts";
 import type { CallbackContext } from "../../pipeline/stage.ts";
-import { type Codecs, claimForCodec, decode, encode } from "../../store/encoding.ts";
+import { type Codecs, claimForCodec, decode, decodeText, encode } from "../../store/encoding.ts";
 import { toFailure } from "../../store/failure.ts";
 import type { Plan } from "../../synth/index.ts";
 import type { ProbeAnswer, ProbeCall } from "../bootstrap/messages.ts";
@@ -35,7 +35,8 @@ async function replaced(
     idempotencyKey,
     token,
   };
-  const output = await script.replacement(input, context as CallbackContext);
+  const needs = call.needs && decodeText(call.needs, codecs);
+  const output = await script.replacement(input, context as CallbackContext, needs);
   if (site.codec) claimForCodec(output, site.name);
   return { result: encode(site.kind === "callback" ? null : output, codecs) };
 }

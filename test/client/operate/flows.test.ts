@@ -45,7 +45,7 @@ test("an undone saga shows its failure and its undoing, and each step can be cal
   await saga.resume("r");
   const { steps } = await saga.show("r");
   expect(steps.map(({ name, status, attempts }) => [name, status, attempts])).toEqual([
-    ["charge", "VOIDED", 2],
+    ["charge", "UNDONE", 2],
     ["refund", "SUCCEEDED", 2],
     ["ship", "FAILED", 2],
   ]);

@@ -3,7 +3,7 @@ import { faults, testJob } from "stepline/testing";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { sweep } from "../../../lib/client/sharing/sweep.ts";
 import { asleep, gates, historyOf } from "./harness.ts";
-import { lines, sync, two } from "./queue-jobs.ts";
+import { lines, rounds, sagas, sync, two } from "./queue-jobs.ts";
 
 const client = await testJob(sync);
 afterAll(() => client.close());
@@ -68,6 +68,8 @@ test("a redriven run waits for a place too", async () => {
 test.for([
   ["a stage", sync, "enter"],
   ["a list", lines, "line"],
+  ["a loop's round", rounds, "enter"],
+  ["a saga in a list", sagas, "line"],
 ])("a stopped run keeps its place while the call of %s goes on", async ([, job, step]) => {
   const own = job === sync ? client : await client.addJob(job);
   const { entered, open, order } = gates(own, step);
@@ -75,7 +77,7 @@ test.for([
   await own.start(input, { runId: "e1" });
   await entered("e1");
   const next = await asleep(own, await own.start(input, { runId: "e2" }));
-  await own.stop("e1");
+  await own.stop("e1", { now: true });
   own.clock.advance(30_000);
   await sweep(own.target, (error) => expect.unreachable(error.message));
   expect(await own.show("e2")).toMatchObject({ status: "QUEUED" });

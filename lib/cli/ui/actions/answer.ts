@@ -58,9 +58,10 @@ export const reply: Action = {
     ];
     const { runId } = run;
     const step = run.endedAt ? undefined : run.steps.find((each) => each.name === name && takesReply(each));
-    if (step?.items && !item) throw new UsageError(`"${name}" is in a list. Give the item to answer.`);
+    if (step?.items && !item && (step.units?.includes("item") ?? true))
+      throw new UsageError(`"${name}" is in a list. Give the item to answer.`);
     const asked = step && (await job.client.get(runId, { step: step.key, item, config: await configOf(job, runId) }));
-    const label = stepLabel(name, item);
+    const label = stepLabel(name, asked?.item ?? item);
     if (asked?.status !== "WAITING") {
       return {
         shown: notice("idle", `Nothing: ${label} is not waiting for a reply. The run is ${STATUSES[run.status].word}.`),
@@ -72,7 +73,10 @@ export const reply: Action = {
     ];
     return {
       shown,
-      confirm: ["Send the reply", { run: runId, step: name, item: item?.join("."), value: JSON.stringify(value) }],
+      confirm: [
+        "Send the reply",
+        { run: runId, step: name, item: asked.item?.join("."), value: JSON.stringify(value) },
+      ],
     };
   },
 

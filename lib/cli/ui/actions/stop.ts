@@ -1,5 +1,6 @@
 import { html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
+import { describeWindDown } from "../../../client/story.ts";
 import { urlOf } from "../page-job.ts";
 import { runIdOf } from "../params.ts";
 import { button, notice } from "../views/parts.ts";
@@ -11,15 +12,19 @@ export const stop: Action = {
   title: "Stop",
 
   async review(job, params) {
-    const [{ runId, status, endedAt, steps }] = await shownRun(job, params);
+    const [run] = await shownRun(job, params);
+    const { runId, status, endedAt, steps, cleanup } = run;
     if (endedAt) return { shown: notice("idle", `Nothing: the run has ended (${STATUSES[status].word}).`) };
     const open = steps.filter((step) => step.status === "RUNNING" || step.status === "WAITING").map(({ name }) => name);
     const canUndo = (await job.client.target.runs.get(runId))?.watched;
     const now = params.has("now");
     const undoing = now
-      ? notice("warn", "Its sagas are not undone, and its resources are not released.")
+      ? notice(
+          "warn",
+          `Its sagas are not undone, and its resources are not released${cleanup ? `: ${cleanup.owed.join(", ")} will not run` : ""}.`,
+        )
       : notice("warn", [
-          html`<span>It first undoes any saga that it is in, and releases its resources.</span>`,
+          html`<span>It first undoes any saga that it is in, and releases its resources. ${describeWindDown(run) ?? "So far it has nothing to undo."}</span>`,
           button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
         ]);
     const shown = [

@@ -1,9 +1,11 @@
 // What a step has done with each item of its list.
+
 import type { ItemRow, ItemStatus, ItemsPage, StepDetail } from "../../../client/index.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { headingOf } from "../../../client/report/steps.ts";
 import { badge, count, STATUSES, section } from "../../../client/report/words.ts";
 import { type PageJob, type Query, urlOf } from "../page-job.ts";
-import { textOf } from "../params.ts";
+import { roundOf, textOf } from "../params.ts";
 import { button, choices, empty, errorLine, hidden, pager, table } from "./parts.ts";
 import type { Link } from "./view.ts";
 
@@ -14,6 +16,7 @@ const COUNTED = {
   HANDLED: "handled",
   WAITING: "waiting",
   SUCCEEDED: "succeeded",
+  UNDONE: "undone",
   VOIDED: "voided",
 } as const;
 
@@ -49,7 +52,9 @@ export async function itemsOf(
   params: URLSearchParams,
   config: unknown,
 ): Promise<Content> {
-  const place = { run: runId, step: step.key };
+  const round = roundOf(params);
+  const place = { run: runId, step: step.key, round };
+  const [unit, units] = step.items?.areRounds ? ["round", "Rounds"] : ["item", "Items"];
   const to: To = (query) => urlOf(job, "step", { ...place, ...query });
   const filter = {
     status: textOf(params, "status") as ItemStatus,
@@ -61,6 +66,7 @@ export async function itemsOf(
     ...filter,
     offset,
     limit: PAGE,
+    round,
     config,
   });
 
@@ -72,21 +78,26 @@ export async function itemsOf(
   const filters = html`<div class="filters">${choices("chips", "Status", [["all", to({ search })], ...statuses], to(filter))}
 <form action="${urlOf(job, "step")}" role="search">${hidden({ ...place, status, kind: filter.kind })}
 <input type="search" name="search" value="${search}" placeholder="Search items and errors" aria-label="Search items and errors"><button>Search</button></form></div>`;
+  const otherRounds =
+    step.items?.unreadRounds &&
+    html`<div class="filters"><form action="${urlOf(job, "step")}">${hidden({ ...place, round: undefined })}
+<input type="number" min="0" name="round" value="${round}" placeholder="From round" aria-label="From round"><button>Show other rounds</button></form></div>`;
   const isFiltered = Object.values(filter).some(Boolean);
   const list =
     items.length > 0
       ? table(
           "listed",
-          html`<th>Item<th>Status<th class="number">Calls<th>Content<th>Error`,
+          html`<th>${headingOf(step)}<th>Status<th class="number">Calls<th>Content<th>Error`,
           items.map((item) => row(item, to)),
         )
       : empty(
-          isFiltered ? "No item matches" : "No items",
+          isFiltered ? `No ${unit} matches` : `No ${unit}s`,
           isFiltered ? button(["Show all items", to({})]) : "The list is empty, or has not begun.",
         );
   return [
     kinds(failures, filter.kind, to),
-    section(html`Items <small>${isFiltered && matching !== undefined && `${count(matching)} matching`}</small>`, [
+    section(html`${units} <small>${isFiltered && matching !== undefined && `${count(matching)} matching`}</small>`, [
+      otherRounds,
       filters,
       list,
     ]),

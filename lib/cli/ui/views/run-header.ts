@@ -3,7 +3,7 @@ import { type Content, html } from "../../../client/report/html.ts";
 import { badge } from "../../../client/report/words.ts";
 import { configOfSteps } from "../configs.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
-import { runIdOf } from "../params.ts";
+import { roundOf, runIdOf } from "../params.ts";
 import { button, choices, heading } from "./parts.ts";
 import { isResumable } from "./runs.ts";
 import type { Link } from "./view.ts";
@@ -12,7 +12,7 @@ import type { Link } from "./view.ts";
 export async function shownRun(job: PageJob, params: URLSearchParams): Promise<[RunDetail, config: unknown]> {
   const runId = runIdOf(params);
   const config = await configOfSteps(job, runId);
-  const run = await job.client.show(runId, { config });
+  const run = await job.client.show(runId, { config, round: roundOf(params) });
   // With no code to compare them with, all steps read as removed from it.
   return [job.project ? run : { ...run, steps: run.steps.map((step) => ({ ...step, kind: "stage" })) }, config];
 }

@@ -2,7 +2,7 @@
 import type { RunDetail, StepDetail } from "../../../client/index.ts";
 import { diagram, type StepLink } from "../../../client/report/diagram.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
-import { EXPIRED, resumes, runFacts, runFailure } from "../../../client/report/run.ts";
+import { EXPIRED, resumes, runFacts, runFailure, runNotes } from "../../../client/report/run.ts";
 import { effortOf, stepNotes } from "../../../client/report/steps.ts";
 import { timeline } from "../../../client/report/timeline.ts";
 import { badge, NO_VALUE, section, valueBlock } from "../../../client/report/words.ts";
@@ -51,7 +51,7 @@ function stepRow(step: StepDetail, linkTo: StepLink): Html {
   const { name, status, error, output, items } = step;
   const [notes, shown] = [stepNotes(step), output?.text !== NO_VALUE && output?.text];
   const result =
-    error && !items
+    error && !items && status !== "UNDONE"
       ? errorLine({ ...error, stage: "" })
       : html`<span class="line">${notes}${notes && shown && " · "}<code>${shown}</code></span>`;
   return html`<tr><th scope="row"><a href="${linkTo(step)}" data-row>${name}</a><td>${badge(status)}<td class="number muted">${effortOf(step)}<td class="wide">${result}`;
@@ -90,6 +90,7 @@ export const runView: JobView = async (job, params) => {
       runHeader(job, run, "run"),
       runFacts(run),
       failure(job, run),
+      runNotes(run).map((text) => notice(run.cleanup?.hasBegun ? "warn" : "idle", text)),
       waits(job, run),
       run.expired ? EXPIRED : run.executionCount > 0 && (await work(job, run, config)),
     ],

@@ -1,10 +1,12 @@
 // One step of a run, or one item of it, with its whole input and output.
+
 import type { RunDetail, StepDetail, Values } from "../../../client/index.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { callsTable, effortOf, stepNotes } from "../../../client/report/steps.ts";
 import { badge, count, errorBlock, section } from "../../../client/report/words.ts";
+import { describeIndices } from "../../../client/units.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
-import { commandLine } from "../../output/command-line.ts";
+import { commandLine, indexFlags } from "../../output/command-line.ts";
 import { stepLabel, useLabel } from "../../output/format.ts";
 import { configOf } from "../configs.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
@@ -43,9 +45,9 @@ export function bothValues(job: PageJob, values: Values): Content {
   ];
 }
 
-function reproduction({ project }: PageJob, { kind, key }: StepDetail, { runId, item, input }: Values): Content {
+function reproduction({ project }: PageJob, { kind, key, units }: StepDetail, { runId, item, input }: Values): Content {
   if (!project || kind !== "stage" || !input) return undefined;
-  const line = commandLine(project, "invoke", [runId, useLabel(key)], item ? ["--item", item.join(".")] : []);
+  const line = commandLine(project, "invoke", [runId, useLabel(key)], indexFlags(item, units));
   return copyable(html`Call it here, on this input <small>with today's code; its side effects are real</small>`, line);
 }
 
@@ -74,7 +76,8 @@ export const stepView: JobView = async (job, params) => {
   }
   const step = run.steps.find((each) => each.key === key);
   if (!step) throw new UsageError(`Run "${runId}" has no step "${key}". Its overview lists those that it has.`);
-  const title = stepLabel(useLabel(key), item);
+  const title =
+    item && step.units ? `${useLabel(key)}, ${describeIndices(item, step.units)}` : stepLabel(useLabel(key), item);
   const top = (status: Values["status"], about: readonly string[]): Content =>
     heading(
       html`${title} ${badge(status)} <small>${about.filter(Boolean).join(" · ")}</small>`,

@@ -1,0 +1,30 @@
+import { unitsIn } from "../../client/units.ts";
+import { UsageError } from "../../pipeline/errors.ts";
+import { type Job, namedSteps } from "../../pipeline/job.ts";
+
+/** `--item` and `--round`. */
+export interface IndexOptions {
+  readonly item?: readonly number[];
+  readonly round?: readonly number[];
+}
+
+/** The indices that the two options name together, outermost first. With no step, they are those of the first in a loop. */
+export function indicesOf(
+  job: Job,
+  step: string | undefined,
+  { item, round }: IndexOptions,
+): readonly number[] | undefined {
+  if (!round) return item;
+  const depth = round.length + (item?.length ?? 0);
+  const steps = step === undefined ? [...namedSteps(job.pipeline.node).keys()] : [step];
+  const units = steps.map((name) => unitsIn(job, name, depth)).find((found) => found.includes("round"));
+  if (!units) {
+    const why = step === undefined ? `job "${job.name}" has no loop` : `"${step}" is no step in a loop`;
+    throw new UsageError(`--round names a round, but ${why}.`);
+  }
+  const left = { round: [...round], item: [...(item ?? [])] };
+  const indices = units.slice(0, depth).map((unit) => left[unit].shift());
+  if (indices.length === depth && !indices.includes(undefined)) return indices as number[];
+  const scopes = units.map((unit) => (unit === "round" ? "a loop" : "a list")).join(", then ");
+  throw new UsageError(`That step is in ${scopes}. Give --round an index for each loop, and --item one for each list.`);
+}

@@ -1,0 +1,31 @@
+import type { JobClient, RunDetail } from "../../client/index.ts";
+import type { StopOptions } from "../../client/stop.ts";
+import { describeWindDown } from "../../client/story.ts";
+import { runConfig } from "../operate/run-config.ts";
+import { note, oneLine } from "../output/terminal.ts";
+import type { Project } from "./project.ts";
+import { withRun } from "./stored-runs.ts";
+
+/** A run that may have to undo. One that cannot be shown must still be stopped. */
+async function undoableRun(project: Project, client: JobClient, runId: string): Promise<RunDetail | undefined> {
+  const record = await client.target.runs.get(runId);
+  if (!record?.watched || record.status !== "RUNNING") return undefined;
+  return runConfig(project, client, runId)
+    .then((config) => client.show(runId, { config }))
+    .catch(() => undefined);
+}
+
+/** Stops a run, and says what that waits for. */
+export function stopRun(project: Project, runId: string, { now }: StopOptions): Promise<void> {
+  return withRun(project, runId, async (client) => {
+    const run = await undoableRun(project, client, runId);
+    if (run?.cleanup && !now) {
+      note(oneLine(`Stopping run ${runId}. ${describeWindDown(run)}`));
+      note("Ctrl-C ends only this wait. --now stops at once, and undoes nothing.");
+    }
+    await client.stop(runId, { now });
+    const left =
+      run?.cleanup && now ? ` Nothing more is undone or released: ${run.cleanup.owed.join(", ")} will not run.` : "";
+    note(oneLine(`Stopped run ${runId}.${left}`));
+  });
+}

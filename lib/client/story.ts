@@ -1,0 +1,43 @@
+// What the terminal and the pages both say of a run's loops and sagas. The words hold the user's text as it is.
+import { errorLine } from "../pipeline/error-summary.ts";
+import type { LoopDetail, RunDetail, StepDetail } from "./detail.ts";
+
+const number = (count: number): string => count.toLocaleString("en-US");
+
+/** What a run is undoing, what a resume will undo first, or what `stop --now` has left. */
+export function describeUndoing({ endedAt, cleanup }: RunDetail): string | undefined {
+  if (!cleanup || !(cleanup.hasBegun || endedAt)) return undefined;
+  const { owed, hasBegun, cause } = cleanup;
+  const steps = owed.join(", ");
+  if (!hasBegun)
+    return `Nothing has been undone or released: ${steps} did not run. A resume goes on from where the run was.`;
+  const after = cause ? ` after "${cause.stage}" failed with ${errorLine(cause)}` : "";
+  return endedAt
+    ? `The cleaning up is not finished. A resume first runs ${steps}, and only then goes on. What has been undone is done again.`
+    : `The run is cleaning up${after}. Still to finish: ${steps}.`;
+}
+
+/** What a stop would do before the run ends, if anything. */
+export function describeWindDown({ cleanup }: RunDetail): string | undefined {
+  return (
+    cleanup &&
+    `Once the calls that are under way have ended, it runs ${cleanup.owed.join(", ")}. A saga that those calls complete is not undone.`
+  );
+}
+
+/** Why a step was undone. */
+export function describeUndone({ undoneAfter }: StepDetail): string | undefined {
+  return undoneAfter && `after ${undoneAfter.stage} failed: ${errorLine(undoneAfter)}`;
+}
+
+/** Which of a long loop's rounds the counts of its steps cover. */
+export function describeLoop({ name, rounds, read, absorbed }: LoopDetail): string {
+  const ranges = read.map(([from, to]) => (to - from > 1 ? `${number(from)} to ${number(to - 1)}` : number(from)));
+  const failures = absorbed > 0 ? ` At least ${number(absorbed)} failures were handled or tolerated in it.` : "";
+  return `The ${name} has had ${number(rounds)} rounds. Its steps are counted for rounds ${ranges.join(", ")}.${failures}`;
+}
+
+/** Where `previous` came from. */
+export function describePrevious({ previous }: RunDetail): string | undefined {
+  return previous && (previous.runId === undefined ? "none: no earlier run had succeeded" : `run ${previous.runId}`);
+}

@@ -1,0 +1,33 @@
+// A step in lists and loops has an index for each. People know those of a loop as rounds, and the others as items.
+import type { Job } from "../pipeline/job.ts";
+import { walk } from "../pipeline/node.ts";
+import { listsAround, outline, type Site } from "../pipeline/site.ts";
+import type { Unit } from "./detail.ts";
+
+/** What each index of a step counts, given the lists and loops around it. */
+export function unitsOf(scopes: readonly Pick<Site, "kind">[]): Unit[] {
+  return scopes.map(({ kind }) => (kind === "loop" ? "round" : "item"));
+}
+
+/** The units of a step that is known by its key or label. Of several uses, the first with `depth` indices is taken. */
+export function unitsIn({ pipeline }: Job, step: string, depth?: number): Unit[] {
+  const uses = walk(outline(pipeline.node)).filter(({ key, label }) => key === step || label === step);
+  const all = uses.map((use) => unitsOf(listsAround(use as Site)));
+  return all.find(({ length }) => length === depth) ?? all.find((units) => units.includes("round")) ?? [];
+}
+
+/** The indices of each unit that there is, joined with dots, in the order in which the units first come. */
+export function byUnit(indices: readonly (number | string)[], units: readonly Unit[] = []): [Unit, string][] {
+  const unitAt = (depth: number): Unit => units[depth] ?? "item";
+  return [...new Set(indices.map((_, depth) => unitAt(depth)))].map((unit) => [
+    unit,
+    indices.filter((_, depth) => unitAt(depth) === unit).join("."),
+  ]);
+}
+
+/** Some indices in words, such as "item 3.0" or "round 7, item 3". */
+export function describeIndices(indices: readonly number[], units?: readonly Unit[]): string {
+  return byUnit(indices, units)
+    .map((part) => part.join(" "))
+    .join(", ");
+}

@@ -1,0 +1,98 @@
+import { testJob } from "stepline/testing";
+import { afterAll, expect, test } from "vitest";
+import { readHalt } from "../../../lib/store/halt.ts";
+import { RunStore } from "../../../lib/store/run-store.ts";
+import { hold } from "../harness.ts";
+import { pageOf } from "../report/pages.ts";
+import { order, orders, table } from "./jobs.ts";
+
+const client = await testJob(order);
+afterAll(() => client.close());
+
+const statuses = async (runId: string, of: Pick<typeof client, "show"> = client) =>
+  Object.fromEntries((await of.show(runId)).steps.map(({ name, status }) => [name, status]));
+
+test("an undone step has its cause, and an undo step has run or was not needed", async () => {
+  await client.inject("charge", new Error("declined")).run("o", { runId: "r" });
+  expect(await statuses("r")).toEqual({
+    reserve: "UNDONE",
+    release: "SUCCEEDED",
+    charge: "FAILED",
+    refund: "SUCCEEDED",
+    ship: "NOT_REACHED",
+  });
+  const { steps, cleanup } = await client.show("r");
+  expect([steps[0].undoneAfter?.message, steps[1].role, cleanup]).toEqual(["declined", "undo", undefined]);
+  expect(await pageOf(client, "r")).toMatch(/class="warn"><title>reserve: undone<\/title><g id="n_reserve__1/);
+  expect(client.calls("refund")).toMatchObject([{ input: { input: "o", output: undefined } }]);
+  expect(await client.checkpoints("r")).toContainEqual({
+    stage: "release",
+    use: 1,
+    item: [],
+    value: { input: "o", output: "o" },
+  });
+
+  await client.run("o", { runId: "fine" });
+  expect(await statuses("fine")).toMatchObject({ reserve: "SUCCEEDED", release: "NOT_NEEDED", refund: "NOT_NEEDED" });
+});
+
+test("a failed undo shows both errors, and what a resume does first", async () => {
+  await client.inject("ship", new Error("lost")).inject("refund", new Error("bank down")).run("o", { runId: "stuck" });
+  expect(await statuses("stuck")).toEqual({
+    reserve: "SUCCEEDED",
+    release: "NOT_REACHED",
+    charge: "SUCCEEDED",
+    refund: "FAILED",
+    ship: "FAILED",
+  });
+  const { cleanup, error } = await client.show("stuck");
+  expect(cleanup).toMatchObject({ owed: ["refund", "release"], hasBegun: true, cause: { message: "lost" } });
+  expect(error?.errors?.map(({ message }) => message)).toEqual(["lost", "bank down"]);
+  expect(await pageOf(client, "stuck")).toContain("A resume first runs refund, release");
+
+  await client.resume("stuck");
+  expect(new Set(Object.values(await statuses("stuck")))).toEqual(new Set(["SUCCEEDED"]));
+  expect((await client.show("stuck")).cleanup).toBeUndefined();
+});
+
+test("a run says what a stop would undo, and that it is undoing", async () => {
+  const [charge, release] = [hold(client, "charge"), hold(client, "release")];
+  await client.start("o", { runId: "live" });
+  await charge.entered;
+  expect((await client.show("live")).cleanup).toEqual({ owed: ["refund", "release"], hasBegun: false });
+  const stopping = client.stop("live");
+  await expect
+    .poll(() => readHalt(new RunStore(client.target.storage, "live")), { timeout: 10_000 })
+    .toHaveProperty("halted");
+  charge.release();
+  await release.entered;
+  expect((await client.show("live")).cleanup).toEqual({ owed: ["release"], hasBegun: true });
+  expect(await statuses("live")).toMatchObject({ reserve: "SUCCEEDED", release: "RUNNING", charge: "UNDONE" });
+  release.release();
+  await stopping;
+  expect(await statuses("live")).toMatchObject({ reserve: "UNDONE", release: "SUCCEEDED" });
+});
+
+test("a resource is undone only if its body did not finish", async () => {
+  const resource = await client.addJob(table);
+  await resource.inject("ship", new Error("full")).run("t", { runId: "r" });
+  expect(await statuses("r", resource)).toEqual({ reserve: "UNDONE", ship: "FAILED", release: "SUCCEEDED" });
+  await resource.inject("release", new Error("locked")).resume("r");
+  expect(await statuses("r", resource)).toEqual({ reserve: "SUCCEEDED", ship: "SUCCEEDED", release: "FAILED" });
+  expect((await resource.show("r")).cleanup).toEqual({ owed: ["release"], hasBegun: true });
+  await resource.inject("reserve", new Error("none left")).run("t", { runId: "never" });
+  expect(await statuses("never", resource)).toEqual({ reserve: "FAILED", ship: "NOT_REACHED", release: "NOT_NEEDED" });
+});
+
+test("each item of a list has its own saga's fate", async () => {
+  const list = await client.addJob(orders);
+  await list.inject("ship", new Error("lost"), { item: [1] }).run(["a", "b"], { runId: "r" });
+  const rows = async (step: string) => (await list.items("r", step)).items.map(({ status }) => status);
+  expect(await Promise.all(["charge", "refund", "ship"].map(rows))).toEqual([
+    ["SUCCEEDED", "UNDONE"],
+    ["NOT_NEEDED", "SUCCEEDED"],
+    ["SUCCEEDED", "HANDLED"],
+  ]);
+  expect(await statuses("r", list)).toEqual({ charge: "SUCCEEDED", refund: "SUCCEEDED", ship: "HANDLED" });
+  expect((await list.get("r", { step: "refund", item: 1 })).input?.value).toEqual({ input: "b", output: "b" });
+});
