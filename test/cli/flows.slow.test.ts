@@ -38,7 +38,6 @@ test("a long loop prints a few lines, and its failure is told by round", async (
   expect(await page.words("jobs/pages/step?run=p&step=fetch%231&round=0")).toMatch(/Round Status .* 0 ✓ succeeded/);
   page.child.process.kill();
   await page.child.ended;
-  console.log(stderr, stdout);
 });
 
 test("a stop says what it waits for, and the run what it has undone", async () => {
@@ -54,7 +53,6 @@ test("a stop says what it waits for, and the run what it has undone", async () =
   expect((await stop.ended).stderr).toContain("Stopped run o.");
   expect((await run.ended).stderr).toMatch(/^undone +reserve$/m);
   expect((await folder.stepline("show", "order.ts", "o")).stdout).toMatch(/reserve +UNDONE.*\nrelease +SUCCEEDED/);
-  console.log(run.stderr, stop.stderr, (await folder.stepline("show", "order.ts", "o")).stdout);
 });
 
 test("a failed undo is shown with both errors, and with what a resume will do", async () => {
@@ -64,5 +62,4 @@ test("a failed undo is shown with both errors, and with what a resume will do", 
   for (const words of ["store down", "no address", "A resume first runs release"]) expect(stdout).toContain(words);
   const { cleanup } = JSON.parse((await folder.stepline("show", "order.ts", "stuck", "--json")).stdout);
   expect(cleanup).toMatchObject({ owed: ["release"], hasBegun: true, cause: { stage: "ship" } });
-  console.log(stdout);
 });

@@ -1,7 +1,7 @@
 // What a stored run gives a stage besides its input: its idempotency key, and what it needs.
 import { needsOf, type Source } from "../../pipeline/needs.ts";
 import { listsAround, type Site } from "../../pipeline/site.ts";
-import type { CallEntry, KeptEntry, LoopRoundEntry, RoundEntry } from "../../store/entries.ts";
+import type { CallEntry, KeptEntry, LoopRoundEntry } from "../../store/entries.ts";
 import { idempotencyKeyOf, sagaSalt } from "../../store/idempotency.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
@@ -9,7 +9,7 @@ import { keptIdOf } from "../../store/needs.ts";
 import { findPrevious, PREVIOUS } from "../../store/previous.ts";
 import type { Target } from "../deployment.ts";
 import { Refusal } from "../refusal.ts";
-import { isUndone } from "../show/sagas.ts";
+import { isSaga, isUndone } from "../show/sagas.ts";
 import { recompute } from "./input.ts";
 import type { Level, Located } from "./locate.ts";
 
@@ -17,8 +17,14 @@ async function saltOf(target: Target, located: Located, scope: StoredStep): Prom
   const { reading, facts, levels } = located;
   const depth = reading.run.listsAround(scope).length;
   const entry = levels[depth]?.item.entries[scope.id];
-  if (scope.kind === "saga" && scope.role !== undefined && entry?.kind === "round")
-    return sagaSalt(scope.id, entry.round - (isUndone(entry as RoundEntry) ? 1 : 0));
+  if (isSaga(scope) && entry?.kind === "round") {
+    // Undoing gives a saga an epoch that ends in the number of its next attempt.
+    const isEarlier = isUndone(entry) || (entry.round > 0 && (located.entry?.epoch ?? entry.epoch) < entry.epoch);
+    return sagaSalt(
+      scope.id,
+      isEarlier ? Number.parseInt(entry.epoch.split(".").at(-1) as string, 36) - 1 : entry.round,
+    );
+  }
   if (scope.kind !== "loop") return undefined;
   const { item, content } = levels[depth + 1] as Level;
   const ended = item.entries[scope.id] as LoopRoundEntry | undefined;

@@ -1,4 +1,5 @@
 // Finds one step of a run for one item, with the items around it.
+
 import type { Ref } from "../../store/blobs.ts";
 import type { CallEntry, ListEntry, LoopRoundEntry } from "../../store/entries.ts";
 import { roundId } from "../../store/loops.ts";
@@ -10,6 +11,7 @@ import { Refusal } from "../refusal.ts";
 import type { StepFacts } from "../show/facts.ts";
 import { failedItems } from "../show/listed.ts";
 import { type Reading, readStep, type ShowOptions } from "../show/reading.ts";
+import { roundCountOf } from "../show/rounds.ts";
 
 /** Which item of a step. */
 export interface ItemOptions extends ShowOptions {
@@ -86,7 +88,7 @@ export async function locate(target: Target, runId: string, step: string, option
     const [{ item: holder }, index] = [levels[depth] as Level, indices[depth] as number];
     const entry = holder.entries[list];
     const isLoop = run.steps.get(list)?.kind === "loop";
-    const length = entry && (isLoop ? await holder.roundCount(list) : (entry as ListEntry).length);
+    const length = entry && (isLoop ? await roundCountOf(holder, list) : (entry as ListEntry).length);
     const [scope, part] = isLoop ? ["loop", "round"] : ["list", "item"];
     if (index >= (length ?? 0)) {
       const why = length === undefined ? "has not begun" : `has ${length} ${part}s, which count from 0`;

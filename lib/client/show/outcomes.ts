@@ -8,7 +8,7 @@ import type { StoredStep } from "../../store/layout.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import { isSkimmable, Skim, type SkimmedCalls } from "../../store/skim.ts";
 import type { StoredItem, StoredRun } from "../../store/stored-run.ts";
-import { type RoundRange, roundsToRead, sizeOf } from "./rounds.ts";
+import { type RoundRange, roundCountOf, roundsToRead, sizeOf } from "./rounds.ts";
 import { type Attempts, type Fate, isSaga, Sagas } from "./sagas.ts";
 
 /** A step's entry for one item, and what the scopes around it make of it. */
@@ -55,6 +55,8 @@ export interface Scope {
   readonly isWhole?: boolean;
   /** Where to begin reading a long loop, given how many lists and loops are around it. @default near its end */
   readonly firstRound?: (depth: number) => number | undefined;
+  /** The indices of what failed the run. */
+  readonly failedItem?: readonly number[];
 }
 
 /** Whether an entry's last call was made by the run's latest execution. */
@@ -106,7 +108,7 @@ function voidedBy(record: RunRecord, item: StoredItem, step: StoredStep, handled
 
 /** How many rounds a loop has begun. The one after the last finished never began if the run ended there. */
 async function roundsBegun(holder: StoredItem, loop: string, { status }: RunRecord): Promise<number> {
-  const count = await holder.roundCount(loop);
+  const count = await roundCountOf(holder, loop);
   if (status === "RUNNING" || holder.entries[loop]?.done) return count;
   const [, last] = (await holder.rounds(loop, count - 1, count).next()).value as [number, StoredItem];
   return Object.keys(last.entries).length > 0 ? count : count - 1;
@@ -114,7 +116,7 @@ async function roundsBegun(holder: StoredItem, loop: string, { status }: RunReco
 
 /** Reads a run. */
 export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Scope = {}): Promise<Outcomes> {
-  const { isWhole, firstRound } = scope;
+  const { isWhole, firstRound, failedItem = [] } = scope;
   const sagas = new Sagas(run);
   const outcomes = {
     steps: new Map<string, StepOutcome[]>(),
@@ -135,7 +137,9 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
     const isLoop = entry.kind === "loop";
     const length = isLoop ? await roundsBegun(holder, list, record) : entry.length;
     const read: RoundRange[] =
-      isLoop && !isWhole ? roundsToRead(holder, list, length, firstRound?.(outer.length)) : [[0, length]];
+      isLoop && !isWhole
+        ? roundsToRead(holder, list, length, { first: firstRound?.(outer.length), failed: failedItem[outer.length] })
+        : [[0, length]];
     const skim = !isWhole && isSkimmable(holder, list) ? new Skim(holder, list) : undefined;
     const instances = outcomes.instances.get(list) ?? [];
     instances.push({ outer, entry, length, read, plain: skim?.plain ?? [] });

@@ -52,8 +52,8 @@ export function scopeOf({ round }: ShowOptions, item: readonly number[] = []): S
 /** Reads a run that has not expired. */
 export async function readRun(target: Target, plan: Plan, current: RunRecord, scope?: Scope): Promise<Reading> {
   async function read(): Promise<readonly [RunRecord, StoredRun, Outcomes, Failure | undefined]> {
-    const run = await storedRunOf(target, current);
-    return Promise.all([current, run, readOutcomes(run, current, scope), failureOf(target, current)]);
+    const [run, failure] = await Promise.all([storedRunOf(target, current), failureOf(target, current)]);
+    return [current, run, await readOutcomes(run, current, { ...scope, failedItem: failure?.item }), failure];
   }
   const isUsual = !scope || !current.layout.some(({ kind }) => kind === "loop");
   // The record that was read with the run, since their steps are compared by identity.

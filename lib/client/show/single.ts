@@ -49,7 +49,7 @@ export function findSingle(facts: StepFacts): Findings {
     timeline[timeline.length - 1] = blamed ? span : { ...span, open: true };
   }
   const status = statusOf(facts);
-  const failure = status === "SUCCEEDED" ? undefined : (blamed ?? entry?.failure);
+  const failure = status === "SUCCEEDED" ? undefined : ((facts.undoing && entry?.failure) ?? blamed ?? entry?.failure);
   return {
     status,
     attempts: (entry?.calls ?? 0) + (isUnrecorded ? 1 : 0),

@@ -1,10 +1,11 @@
+import { JobClient } from "stepline/client";
 import { testJob } from "stepline/testing";
 import { afterAll, expect, test } from "vitest";
 import { readHalt } from "../../../lib/store/halt.ts";
 import { RunStore } from "../../../lib/store/run-store.ts";
 import { hold } from "../harness.ts";
 import { pageOf } from "../report/pages.ts";
-import { order, orders, table } from "./jobs.ts";
+import { instalments, keyed, order, orders, table } from "./jobs.ts";
 
 const client = await testJob(order);
 afterAll(() => client.close());
@@ -53,6 +54,10 @@ test("a failed undo shows both errors, and what a resume does first", async () =
   await client.resume("stuck");
   expect(new Set(Object.values(await statuses("stuck")))).toEqual(new Set(["SUCCEEDED"]));
   expect((await client.show("stuck")).cleanup).toBeUndefined();
+  for (const step of ["charge", "refund"]) {
+    const { output } = await new JobClient(keyed, client.target).invoke("stuck", step);
+    expect(output?.value).toBe(client.calls(step).at(-1)?.idempotencyKey);
+  }
 });
 
 test("a run says what a stop would undo, and that it is undoing", async () => {
@@ -95,4 +100,17 @@ test("each item of a list has its own saga's fate", async () => {
   ]);
   expect(await statuses("r", list)).toEqual({ charge: "SUCCEEDED", refund: "SUCCEEDED", ship: "HANDLED" });
   expect((await list.get("r", { step: "refund", item: 1 })).input?.value).toEqual({ input: "b", output: "b" });
+});
+
+test("the rounds of a loop that is undone are still counted", async () => {
+  const job = await client.addJob(instalments);
+  job.inject("charge", new Error("declined"), { item: [3] }).inject("refund", new Error("bank down"), { item: [1] });
+  await job.run(0, { runId: "r" });
+  const { items } = await job.items("r", "charge");
+  expect(items.map(({ status }) => status)).toEqual(["SUCCEEDED", "SUCCEEDED", "UNDONE", "FAILED"]);
+  expect(await job.get("r", { step: "refund" })).toMatchObject({
+    item: [1],
+    input: { json: '{"input":1,"output":1}' },
+  });
+  expect((await job.get("r", { step: "charge", item: 2 })).status).toBe("UNDONE");
 });
