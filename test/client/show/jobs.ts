@@ -20,8 +20,6 @@ const [reserve, release, charge, refund, ship] = ["reserve", "release", "charge"
 const approve = callback<number, number>("approve", () => {}, { timeoutMs: HOUR });
 
 export const order = job("order", saga(reserve.undo(release).pipe(charge.undo(refund), ship)));
-const telling = (name: string) => stage(name, (_: unknown, { idempotencyKey }) => idempotencyKey);
-export const keyed = job("order", saga(reserve.undo(release).pipe(telling("charge").undo(telling("refund")), ship)));
 export const table = job("table", withResource(reserve, ship, release));
 export const orders = job("orders", eachPar(2, saga(charge.undo(refund).pipe(ship)), { tolerate: { count: 1 } }));
 

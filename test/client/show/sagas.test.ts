@@ -1,3 +1,4 @@
+import { job, saga, stage } from "stepline";
 import { JobClient } from "stepline/client";
 import { testJob } from "stepline/testing";
 import { afterAll, expect, test } from "vitest";
@@ -5,10 +6,14 @@ import { readHalt } from "../../../lib/store/halt.ts";
 import { RunStore } from "../../../lib/store/run-store.ts";
 import { hold } from "../harness.ts";
 import { pageOf } from "../report/pages.ts";
-import { instalments, keyed, order, orders, table } from "./jobs.ts";
+import { instalments, order, orders, table } from "./jobs.ts";
 
 const client = await testJob(order);
 afterAll(() => client.close());
+
+const telling = (name: string) => stage(name, (_: unknown, { idempotencyKey }) => idempotencyKey);
+const [reserve, release, charge, refund, ship] = ["reserve", "release", "charge", "refund", "ship"].map(telling);
+const keyed = job("order", saga(reserve.undo(release).pipe(charge.undo(refund), ship)));
 
 const statuses = async (runId: string, of: Pick<typeof client, "show"> = client) =>
   Object.fromEntries((await of.show(runId)).steps.map(({ name, status }) => [name, status]));
