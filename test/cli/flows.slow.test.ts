@@ -25,6 +25,7 @@ test("a long loop prints a few lines, and its failure is told by round", async (
 
   const { stdout } = await folder.stepline("show", "pages.ts", "p");
   expect(stdout).toContain("The paginate of fetch has had 31 rounds. Its steps are counted for rounds 11 to 30.");
+  expect(stdout).toMatch(/^fetch +SUCCEEDED +20\+ .* 31 rounds; 20 of 20 rounds read$/m);
   const [get] = /\S+ \S+ get .*--round 30 --item 1 --input/.exec(stdout) ?? [""];
   expect((await folder.paste(get)).stdout).toBe("-30\n");
   expect((await folder.stepline("get", "pages.ts", "p", "price", "--item", "1", "--round", "2")).stdout).toBe("-2\n");

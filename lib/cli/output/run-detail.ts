@@ -56,7 +56,8 @@ function resultOf(step: StepDetail): string {
   const others = (["failed", "handled", "waiting", "undone", "voided"] as const).filter((kind) => items[kind]);
   const { succeeded, total, areRounds, unreadRounds } = items;
   const all = counted(total, areRounds ? "round" : "item");
-  const done = `${role ? "for " : ""}${succeeded.toLocaleString("en-US")} of ${all}${unreadRounds ? " read" : ""}`;
+  const ofLoop = unreadRounds && step.units?.length === 1 ? `${counted(total + unreadRounds, "round")}; ` : "";
+  const done = `${ofLoop}${role ? "for " : ""}${succeeded.toLocaleString("en-US")} of ${all}${unreadRounds ? " read" : ""}`;
   const cutShort = items.cutShort > 0 ? [`${counted(items.cutShort, "call")} cut short`] : [];
   return (
     [done, ...others.map((kind) => `${items[kind]?.toLocaleString("en-US")} ${kind}`), ...cutShort].join(", ") +
