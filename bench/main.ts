@@ -11,6 +11,7 @@ import { inProcess } from "./sections/in-process.ts";
 import { largeValues } from "./sections/large-values.ts";
 import { limits } from "./sections/limits.ts";
 import { lists } from "./sections/lists.ts";
+import { longLoops } from "./sections/long-loops.ts";
 import { longRun } from "./sections/long-run.ts";
 import { loops } from "./sections/loops.ts";
 import { page } from "./sections/page.ts";
@@ -34,6 +35,7 @@ const SECTIONS: Record<string, readonly [title: string, measure: (workspace: Wor
   "large-values": ["Large values", largeValues],
   wide: ["Small and large jobs", wide],
   "stored-runs": ["Stored runs", storedRuns],
+  "long-loops": ["Looking into a long loop", longLoops],
   "long-run": ["Looking into a long run", longRun],
   page: ["The page", page],
 };

@@ -68,7 +68,8 @@ async function addExecution(target: Target, arn: string, counts: Counts, gaps: S
   if (!events) return false;
   addHistory(counts, events);
   counts.lambdaGbSeconds += gbSecondsIn(target, events);
-  const leaveOut = (cause: string): unknown => gaps.add(`Some or all of the work in lists is not counted. ${cause}`);
+  const leaveOut = (cause: string): unknown =>
+    gaps.add(`Some or all of the work in lists and long loops is not counted. ${cause}`);
   // A redrive names the same children again.
   for (const mapRunArn of new Set(events.flatMap((event) => event.mapRunStartedEventDetails?.mapRunArn ?? []))) {
     try {

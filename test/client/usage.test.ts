@@ -33,7 +33,7 @@ test("the children of a list are read together, and are said to be left out if t
   const { executionArn } = await client.run(41);
   // The embedded cloud has no ListExecutions.
   const refused = await remote(client).usage(executionArn);
-  expect(refused.leftOut[0]).toMatch(/lists is not counted.*list the executions/);
+  expect(refused.leftOut[0]).toMatch(/loops is not counted.*list the executions/);
 
   const child = ["ExecutionStarted", "TaskStateEntered", "TaskScheduled", "ExecutionSucceeded"].map((type) => ({
     type,

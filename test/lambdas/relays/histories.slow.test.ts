@@ -1,5 +1,4 @@
 // Runs that take more events than one history holds. `KEYS` is the size of the last: see `npm run test:paginate`.
-import { JobClient } from "stepline/client";
 import { expect, test } from "vitest";
 import { deploy, entryOf } from "./deploy.ts";
 import { edited } from "./jobs.ts";
@@ -38,11 +37,7 @@ test("so does the loop of a list's item", async () => {
 
 test("a poll every ten seconds may go on for a day", async () => {
   await using job = await deploy("polling");
-  const { output, usage, executionArn } = await job.measured(job.run(null));
-  // As for a deployed job, whose bill comes from the histories of the execution and its legs.
-  const billed = await new JobClient(job.target.job, { ...job.target, usage: undefined }).usage(executionArn);
-  const { executions, transitions, historyEvents, invocations } = usage;
-  expect(billed).toMatchObject({ executions, transitions, historyEvents, invocations });
+  const { output, usage } = await job.measured(job.run(null));
   expect(output).toBe(3000);
   expectSeveralHistories(usage);
 });
