@@ -11,7 +11,8 @@ export function formatPath(path: readonly PropertyKey[]): string {
   return `$${path.map(segment).join("")}`;
 }
 
-function describeIssue({ path = [], message }: StandardSchemaV1.Issue): string {
+/** An issue as an indented line, to go under a heading. */
+export function describeIssue({ path = [], message }: StandardSchemaV1.Issue): string {
   return `\n  ${formatPath(Array.from(path, (part) => (typeof part === "object" ? part.key : part)))}: ${message}`;
 }
 

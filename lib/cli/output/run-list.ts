@@ -1,4 +1,5 @@
 import type { JobClient, RunFilter, RunSummary, ShownStatus } from "../../client/index.ts";
+import { plainMessage } from "../../client/plain-message.ts";
 import { describeWait, SHOWN_STATUSES } from "../../client/waiting.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { JobOptions } from "../arguments/options.ts";
@@ -41,7 +42,7 @@ function waitNote({ waitingFor: [first, ...others] = [] }: RunSummary): string |
 function rowOf(run: RunSummary): string[] {
   const { runId, status, expired, startedAt, endedAt, processingDate, error, refusal } = run;
   const failure = error?.stage
-    ? `${stepLabel(error.stage, error.item)}: ${brief(error.message)}`
+    ? `${stepLabel(error.stage, error.item)}: ${brief(plainMessage(error.message))}`
     : brief(error?.name ?? "");
   return [
     oneLine(runId),

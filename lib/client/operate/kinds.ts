@@ -2,6 +2,7 @@
 import { type ErrorSummary, labelOf, shorten } from "../../pipeline/error-summary.ts";
 import { hashText } from "../../store/digest.ts";
 import type { RunError } from "../outcome.ts";
+import { plainMessage } from "../plain-message.ts";
 
 /** What some errors have in common. */
 export interface ErrorKind {
@@ -9,7 +10,7 @@ export interface ErrorKind {
   readonly kind: string;
   readonly stage: string;
   readonly name: string;
-  /** The first line of the message and of its causes', with `*` for ids, numbers and quoted text. */
+  /** The first line of the message and of its causes', and any that it introduces, with `*` for ids, numbers and quoted text. */
   readonly pattern: string;
   /** One of the errors. */
   readonly error: RunError;
@@ -28,9 +29,12 @@ const DATA = new RegExp(
   "gi",
 );
 
+// A line such as "The input is not valid:" only introduces the one that says what is wrong.
+const OPENING = /^(?:.*[:[{]\s*\n)*.*/;
+
 function generalized(message: string): string {
-  const [line = ""] = message.slice(0, LONGEST_PATTERN).split("\n");
-  return line.replace(DATA, (_whole, kept: string | undefined) => kept ?? "*");
+  const [opening = ""] = OPENING.exec(plainMessage(message).trimStart().slice(0, LONGEST_PATTERN)) ?? [];
+  return opening.replace(/\s*\n\s*/g, " ").replace(DATA, (_whole, kept: string | undefined) => kept ?? "*");
 }
 
 function patternOf({ message, cause }: ErrorSummary): string {

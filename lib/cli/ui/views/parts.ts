@@ -1,5 +1,6 @@
 // Small pieces that several views have.
 import type { RunError, RunSummary } from "../../../client/index.ts";
+import { plainMessage } from "../../../client/plain-message.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { duration, STATUSES, time } from "../../../client/report/words.ts";
 import { shorten } from "../../../pipeline/error-summary.ts";
@@ -22,7 +23,7 @@ export function msOf({ startedAt, endedAt = new Date() }: RunSummary): number {
 
 /** An error on one line. */
 export function errorLine({ stage, name, message }: Pick<RunError, "name" | "message"> & { stage?: string }): Html {
-  const text = shorten(message, LONGEST_LINE);
+  const text = shorten(plainMessage(message), LONGEST_LINE);
   return html`<span class="line" title="${text}">${stage && html`<b>${stage}</b> `}<span class="name">${name}</span> ${text}</span>`;
 }
 

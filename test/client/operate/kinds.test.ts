@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { groupByKind } from "../../../lib/client/operate/kinds.ts";
+
+const patternsOf = (messages: string[]) =>
+  groupByKind(messages.map((message) => ({ error: { stage: "parse", name: "Error", message } }))).map(
+    ([{ pattern }, members]) => [pattern, members.length],
+  );
+
+test("Zod's errors are told apart by the field and what is wrong with it", () => {
+  const order = z.object({ email: z.email(), lines: z.array(z.object({ cents: z.number() })) });
+  const email = "a@example.com";
+  const bad = [
+    { email, lines: [{}] },
+    { email, lines: [{ cents: 1 }, {}, {}] },
+    { email: "a at example.com", lines: [] },
+  ];
+  expect(patternsOf(bad.map((value) => String(order.safeParse(value).error?.message)))).toEqual([
+    ["$.lines[*].cents: Invalid input: expected number, received undefined", 2],
+    ["$.email: Invalid email address", 1],
+  ]);
+});
+
+test("a first line that is empty, or only introduces the next, is not the whole pattern", () => {
+  const messages = [
+    "\nInvalid call:\r\n\r\n  Row 1 is locked\nTried at dawn",
+    "\nInvalid call:\n  Row 2 is locked\nTried at dusk",
+    "\nInvalid call:\n  The table is gone",
+    '[{ "path": ',
+  ];
+  expect(patternsOf(messages)).toEqual([
+    ["Invalid call: Row * is locked", 2],
+    ["Invalid call: The table is gone", 1],
+    ["[{ *: ", 1],
+  ]);
+});
