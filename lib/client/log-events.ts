@@ -3,7 +3,7 @@ const MESSAGES = {
   started: /^Started$/,
   finished: /^(Finished|Answered)$/,
   replayed: /^Took the stored result$/,
-  failed: /^.+: /,
+  failed: /^.+: /s,
   retrying: /^Trying again /,
   waiting: /^Waiting for limit /,
   list: /^\d+ items$/,

@@ -1,6 +1,7 @@
 // All that the command line prints goes through here: results to stdout, everything else to stderr.
 import { fstatSync, writeFileSync } from "node:fs";
 import picocolors from "picocolors";
+import { printable } from "../../client/printable.ts";
 
 const { stdout, stderr, env } = process;
 const writeResult = stdout.write.bind(stdout);
@@ -29,12 +30,7 @@ export const paint = colorsFor(stderr);
 /** Colours for stdout. */
 export const paintResult = colorsFor(stdout);
 
-const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-
-/** Text that cannot drive a terminal: control characters, but for tabs and line ends, are spelled out as in JSON. */
-export function printable(text: string): string {
-  return text.replaceAll("\r\n", "\n").replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, escaped);
-}
+export { printable };
 
 /** Like `printable`, on one line. */
 export function oneLine(text: string): string {

@@ -1,6 +1,8 @@
 // Which address leads to which view or action.
 import { setTimeout } from "node:timers/promises";
 import { type Context, Hono } from "hono";
+import { printableMarkup } from "../../client/printable.ts";
+import type { Html } from "../../client/report/html.ts";
 import { STYLE } from "../../client/report/style.ts";
 import { reportError } from "../exit.ts";
 import { type Action, actionView, READ_ONLY, reviewFrame, reviewOf } from "./actions/action.ts";
@@ -63,6 +65,10 @@ type Env = { Variables: { job: PageJob; params: URLSearchParams } };
 type App = Hono<Env>;
 type Show = (context: Context<Env>, view: View) => Response | Promise<Response>;
 
+function send(c: Context<Env>, markup: Html): Response {
+  return c.html(printableMarkup(String(markup)));
+}
+
 function addViews(app: App, at: string, show: Show): void {
   for (const [path, view] of Object.entries(VIEWS))
     app.get(at + path, async (c) => show(c, await view(c.var.job, c.var.params)));
@@ -79,8 +85,8 @@ function addViews(app: App, at: string, show: Show): void {
 function addActions(app: App, at: string, show: Show, { activities, isWritable }: Page): void {
   for (const [name, action] of Object.entries(ACTIONS)) {
     app.get(`${at}/${name}`, (c) => show(c, actionView(name, action, c.var.job, c.var.params)));
-    app.on(["GET", "POST"], `${at}/${name}/review`, async ({ var: { job, params }, html }) =>
-      html(reviewFrame(reviewOf(name, job, await action.review(job, params), isWritable))),
+    app.on(["GET", "POST"], `${at}/${name}/review`, async (c) =>
+      send(c, reviewFrame(reviewOf(name, c.var.job, await action.review(c.var.job, c.var.params), isWritable))),
     );
     app.post(`${at}/${name}`, async (c) => {
       if (!isWritable) return c.text(READ_ONLY, 403);
@@ -120,7 +126,7 @@ function addActivities(app: App, at: string, show: Show, { activities }: Page): 
 export function createApp(page: Page): App {
   const { root, activities } = page;
   const app = new Hono<Env>({ strict: false });
-  const show: Show = (c, view) => c.html(documentOf(page, activities.all, c.var.job, view));
+  const show: Show = (c, view) => send(c, documentOf(page, activities.all, c.var.job, view));
   const at = `${root}/jobs/:job`;
 
   app.use(policy, guard(root.slice(1)));
@@ -151,7 +157,7 @@ export function createApp(page: Page): App {
     const status = statusFor(error);
     if (status === 500) reportError(error);
     c.status(status);
-    if (c.req.path.endsWith("/review")) return c.html(reviewFrame(problem(error)));
+    if (c.req.path.endsWith("/review")) return send(c, reviewFrame(problem(error)));
     return show(c, { title: HEADLINES[status], body: problem(error) });
   }
   return app.onError(fail).notFound((c) => fail(notFound("This page has no such view."), c));

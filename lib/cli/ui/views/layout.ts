@@ -35,7 +35,7 @@ export function loadNotice({ project, loadError }: PageJob): Content {
   if (!loadError) return undefined;
   return notice(
     "warn",
-    html`<b>${project?.file} does not load</b>, so this shows its earlier code. ${messageOf(loadError)}`,
+    html`<span><b>${project?.file} does not load</b>, so this shows its earlier code. ${messageOf(loadError)}</span>`,
   );
 }
 
