@@ -1,7 +1,7 @@
 // One incident, in order: runs fail on three kinds of bad item, and are looked into, fixed and resumed.
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { evaluateAt } from "./debugger.ts";
 import { folder } from "./folder.ts";
 import { BIN, Folder, PRELUDE } from "./harness.ts";
@@ -128,6 +128,25 @@ test("an interrupted --from names the runs that are left, so that the others are
   await child.says(/parsing 41/);
   child.process.kill("SIGINT");
   expect((await child.ended).stderr).toContain(`resume job.ts ${day(4)} ${day(5)} --from parse\n`);
+});
+
+test("status counts a killed run behind the latest ones as failed, and its commands pick the job in its file", async () => {
+  const other = new Folder({
+    "jobs.ts": `${PRELUDE}
+const work = stage("work", async (holds?: boolean) => { console.log("working"); if (holds) await until("never"); });
+export const daily = job("daily", work, { schedule: { cron: "0 6 * * *" } });
+export const unused = job("unused", work);`,
+  });
+  onTestFinished(() => other.remove());
+  const run = other.start("run", "jobs.ts", "--job", "daily", "--run-id", "killed", "--input", "true");
+  await run.says(/working/);
+  run.process.kill("SIGKILL");
+  await run.ended;
+  await other.stepline("backfill", "jobs.ts", "--job", "daily", "--start", "2026-03-01", "--end", "2026-03-11");
+  const { stdout } = await other.stepline("status");
+  expect(stdout).toMatch(/^daily +✓{10} +\S+ +0 +1 /m);
+  const shown = await other.paste(stdout.split("\n").find((line) => line.includes(" show ")) as string);
+  expect(shown.stdout).toMatch(/^Run killed of job daily: FAILED/);
 });
 
 test("a state folder keeps only its newest lines", async () => {

@@ -16,6 +16,8 @@ interface Remembered {
   readonly schedule?: Schedule;
   /** From the state folder, so that the project can move. */
   readonly file: string;
+  /** Whether it was picked with `--job`, which the commands that are printed for it then need too. */
+  readonly isPicked?: boolean;
 }
 
 const folderIn = (stateDir: string): string => join(stateDir, "jobs");
@@ -26,20 +28,22 @@ export function outlinedJob(name: string, schedule: Schedule | undefined): Job<u
 }
 
 /** Notes in the state folder that a job has been deployed there. */
-export function rememberJob({ job: { name, schedule }, file, stateDir }: Project): void {
-  const remembered: Remembered = { v: 1, name, schedule, file: relative(stateDir, file) };
+export function rememberJob({ job: { name, schedule }, file, stateDir, options }: Project): void {
+  const isPicked = options.job !== undefined;
+  const remembered: Remembered = { v: 1, name, schedule, file: relative(stateDir, file), isPicked };
   publishFile(join(folderIn(stateDir), `${name}.json`), JSON.stringify(remembered), 0o600);
 }
 
 /** The jobs that have been deployed in a state folder, by name. */
-export function rememberedJobs(stateDir: string): Pick<KnownJob, "job" | "file">[] {
+export function rememberedJobs(stateDir: string): KnownJob[] {
   const folder = folderIn(stateDir);
   const files = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
   return files
     .sort()
     .flatMap((name) => readJson<Remembered>(join(folder, name)) ?? [])
-    .map(({ name, schedule, file }) => ({
+    .map(({ name, schedule, file, isPicked }) => ({
       job: outlinedJob(name, schedule),
       file: shownPath(resolve(stateDir, file)),
+      options: { job: isPicked ? name : undefined },
     }));
 }

@@ -84,12 +84,16 @@ export async function printPlan(
   check: (client: JobClient, which: PlanOptions) => Promise<RunsPlan>,
 ): Promise<void> {
   const { from, accept, repair } = project.options;
-  const which = { ...selectionOf(project, options), from, accept, repair };
+  const selection = selectionOf(project, options);
+  const which = { ...selection, from, accept, repair };
   const work = (client: JobClient): Promise<RunsPlan> =>
     check(client, { ...which, configOf: (runId) => resumeConfig(project, client, runId) });
   const plan = mayHaveRuns(project) ? await withRuns(project, work) : { runs: [], refused: 0 };
   if (options.json) printData(JSON.stringify(plan));
   else if (plan.runs.length > 0) printRuns(project, plan);
-  else note(`Job ${project.job.name} has no such runs.`);
+  else {
+    const isFiltered = Object.values(selection).some((filter) => filter !== undefined);
+    note(`Job ${project.job.name} has no ${isFiltered ? "such" : "unfinished"} runs.`);
+  }
   process.exitCode = plan.refused > 0 ? EXIT.failed : EXIT.succeeded;
 }

@@ -25,7 +25,7 @@ interface Found {
   readonly failures: Failures;
 }
 
-type Named = readonly Pick<KnownJob, "job" | "file">[];
+type Named = readonly KnownJob[];
 
 const MOST_GROUPED = 500;
 const MOST_KINDS = 10;
@@ -57,11 +57,9 @@ async function lookLocally(given: string | undefined, named: Named): Promise<Fou
   const jobs = named.length > 0 ? named : rememberedJobs(stateDir);
   const cloud = await reachCloud({ stateDir });
   try {
-    const found = jobs.map(({ job, file }) => {
-      const options = {
-        stateDir: given,
-        job: jobs.some((other) => other.file === file && other.job !== job) ? job.name : undefined,
-      };
+    const found = jobs.map(({ job, file, options: { job: picked } }) => {
+      const isOneOfSeveral = jobs.some((other) => other.file === file && other.job !== job);
+      const options = { stateDir: given, job: isOneOfSeveral ? job.name : picked };
       return look({ job, file, options }, new JobClient(job, localConnection(cloud, job)));
     });
     return await Promise.all(found);
@@ -137,7 +135,7 @@ export async function printStatus(
   files: readonly string[],
   { stack, stateDir, json }: StatusCommandOptions,
 ): Promise<void> {
-  const named: Named[number][] = [];
+  const named: KnownJob[] = [];
   for (const file of files) named.push(...(await openProjects(file, {})));
   const found = stack
     ? (await Promise.all(stack.map((each) => lookInStack(each, named)))).flat()
@@ -145,7 +143,7 @@ export async function printStatus(
   if (json) return printData(JSON.stringify(found.map(jsonOf)));
   if (found.length === 0)
     return note(
-      `${oneLine(stateDir ?? DEFAULT_STATE_DIR)} names no jobs. Give a job's file, a --stack or another --state-dir.`,
+      `No job has run in ${oneLine(stateDir ?? DEFAULT_STATE_DIR)}. For deployed jobs give --stack, and for another folder --state-dir.`,
     );
   printTable(["JOB", "LATEST RUNS", "LAST SUCCESS", "RUNNING", "FAILED", "SCHEDULE"], found.map(rowOf));
   for (const job of found) printFailures(job);

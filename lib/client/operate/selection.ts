@@ -39,15 +39,16 @@ export interface Failures {
   readonly next?: string;
 }
 
-interface Selected extends RunListing {
+/** A run that a selection has found. */
+export interface Selected extends RunListing {
   readonly error: RunError;
 }
 
 /** The statuses of a run that has ended by itself without success. */
 export const FAILED: readonly RunStatus[] = ["FAILED", "TIMED_OUT"];
 
-// Each costs a DescribeExecution. An older run that died unnoticed is found by listing runs, or by acting on them.
-const MOST_DOUBTED_IN_A_VIEW = 20;
+/** Each costs a DescribeExecution. An older run that died unnoticed is found by listing runs, or by acting on them. */
+export const MOST_DOUBTED_IN_A_VIEW = 20;
 /** The name of the error of a local run whose process ended. */
 export const INTERRUPTED = "Stepline.Interrupted";
 
@@ -115,8 +116,11 @@ export async function selectRuns(
   return found.map(({ runId }) => runId).reverse();
 }
 
-/** Groups the latest runs that failed or timed out. */
-export async function groupFailures(target: Target, options: FailuresOptions): Promise<Failures> {
+/** The latest runs that failed or timed out, newest first, and the `after` of older ones. */
+export async function latestFailed(
+  target: Target,
+  options: FailuresOptions,
+): Promise<{ readonly runs: readonly Selected[]; readonly next?: string }> {
   const { limit = 100 } = options;
   const found = await select(
     target,
@@ -125,8 +129,14 @@ export async function groupFailures(target: Target, options: FailuresOptions): P
     { most: limit + 1, mostDoubted: MOST_DOUBTED_IN_A_VIEW },
   );
   const runs = found.slice(0, limit);
+  return { runs, ...(found.length > limit && { next: cursorAfter(runs.at(-1) as Selected) }) };
+}
+
+/** Groups the latest runs that failed or timed out. */
+export async function groupFailures(target: Target, options: FailuresOptions): Promise<Failures> {
+  const { runs, next } = await latestFailed(target, options);
   return {
     kinds: groupByKind(runs).map(([kind, members]) => ({ ...kind, runIds: members.map(({ runId }) => runId) })),
-    ...(found.length > limit && { next: cursorAfter(runs.at(-1) as Selected) }),
+    ...(next && { next }),
   };
 }

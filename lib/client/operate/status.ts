@@ -1,8 +1,8 @@
 // A job at a glance, and a page of its runs at a glance.
 import { pool } from "../../pipeline/eventually.ts";
-import { isExpired, type RunStatus } from "../../store/runs.ts";
+import { isExpired, type RunListing, type RunStatus } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
-import type { RunSummary, StepDetail } from "../detail.ts";
+import type { RunSummary, ShownStatus, StepDetail } from "../detail.ts";
 import { awaitTurnToDescribe } from "../quota.ts";
 import { reconcile } from "../records.ts";
 import { listings, listRuns, READS_AT_ONCE, summaryOf, take } from "../runs.ts";
@@ -10,7 +10,7 @@ import { peek } from "../schedule/advance.ts";
 import { calendarOf } from "../schedule/calendar.ts";
 import { findingsOf, planFor, readRun } from "../show/reading.ts";
 import { configFor, type RunsConfig } from "./many.ts";
-import { FAILED } from "./selection.ts";
+import { FAILED, MOST_DOUBTED_IN_A_VIEW } from "./selection.ts";
 
 /** How a job stands. */
 export interface JobStatus {
@@ -43,8 +43,19 @@ export interface StepStatuses {
 
 const MOST_COUNTED = 1000;
 
-async function count(target: Target, statuses: readonly RunStatus[]): Promise<number> {
-  return (await take(listings(target, statuses, { limit: MOST_COUNTED }), MOST_COUNTED + 1)).length;
+/** How many runs are running and how many have failed. One that died without a word is still listed as running. */
+async function counts(target: Target, recent: readonly RunSummary[]): Promise<[running: number, failed: number]> {
+  const listed = (statuses: readonly RunStatus[]): Promise<RunListing[]> =>
+    take(listings(target, statuses, { limit: MOST_COUNTED }), MOST_COUNTED + 1);
+  const [running, failed] = await Promise.all([listed(["RUNNING"]), listed(FAILED)]);
+  const doubted = await pool(Math.min(running.length, MOST_DOUBTED_IN_A_VIEW), READS_AT_ONCE, async (at) => {
+    const { runId } = running[at] as RunListing;
+    const known = recent.find((run) => run.runId === runId);
+    const record = known ? undefined : await target.runs.get(runId);
+    return (record ? await reconcile(target, record, awaitTurnToDescribe) : known)?.status ?? "RUNNING";
+  });
+  const ended = (doubted as ShownStatus[]).filter((status) => status !== "RUNNING" && status !== "QUEUED");
+  return [running.length - ended.length, failed.length + ended.filter((status) => FAILED.includes(status)).length];
 }
 
 async function lastSuccess(target: Target): Promise<RunSummary | undefined> {
@@ -67,9 +78,8 @@ async function standing(target: Target): Promise<JobStatus["schedule"]> {
 export async function jobStatus(target: Target, limit: number): Promise<JobStatus> {
   // First, since it corrects the records of runs that have died.
   const { runs: recent } = await listRuns(target, { limit });
-  const [running, failed, lastSucceeded, schedule] = await Promise.all([
-    count(target, ["RUNNING"]),
-    count(target, FAILED),
+  const [[running, failed], lastSucceeded, schedule] = await Promise.all([
+    counts(target, recent),
     lastSuccess(target),
     target.job.schedule && standing(target),
   ]);
