@@ -95,6 +95,16 @@ test("40 failed runs: find the 3 kinds, see an input, reproduce it, fix it, chec
   expect(await page.locator(".confirm").count()).toBe(0);
   await follow(page, "Go on as edited");
   await page.locator(".confirm").waitFor();
+  await page.goto(`${url}jobs/orders/resume-many?all=failed`);
+  await sees(page, "40 runs would be refused");
+  await follow(page, /^Run again from/);
+  await sees(page, /40 of 40 runs will go on.* Each runs again from price/);
+  expect(await page.locator(".confirm [name=from]").inputValue()).toBe("price");
+  // Oldest first, whatever their kinds. The backfill began four at a time.
+  const dates = (await page.locator("tbody th").allInnerTexts()).map((runId) => Date.parse(runId) / 86_400_000);
+  expect(dates.filter((day, at) => Math.abs(day - Math.min(...dates) - at) > 10)).toEqual([]);
+  await page.getByText("Skip to the button").press("Enter");
+  expect(await page.locator(":focus").innerText()).toBe("Resume 40 runs");
 
   const fix = 'order = { ...order, currency: "EUR", cents: 1250, customer: order.customer ?? { email: "none" } };';
   user.write("jobs.ts", source.replace("// The fix goes here.", fix));
@@ -187,6 +197,14 @@ test("users' text stays text", async () => {
   await page.goto(`${url}jobs/thumbnails`);
   await follow(page, runId);
   await hasStatus(page, "succeeded");
+});
+
+test("characters that cannot be seen, or that would turn a line round, are spelled out", async () => {
+  const input = JSON.stringify(["a\u202e\u001bz"]);
+  await user.stepline("run", "jobs.ts", "--job", "thumbnails", "--run-id", "unseen", "--input", input);
+  const page = await open("jobs/thumbnails/step?run=unseen&step=resize%231&item=0");
+  expect(await page.locator("pre.error").innerText()).toContain("a\\u202e\\u001bz");
+  expect(await page.locator("body").innerText()).not.toContain("\u202e");
 });
 
 test("a view says when its server has gone", async () => {

@@ -81,5 +81,5 @@ export function reviewOf(name: string, job: PageJob, { shown, confirm }: Review,
   if (!isWritable) return [shown, notice("idle", READ_ONLY)];
   const [words, values] = confirm;
   return html`${shown}<form class="confirm" method="post" action="${urlOf(job, name)}" data-turbo-frame="_top">${hidden(values)}
-<button class="primary">${words}</button><small>${job.place ? `In ${job.place}.` : "On this machine."}</small></form>`;
+<button class="primary" id="confirm">${words}</button><small>${job.place ? `In ${job.place}.` : "On this machine."}</small></form>`;
 }

@@ -1,5 +1,6 @@
-import type { PlannedRun } from "../../../client/index.ts";
-import { type Html, html } from "../../../client/report/html.ts";
+import type { PlannedRun, ResumeProblem } from "../../../client/index.ts";
+import { latestFailed } from "../../../client/operate/selection.ts";
+import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { count } from "../../../client/report/words.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
@@ -7,21 +8,21 @@ import { currentProject, type PageJob, urlOf } from "../page-job.ts";
 import { textOf, textsOf } from "../params.ts";
 import { notice, runLink, table } from "../views/parts.ts";
 import type { Action } from "./action.ts";
-import { checkedCode } from "./resume.ts";
+import { checkedCode, requestOf, waysForward } from "./resume.ts";
 
 // More would take minutes to check, and could not be read through.
 const MOST_RUNS = 500;
 const ORDER = ["refuse", "nothing", "resume"];
 
-/** The ticked runs, or else the latest failed ones, of one kind or of all. */
+/** The ticked runs, or else the latest failed ones, of one kind or of all. The oldest is first. */
 async function chosenRuns(
   { client }: PageJob,
   params: URLSearchParams,
 ): Promise<{ runIds: string[]; hasMore?: boolean }> {
   const kind = textOf(params, "kind");
-  if (kind === undefined && !params.has("all")) return { runIds: textsOf(params, "runs") };
-  const { kinds, next } = await client.failures({ kind, limit: MOST_RUNS });
-  return { runIds: kinds.flatMap(({ runIds }) => runIds), hasMore: next !== undefined };
+  if (kind === undefined && !params.has("all")) return { runIds: textsOf(params, "runs").reverse() };
+  const { runs, next } = await latestFailed(client.target, { kind, limit: MOST_RUNS });
+  return { runIds: runs.map(({ runId }) => runId).reverse(), hasMore: next !== undefined };
 }
 
 function row(job: PageJob, { runId, verdict, status, message, problems, steps }: PlannedRun): Html {
@@ -35,6 +36,16 @@ function row(job: PageJob, { runId, verdict, status, message, problems, steps }:
   return html`<tr><th scope="row">${runLink(job, runId, true)}<td>${cells[verdict]}`;
 }
 
+/** Each problem once, with the remedies for all the runs. */
+function remedies(job: PageJob, params: URLSearchParams, runs: readonly PlannedRun[]): Content {
+  const all = runs.flatMap(({ problems }) => problems);
+  const keyOf = ({ reason, step, from }: ResumeProblem): string => JSON.stringify([reason, step, from]);
+  return [...new Map(all.map((problem) => [keyOf(problem), problem]))].map(([key, problem]) => {
+    const sharing = runs.filter(({ problems }) => problems.some((each) => keyOf(each) === key));
+    return waysForward(count(sharing.length, "run"), problem, [job, "resume-many", params]);
+  });
+}
+
 /** Resumes a number of runs: just those that the review found would go on. */
 export const resumeMany: Action = {
   title: "Resume runs",
@@ -44,8 +55,10 @@ export const resumeMany: Action = {
     const { runIds, hasMore } = await chosenRuns(job, params);
     if (runIds.length === 0)
       return { shown: notice("idle", "Nothing: no run is ticked, or none has failed in that way.") };
+    const request = requestOf(params);
     const { runs, refused } = await job.client.plan({
       runIds,
+      ...request,
       configOf: (runId) => resumeConfig(project, job.client, runId),
     });
     const going = runs.flatMap(({ runId, verdict }) => (verdict === "resume" ? runId : []));
@@ -54,16 +67,21 @@ export const resumeMany: Action = {
       .map((run) => row(job, run));
     const summary = [
       `${count(going.length)} of ${count(runs.length, "run")} will go on, each from its finished work.`,
+      request.from.length > 0 && ` Each runs again from ${request.from.join(", ")}.`,
+      request.accept.length > 0 && ` Each goes on as edited past ${request.accept.map(useLabel).join(", ")}.`,
       refused > 0 && ` ${count(refused)} would be refused, and will be left alone.`,
       hasMore && ` These are the latest ${MOST_RUNS}; there are more.`,
     ];
     return {
       shown: [
         notice(refused > 0 ? "warn" : "good", summary),
+        // A remedy is for every chosen run, and would repeat work in one that fits as it is.
+        going.length === 0 && remedies(job, params, runs),
+        going.length > 0 && html`<a class="skip" href="#confirm" data-turbo="false">Skip to the button</a>`,
         table("plan", html`<th>Run<th>Will be<th>`, rows),
         checkedCode(job),
       ],
-      confirm: going.length > 0 ? [`Resume ${count(going.length, "run")}`, { runs: going }] : undefined,
+      confirm: going.length > 0 ? [`Resume ${count(going.length, "run")}`, { runs: going, ...request }] : undefined,
     };
   },
 
@@ -73,6 +91,7 @@ export const resumeMany: Action = {
     return activities.begin(job, title, { total: runIds.length }, ({ results }) => async ({ client }, signal) => {
       await client.resumeMany({
         runIds: runIds.filter((runId) => !results.has(runId)),
+        ...requestOf(params),
         signal,
         // A run that fails because it is interrupted is still to be done.
         onRun: (result) => void (signal.aborted || results.set(result.runId, result)),

@@ -1,12 +1,12 @@
 // Resuming and repairing one run.
-import type { ResumePreview, StepPreview } from "../../../client/index.ts";
+import type { ResumePreview, ResumeProblem, StepPreview } from "../../../client/index.ts";
 import { resumeRequest } from "../../../client/operate/many.ts";
 import { requireRun } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { count } from "../../../client/report/words.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
-import { currentProject, namesOf, type PageJob, type Query, urlOf } from "../page-job.ts";
+import { currentProject, namesOf, type PageJob, urlOf } from "../page-job.ts";
 import { runIdOf, textsOf } from "../params.ts";
 import { button, hidden, notice, table } from "../views/parts.ts";
 import { type Action, field, select } from "./action.ts";
@@ -33,10 +33,30 @@ function stepRow({ key, action, reason, items }: StepPreview): Html {
   return html`<tr><th scope="row">${useLabel(key)}<td>${FATES[action]}<td class="wraps">${action === "refuse" ? "See above." : [reason, counts]}`;
 }
 
+/** The stages to run again from, and the steps to go on past, that an address names. */
+export function requestOf(params: URLSearchParams): { from: string[]; accept: string[] } {
+  return { from: textsOf(params, "from"), accept: textsOf(params, "accept") };
+}
+
+/** The review that is being shown. */
+type Address = readonly [job: PageJob, action: string, params: URLSearchParams];
+
+/** Why the `subject` would be refused, with links to the same review with each remedy added. */
+export function waysForward(subject: string, problem: ResumeProblem, [job, action, params]: Address): Html {
+  const { message, step, from } = problem;
+  const adding = (name: string, value: string): string =>
+    `${urlOf(job, action)}?${new URLSearchParams([...params, [name, value]])}`;
+  const again = from !== undefined && button([`Run again from ${from}`, adding("from", from)]);
+  return notice(
+    "bad",
+    html`<span><b>${subject} would be refused.</b> ${message}</span><span class="actions">${again}${button(["Go on as edited", adding("accept", step)])}</span>`,
+  );
+}
+
 function verdictOf(
   { verdict, status, problems, waitsFor }: ResumePreview,
   isRepair: boolean,
-  withMore: (more: Query) => string,
+  address: Address,
 ): Content {
   if (verdict === "resume") {
     return (
@@ -48,18 +68,11 @@ function verdictOf(
     const succeeded = isRepair ? "has no failed item to repair" : "has succeeded. Choose a stage to run again from";
     return notice("idle", `Nothing: the run ${status === "RUNNING" ? "is running" : succeeded}.`);
   }
-  return problems.map(({ message, step, from }) => {
-    const again = from !== undefined && button([`Run again from ${from}`, withMore({ from })]);
-    return notice(
-      "bad",
-      html`<span><b>It would be refused.</b> ${message}</span><span class="actions">${again}${button(["Go on as edited", withMore({ accept: step })])}</span>`,
-    );
-  });
+  return problems.map((problem) => waysForward("It", problem, address));
 }
 
 function continuing(name: "resume" | "repair", title: string): Action {
   const isRepair = name === "repair";
-  const requestOf = (params: URLSearchParams) => ({ from: textsOf(params, "from"), accept: textsOf(params, "accept") });
   return {
     title,
 
@@ -83,16 +96,10 @@ function continuing(name: "resume" | "repair", title: string): Action {
       const [runId, request] = [runIdOf(params), requestOf(params)];
       const config = await resumeConfig(currentProject(job), job.client, runId);
       const preview = await job.client[name](runId, { ...request, config, dryRun: true });
-      const withMore = ({ from = [], accept = [] }: Query): string =>
-        urlOf(job, name, {
-          run: runId,
-          from: request.from.concat(from as string),
-          accept: request.accept.concat(accept as string),
-        });
       const shown = [
         isRepair &&
           html`<p>Items whose failure was tolerated or handled are tried again, and what depends on them is rerun.</p>`,
-        verdictOf(preview, isRepair, withMore),
+        verdictOf(preview, isRepair, [job, name, params]),
         preview.verdict !== "nothing" && table("plan", html`<th>Step<th>Will be<th>Why`, preview.steps.map(stepRow)),
         checkedCode(job),
       ];
