@@ -98,7 +98,9 @@ async function endOf(
   // A record says STOPPED only once StopExecution was accepted, which DescribeExecution may not show yet.
   if (record.status === "STOPPED") return record.status;
   if (status === "RUNNING") return undefined;
-  if (request.triggered && (await readHalt(new RunStore(storage, record.runId, record.expiresAt))).undone) {
+  // A schedule that tries a failed time again sends no duplicate.
+  const isEvent = request.triggered && record.windowStart === undefined;
+  if (isEvent && (await readHalt(new RunStore(storage, record.runId, record.expiresAt))).undone) {
     throw new FatalError("RunUndone", `Run "${record.runId}" has been undone. Resume it to do its work again.`);
   }
   // A run that winds down says itself that its time was up, and its execution only fails.

@@ -28,6 +28,13 @@ function pageIn(site: LoopSite, input: unknown, output: unknown): Progress {
     throw new TypeError(`${fetch} must give { page, next }, but gave ${got}.`);
   }
   const { page, next } = output as { page: unknown; next?: unknown };
+  // Taking a cursor under another name for the end would lose every later page.
+  const [other] = Object.keys(output as object).filter((key) => key !== "page");
+  if (other !== undefined && !("next" in (output as object))) {
+    throw new TypeError(
+      `${fetch} must give { page, next }, but gave ${other} and no next. After the last page, give next: null.`,
+    );
+  }
   const isLast = next === undefined || next === null;
   if (!isLast && isDeepStrictEqual(next, input)) {
     throw namedError(

@@ -69,6 +69,7 @@ describe("paginate", () => {
 
   test.each([
     [{ items: [] }, "an object with no page"],
+    [{ page: [], nextCursor: "b" }, "nextCursor and no next"],
     [undefined, "undefined"],
   ])("fails if the fetch gives %j", async (given, kind) => {
     await expect(fetching(() => given).run(0)).rejects.toThrow(`must give { page, next }, but gave ${kind}`);

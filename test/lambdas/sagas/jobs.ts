@@ -21,6 +21,7 @@ export const list = timed("list", saga(lines.pipe(eachPar(2, reserved), asOrder,
 export const items = timed("items", lines.pipe(eachPar(2, saga(reserved.pipe(ship)))));
 export const resource = timed("resource", withResource(open, saga(charged.pipe(ship)), close));
 
+export const nightly = job("nightly", asOrder.pipe(order), { schedule: { cron: "0 6 * * *", since: "2026-03-01" } });
 export const approved = job("approved", saga(reserved.pipe(approve, ship)));
 export const sleeping = timed("sleeping", withResource(open, sleep(86_400_000).pipe(ship), close));
 export const unwatched = timed("unwatched", reserve.pipe(sleep(86_400_000), ship));

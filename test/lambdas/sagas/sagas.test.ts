@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { startExecution, startRequest } from "../../../lib/client/start.ts";
 import { functionError } from "../../../lib/local/cloud/faults.ts";
+import { deliverTick } from "../../client/schedule/harness.ts";
 import { stepOf } from "../lists/harness.ts";
 import { withLedger } from "./ledger.ts";
 
@@ -122,4 +123,14 @@ test("no undo overlaps a task that a failure beside it, or a stop, has found at 
   await expect.poll(() => events, { interval: 5, timeout: 30_000 }).toContain("crawling b");
   await job.stop(runId);
   expect(events.filter((event) => event.endsWith(" b"))).toEqual(["crawling b", "crawled b", "release b"]);
+});
+
+test("a schedule tries a time again whose saga was undone", async () => {
+  await using job = await withLedger("nightly", 0, { now: new Date("2026-03-01T07:00Z") });
+  job.world.refuses.add("ship");
+  const { slot } = await deliverTick(job);
+  job.world.refuses.clear();
+  job.clock.advance(120_000);
+  await deliverTick(job);
+  expect(job.standing(slot.runId)).toEqual(["charge order", "reserve order"]);
 });
