@@ -27,13 +27,6 @@ import {
   type StateData,
   TIMEOUT_VARIABLE,
 } from "../lib/synth/protocol.ts";
-import { runErrand } from "./lists/errand.ts";
-import { runLane } from "./lists/lane.ts";
-import { describeDuplicate, openRun } from "./runs/open.ts";
-import { retakePlace, standBy, takePlace } from "./runs/queue.ts";
-import { requireWanted } from "./sagas/cut-off.ts";
-import { whilePresent } from "./sagas/presence.ts";
-import { watch } from "./sagas/wind-down.ts";
 import { loadCached } from "./shared/cache.ts";
 import { guardConsole } from "./shared/console.ts";
 import { restorePosition } from "./shared/position.ts";
@@ -54,6 +47,7 @@ function crash(error: Error): never {
 }
 
 async function firstState(host: Host, start: Start, redrives: number): Promise<StateData> {
+  const { openRun, takePlace } = await import("./runs/index.ts");
   const record = await openRun(host, start);
   if (!record) throw routed(DUPLICATE, { message: "The run has succeeded, or another execution owns it." });
   await takePlace(host, record, redrives);
@@ -84,7 +78,7 @@ async function joinRun(host: Host, header: RunHeader, redrives: number): Promise
     // Only the last state can be redriven in a run that has succeeded.
     if (record?.owner.arn !== header.owner) throw disowned(header.id);
   }
-  if (redrives > header.redrives) await retakePlace(host, header, redrives);
+  if (redrives > header.redrives) await (await import("./runs/index.ts")).retakePlace(host, header, redrives);
   const store = new RunStore(host.storage, header.id, header.expiresAt);
   const run = { ...header, redrives: Math.max(redrives, header.redrives) };
   const amendments = run.amendments ? await loadCached<Amendments>(store, run.amendments) : NO_AMENDMENTS;
@@ -100,13 +94,16 @@ async function receive(session: Session, passed: Passed): Promise<LazyValue> {
 
 async function invoke(host: Host, task: TaskState, event: Invocation): Promise<unknown> {
   const op = task.ops[0] as Op;
-  if ("start" in event && op.kind === "duplicate") return describeDuplicate(host, event.start);
-  if ("start" in event && event.token) return standBy(host, event.start, event.redrives, event.token);
+  if ("start" in event && op.kind === "duplicate")
+    return (await import("./runs/index.ts")).describeDuplicate(host, event.start);
+  if ("start" in event && event.token)
+    return (await import("./runs/index.ts")).standBy(host, event.start, event.redrives, event.token);
   const data = "start" in event ? await firstState(host, event.start, event.redrives) : event.state;
   const session = await joinRun(host, data.position.run, event.redrives);
-  if (op.kind === "watch") return watch(session, event.token as string);
+  if (op.kind === "watch") return (await import("./relays/index.ts")).watch(session, event.token as string);
   const isInSaga = ancestors(op.site).some(({ kind }) => kind === "saga");
   if (!isInSaga && !(op.kind === "relay" && touchesSaga(op.site))) return runState(session, task, event, data);
+  const { requireWanted, whilePresent } = await import("./relays/index.ts");
   return whilePresent(session, [event.task, op.site], data, async (presence) => {
     const check = (): Promise<void> => requireWanted(session, op.site, data.position);
     await check();
@@ -122,8 +119,10 @@ async function runState(
 ): Promise<unknown> {
   const op = task.ops[0] as Op;
   const isRepeated = event.retries > 0 || event.redrives > 0 || data.crash !== undefined;
-  if (op.kind === "lane") return runLane(session, op.site, data as LaneData, isRepeated);
-  if (op.kind === "errand") return runErrand(session, op.site, data as LaneData, isRepeated);
+  if (op.kind === "lane")
+    return (await import("./lists/index.ts")).runLane(session, op.site, data as LaneData, isRepeated);
+  if (op.kind === "errand")
+    return (await import("./lists/index.ts")).runErrand(session, op.site, data as LaneData, isRepeated);
   const state = data as StateData;
   const saved = { ...state.position, replay: state.position.replay || isRepeated };
   const position = restorePosition(session.store, saved, await receive(session, state.value));

@@ -7,6 +7,7 @@ import { RUNTIME_FILE } from "../lib/bundle/lambda/layout.ts";
 import { packageOf } from "../lib/bundle/packages.ts";
 import { packageRoot } from "../lib/bundle/paths.ts";
 import type { RuntimeKind } from "../lib/bundle/runtime.ts";
+import { splitBundle } from "./split-bundle.ts";
 
 const FACTORIES: Record<RuntimeKind, string> = { handler: "createHandler", trigger: "createTriggerHandler" };
 
@@ -19,18 +20,20 @@ const options: BuildOptions = {
   mainFields: ["module", "main"],
   alias: { "@aws-sdk/credential-provider-node": "./lib/store/no-credential-chain.ts" },
   minify: true,
-  metafile: true,
   supported: { "dynamic-import": false },
   logLevel: "warning",
 };
 
-/** Leaves each module of lib/store/sdk/, and lambdas/limits, to a file of its own, which is parsed only when it is first used. */
-function separateLazyParts(found: Map<string, string>): Plugin {
+/**
+ * Leaves each module of lib/store/sdk/ to a bundle of its own. If they shared the SDK's core with DynamoDB's client, the
+ * 50 KB of it that only they use would be in every cold start.
+ */
+function separateClients(found: Map<string, string>): Plugin {
   return {
-    name: "separate-lazy-parts",
+    name: "separate-clients",
     setup(plugin): void {
-      plugin.onResolve({ filter: /\/(sdk\/[\w-]+|limits\/index)\.ts$/ }, ({ path, resolveDir }) => {
-        const name = path.includes("/sdk/") ? `aws-${basename(path, ".ts")}` : "stepline-limits";
+      plugin.onResolve({ filter: /\/sdk\/[\w-]+\.ts$/ }, ({ path, resolveDir }) => {
+        const name = `aws-${basename(path, ".ts")}`;
         found.set(name, join(resolveDir, path));
         return { path: `./${name}.js`, external: true, sideEffects: false };
       });
@@ -39,25 +42,22 @@ function separateLazyParts(found: Map<string, string>): Plugin {
 }
 
 async function buildRuntime(kind: string, factory: string, directory: string): Promise<string[]> {
-  const lazyParts = new Map<string, string>();
+  const clients = new Map<string, string>();
   const contents = `
     export * as stepline from "./lib/pipeline/index.ts";
     export * from "./lib/store/embedding.ts";
     export { traceUserCode } from "./lib/bundle/lambda/trace.ts";
     export { moduleLocator } from "./lib/bundle/lambda/modules.ts";
     export { ${factory} as createHandler } from "./lambdas/${kind}.ts";`;
-  const main = await build({
+  const plugins = [separateClients(clients)];
+  const inputs = await splitBundle(contents, join(directory, RUNTIME_FILE), { ...options, plugins });
+  const { metafile } = await build({
     ...options,
-    stdin: { contents, resolveDir: packageRoot },
-    outfile: join(directory, RUNTIME_FILE),
-    plugins: [separateLazyParts(lazyParts)],
-  });
-  const lazy = await build({
-    ...options,
-    entryPoints: Object.fromEntries(lazyParts),
+    entryPoints: Object.fromEntries(clients),
     outdir: directory,
+    metafile: true,
   });
-  return [main, lazy].flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {}));
+  return [...inputs, ...Object.keys(metafile.inputs)];
 }
 
 /** The licences of the packages that some files come from, each text once. */

@@ -1,5 +1,4 @@
-// This folder is built into a file of its own, which only a job with limits loads. That file has its own copy of what it
-// imports, so nothing here may throw an error that the runtime knows by its class.
+// The way into limits. It is taken with `import()`, so that a job with none does not load their code.
 export { freePlacesOf, Gate } from "./gate.ts";
 export { registerUse } from "./terms.ts";
 export { waitedIn } from "./waiter.ts";

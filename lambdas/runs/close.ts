@@ -10,7 +10,6 @@ import { toFailure } from "../../lib/store/failure.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import { pointTo } from "../../lib/store/previous.ts";
 import { type RunRecord, Runs, recordInlineBytes, saveFailure } from "../../lib/store/runs.ts";
-import { endWatch } from "../sagas/wind-down.ts";
 import { absorbedIn } from "../shared/absorbed.ts";
 import { writeMetric } from "../shared/log.ts";
 import type { Position } from "../shared/position.ts";
@@ -70,7 +69,7 @@ export async function closeRun(session: Session, position: Position): Promise<Js
   });
   const json = await machineOutput(output);
   if (!plan.watched || run.haltedBy) return json;
-  await endWatch(session);
+  await (await import("../relays/index.ts")).endWatch(session);
   // The Parallel that this is a branch of takes it out again.
   return { output: json };
 }

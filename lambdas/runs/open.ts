@@ -2,7 +2,6 @@
 
 import { FatalError } from "../../lib/pipeline/errors.ts";
 import { validate } from "../../lib/pipeline/validate.ts";
-import { checkResume } from "../../lib/resume/check.ts";
 import { layoutOf } from "../../lib/resume/describe.ts";
 import { resumeRefused } from "../../lib/resume/problems.ts";
 import { hashText } from "../../lib/store/digest.ts";
@@ -117,6 +116,7 @@ async function fitToCode(
 ): Promise<Partial<RunRecord> | undefined> {
   const { plan, storage, hostId } = host;
   const hindsight = { now: Date.now(), hostId, interrupted: record.interrupted };
+  const { checkResume } = await import("../../lib/resume/check.ts");
   const verdict = await checkResume({ ...request, plan, storage, record, hindsight, isUnedited });
   if (verdict.running.length > 0 && verdict.problems.length === 0) throw new StillRunning(verdict.running);
   const store = new RunStore(storage, record.runId, record.expiresAt);

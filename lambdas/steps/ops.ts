@@ -7,9 +7,6 @@ import { fromFailure, type ReportedError, reportedFailure } from "../../lib/stor
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import type { FallbackSite, Op, TaskState } from "../../lib/synth/flow.ts";
 import type { StateData } from "../../lib/synth/protocol.ts";
-import { directList } from "../lists/list.ts";
-import { split } from "../lists/split.ts";
-import { runRelay } from "../relays/relay.ts";
 import { freePlaces } from "../shared/limits.ts";
 import type { Position } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
@@ -88,7 +85,7 @@ export async function perform(invocation: TaskInvocation, op: Op): Promise<Fallb
       await keep(session, op.site, position);
       break;
     case "relay":
-      await runRelay(invocation, op.relay);
+      await (await import("../relays/index.ts")).runRelay(invocation, op.relay);
       break;
     case "sleep":
     case "sleepUntil":
@@ -142,10 +139,10 @@ export async function perform(invocation: TaskInvocation, op: Op): Promise<Fallb
         : reject(session, op.site, position, state.crash as ReportedError));
       break;
     case "split":
-      await split(session, op.site, position);
+      await (await import("../lists/index.ts")).split(session, op.site, position);
       break;
     case "list":
-      await directList(session, op.site, position, state, redriven);
+      await (await import("../lists/index.ts")).directList(session, op.site, position, state, redriven);
       break;
     default:
       op satisfies never;

@@ -9,7 +9,6 @@ import { BRANCH_FAILED, catchName } from "../../lib/synth/error-names.ts";
 import { type FallbackSite, handlersOf, type Op, type TaskState } from "../../lib/synth/flow.ts";
 import { EVENTS } from "../../lib/synth/list-body.ts";
 import { type Errand, ROUTE, type StateData } from "../../lib/synth/protocol.ts";
-import { Board } from "../lists/board.ts";
 import { closeRun, failRun } from "../runs/close.ts";
 import { savePosition } from "../shared/position.ts";
 import { requireOwnership } from "../shared/session.ts";
@@ -62,6 +61,7 @@ async function returnFailure(invocation: TaskInvocation, site: Site, error: Stag
   const errand = spentIn(invocation) as Errand;
   const keepFields = mayBeRecovered(site);
   if (errand.board) {
+    const { Board } = await import("../lists/index.ts");
     await new Board(session.store, "", [], errand.board).halt(toFailure(error, keepFields));
     return routed(BRANCH_FAILED, described(error));
   }

@@ -15,7 +15,7 @@ export interface Failure extends Omit<ErrorData, "fields"> {
 
 const LONGEST_MESSAGE = 16_000;
 const LONGEST_FRAMES = 4000;
-const OUR_FRAME = /stepline-runtime\.js|runtime[\\/]bootstrap\.cjs|[( ]node:/;
+const OUR_FRAME = /stepline-runtime[\w-]*\.js|runtime[\\/]bootstrap\.cjs|[( ]node:/;
 const LONGEST_FIELD = 4000;
 const MOST_FIELD_BYTES = 16_000;
 

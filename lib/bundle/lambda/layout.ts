@@ -1,5 +1,8 @@
-/** The file of a function's folder that holds the runtime, and with it the one copy of `stepline`. */
-export const RUNTIME_FILE = "stepline-runtime.js";
+/** How the names of the runtime's files begin. */
+export const RUNTIME_NAME = "stepline-runtime";
+
+/** The file of a function's folder that exports the runtime, and with it the one copy of `stepline`. */
+export const RUNTIME_FILE: string = `${RUNTIME_NAME}.js`;
 
 /** The runtime, as an expression for the other files of the folder. */
 export const RUNTIME: string = `require("./${RUNTIME_FILE}")`;

@@ -1,17 +1,19 @@
-// Keeps V8's compiled form of large scripts by their text, so that all functions share that of the runtime.
+// Keeps V8's compiled form of large scripts and the runtime's parts by their text, so that all functions share it.
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import Module, { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { Script } from "node:vm";
+import { RUNTIME_NAME } from "../../bundle/lambda/layout.ts";
 
 const MIN_CACHED_CHARS = 50_000;
 
 const uncached: { script: Script; cacheFile: string; isStale: boolean }[] = [];
 
 /** Only Node's own loader, which takes no cache, applies a source map comment and serves `import()`. */
-function isCacheable(code: string): boolean {
-  return code.length >= MIN_CACHED_CHARS && !code.includes("//# sourceMappingURL=") && !/\bimport\s*\(/.test(code);
+function isCacheable(file: string, code: string): boolean {
+  const isWorthIt = code.length >= MIN_CACHED_CHARS || basename(file).startsWith(`${RUNTIME_NAME}-`);
+  return isWorthIt && !code.includes("//# sourceMappingURL=") && !/\bimport\s*\(/.test(code);
 }
 
 /** A cache remembers its script's name, yet serves every file with that text. So stack traces get the real name later. */
@@ -45,7 +47,7 @@ export function useCodeCache(directory: string, cacheDir: string): void {
   };
   const compilePlainly = prototype._compile;
   prototype._compile = function (this: NodeJS.Module, code, file, ...rest): unknown {
-    if (dirname(file) !== directory || !isCacheable(code)) return compilePlainly.call(this, code, file, ...rest);
+    if (dirname(file) !== directory || !isCacheable(file, code)) return compilePlainly.call(this, code, file, ...rest);
     return compile(this, file, code, join(cacheDir, `${hash("sha256", process.version + process.arch + code)}.v8`));
   };
 }
