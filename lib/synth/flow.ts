@@ -201,9 +201,8 @@ export function handlersOf(site: Site): Site[] {
   return found;
 }
 
-/** Whether a stage's function runs for longer than a call may: a list calls it, or it waits for limits. */
-export function hasSpareTime(sites: readonly Site[], stage: string | undefined): boolean {
-  return sites.some(
-    (site) => site.kind === "stage" && site.name === stage && (site.limits || listsAround(site).length > 0),
-  );
+/** The stages whose functions run for longer than a call may: a list calls them, or they wait for limits. */
+export function stagesWithSpareTime(sites: readonly Site[]): ReadonlySet<string> {
+  const stages = sites.filter((site) => site.kind === "stage");
+  return new Set(stages.filter((site) => site.limits || listsAround(site).length > 0).map(({ name }) => name));
 }

@@ -1,9 +1,7 @@
 // Every state is a billed transition, so ops share an invocation wherever that cannot change who handles an error.
-import { walk } from "../pipeline/node.ts";
-import { ancestors, type Site, type SiteOf } from "../pipeline/site.ts";
+import type { Site, SiteOf } from "../pipeline/site.ts";
 import {
   handlersOf,
-  hasSpareTime,
   nestedGraphs,
   type Op,
   reachable,
@@ -57,17 +55,17 @@ function absorb(first: TaskState, second: TaskState): void {
  * and beside other branches, where a resume could not otherwise tell that the call is over. The Lambda of a stage
  * with time to spare ends itself when a call runs out of time, and the run must not take that for a crash.
  */
-function addRescue(state: TaskState): void {
+function addRescue(state: TaskState, withSpareTime: ReadonlySet<string>): void {
   const stage = stageOf(state);
   if (!stage) return;
   const isPlain = handlersOf(stage).length === 0 && runsAlone(stage);
-  if (isPlain && !hasSpareTime(walk<Site>(ancestors(stage).at(-1) ?? stage), stage.name)) return;
+  if (isPlain && !withSpareTime.has(stage.name)) return;
   const next: State = state.retry ? { type: "wait", title: `${state.title} pause`, next: state } : state;
   state.rescue = { type: "task", title: `${state.title} crashed`, ops: state.ops, catchers: state.catchers, next };
 }
 
 /** Merges neighbouring Tasks of a graph and of those nested in it, in place. */
-export function fuse(start: State): void {
+export function fuse(start: State, withSpareTime: ReadonlySet<string>): void {
   const states = reachable(start);
   const entries = new Map<State, number>([[start, 1]]);
   for (const state of states) {
@@ -75,12 +73,12 @@ export function fuse(start: State): void {
   }
   const absorbed = new Set<State>();
   for (const state of states) {
-    for (const nested of nestedGraphs(state)) fuse(nested);
+    for (const nested of nestedGraphs(state)) fuse(nested, withSpareTime);
     if (state.type !== "task" || absorbed.has(state)) continue;
     while (state.next?.type === "task" && entries.get(state.next) === 1 && canFuse(state, state.next)) {
       absorbed.add(state.next);
       absorb(state, state.next);
     }
-    addRescue(state);
+    addRescue(state, withSpareTime);
   }
 }

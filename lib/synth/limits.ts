@@ -5,7 +5,6 @@ import { has, isWaitFor } from "../pipeline/kinds.ts";
 import { limitsOf } from "../pipeline/limit.ts";
 import { YEAR_MS } from "../pipeline/semantics.ts";
 import type { Site } from "../pipeline/site.ts";
-import { hasSpareTime } from "./flow.ts";
 import type { Plan } from "./plan.ts";
 import { TIMEOUT_VARIABLE } from "./protocol.ts";
 
@@ -30,12 +29,12 @@ const SPARE_MS = { least: 10_000, most: 300_000 };
  * get the stage's whole timeout. The runtime then holds each call to that.
  */
 export function functionTimeout(
-  { sites }: Plan,
+  { withSpareTime }: Plan,
   stage: string | undefined,
   timeoutMs: number,
   longestMs = LONGEST_LAMBDA_MS,
 ): { readonly timeoutMs: number; readonly variables: Readonly<Record<string, string>> } {
-  if (!hasSpareTime(sites, stage) || timeoutMs >= longestMs) return { timeoutMs, variables: {} };
+  if (!stage || !withSpareTime.has(stage) || timeoutMs >= longestMs) return { timeoutMs, variables: {} };
   const spareMs = Math.min(Math.max(timeoutMs, SPARE_MS.least), SPARE_MS.most);
   return {
     timeoutMs: Math.min(longestMs, timeoutMs + spareMs),

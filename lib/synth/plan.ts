@@ -5,7 +5,7 @@ import { termsOf } from "../pipeline/limit.ts";
 import { isNeeded } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { place, type Site } from "../pipeline/site.ts";
-import { nestedGraphs, reachable, type State, type TaskState } from "./flow.ts";
+import { nestedGraphs, reachable, type State, stagesWithSpareTime, type TaskState } from "./flow.ts";
 import { fuse } from "./fuse.ts";
 import type { ListBody } from "./list-body.ts";
 import { lowerJob } from "./lower.ts";
@@ -27,6 +27,8 @@ export interface Plan {
   readonly watched: boolean;
   /** The names of the stages and callbacks, each of which has a Lambda. */
   readonly functions: readonly string[];
+  /** The names of the stages whose functions run for longer than a call may. */
+  readonly withSpareTime: ReadonlySet<string>;
   /** The names of the `task` steps, which the caller must fill. */
   readonly taskNames: readonly string[];
   /** The most bytes that one value may take in a state, so that all of them together fit. */
@@ -95,7 +97,8 @@ export function planJob(job: Job, config: unknown): Plan {
   const sites = walk(root);
   const watched = isWatched(job, root);
   const { start, lists } = lowerJob(root, watched);
-  fuse(start);
+  const withSpareTime = stagesWithSpareTime(sites);
+  fuse(start, withSpareTime);
   const states = allStates(start);
   const namesOf = (wanted: (site: Site) => boolean): string[] => [
     ...new Set(sites.flatMap((site) => (isNamed(site) && wanted(site) ? [site.name] : []))),
@@ -110,6 +113,7 @@ export function planJob(job: Job, config: unknown): Plan {
     taskStates: states.filter((state) => state.type === "task"),
     lists,
     watched,
+    withSpareTime,
     functions: namesOf((site) => has(site, "deployed")),
     taskNames: namesOf(({ kind }) => kind === "task"),
     inlineBytes: Math.min(MOST_INLINE_BYTES, Math.floor(VALUE_BUDGET_BYTES / values)),
