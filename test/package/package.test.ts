@@ -30,6 +30,7 @@ describe("the tarball", () => {
       /^templates\/init\//,
       /^dist\/[\w-]+\.(cjs|mjs|d\.cts|d\.mts)$/,
       /^dist\/runtime\/(.*\.c?js|LICENSES\.md)$/,
+      /^dist\/ui\/page\.(css|js)$/,
       /^dist\/types\/(package\.json|.*\.d\.ts)$/,
     ];
     expect(files.filter((file) => !wanted.some((pattern) => pattern.test(file)))).toEqual([]);
