@@ -36,7 +36,7 @@ afterAll(() => user.remove());
 
 test("status finds the job without its file, and groups its failures", async () => {
   const { stdout } = await user.stepline("status");
-  expect(stdout).toMatch(/^orders +✗{7} +never +0 +7 +.* late, since 2026-03-01T06:00:00Z$/m);
+  expect(stdout).toMatch(/^orders +✗{7} +never +0 +7 +\d+ d \d+ h late, since 2026-03-01T06:00:00Z$/m);
   expect(stdout).toMatch(/^\w{6} +3 +2026-03-07T06:00Z +parse +RangeError: Unknown currency \*$/m);
   const [{ failures }] = JSON.parse((await user.stepline("status", "--json")).stdout);
   expect(failures.map(({ runIds }: { runIds: string[] }) => runIds.length)).toEqual([3, 2, 2]);
@@ -62,6 +62,11 @@ test("the commands that show prints give the whole input and the log lines, and 
   });
   const { steps } = JSON.parse((await stepline("show", day(1), "--json")).stdout);
   expect(steps[1]).toMatchObject({ key: "parse#1", attempts: 2, items: { retries: 0, failures: [{ item: [1] }] } });
+});
+
+test("an item's label, pasted as the step, gets the words to use", async () => {
+  const { code, stderr } = await stepline("get", day(1), "parse[1]");
+  expect([code, stderr]).toEqual([2, expect.stringContaining("apart: parse --item 1")]);
 });
 
 test("a breakpoint in the job's TypeScript is hit under --inspect-brk, with the run's config", async () => {

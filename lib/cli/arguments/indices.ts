@@ -1,11 +1,22 @@
 import { unitsIn } from "../../client/units.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { type Job, namedSteps } from "../../pipeline/job.ts";
+import { indexFlags, shellLine } from "../output/command-line.ts";
 
 /** `--item` and `--round`. */
 export interface IndexOptions {
   readonly item?: readonly number[];
   readonly round?: readonly number[];
+}
+
+/** Output names an item as `parse[3]`, which people then paste as the step. */
+function refuseLabel(job: Job, step: string): void {
+  const [, name = "", brackets = ""] = /^(.+?)((?:\[\d+\])+)$/.exec(step) ?? [];
+  const names = namedSteps(job.pipeline.node);
+  if (names.has(step) || !names.has(name)) return;
+  const indices = brackets.slice(1, -1).split("][");
+  const flags = indexFlags(indices, unitsIn(job, name, indices.length));
+  throw new UsageError(`Give the step and its index apart: ${shellLine([name, ...flags])}`);
 }
 
 /** The indices that the two options name together, outermost first. With no step, they are those of the first in a loop. */
@@ -14,6 +25,7 @@ export function indicesOf(
   step: string | undefined,
   { item, round }: IndexOptions,
 ): readonly number[] | undefined {
+  if (step !== undefined) refuseLabel(job, step);
   if (!round) return item;
   const depth = round.length + (item?.length ?? 0);
   const steps = step === undefined ? [...namedSteps(job.pipeline.node).keys()] : [step];

@@ -90,5 +90,5 @@ export async function printLogs(
     stack === undefined
       ? "A state folder keeps up to 64 MiB of the newest lines."
       : "The log group may have dropped them.";
-  if (printer.count === 0) note(`No such lines were found. ${step === undefined && !item ? kept : ""}`.trim());
+  if (printer.count === 0) note(`No such lines were found. ${kept}`);
 }

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import quote from "shell-quote/quote.js";
 import { fromSource, shownPath } from "../../bundle/paths.ts";
-import type { Unit } from "../../client/detail.ts";
+import type { StepDetail, Unit } from "../../client/detail.ts";
 import { byUnit, unitsIn } from "../../client/units.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import type { Project } from "../jobs/project.ts";
@@ -41,6 +41,11 @@ export function commandLine(
   const words = [file, ...operands];
   const rest = words.some((word) => word.startsWith("-")) ? [...flags, "--", ...words] : [...words, ...flags];
   return shellLine([...launcher(), command, ...rest]);
+}
+
+/** How a command names one of a run's steps. The bare name of a stage with several uses would mean the one that failed. */
+export function stepOperand(steps: readonly StepDetail[], { name, key }: StepDetail): string {
+  return steps.filter((step) => step.name === name).length === 1 ? name : key;
 }
 
 /** The `--round` and `--item` that name some indices. */

@@ -1,5 +1,7 @@
 import type { ErrorKind, ShownStatus, StepStatus } from "../../client/index.ts";
-import { summarize } from "../../pipeline/error-summary.ts";
+import { plainMessage } from "../../client/plain-message.ts";
+import { type ErrorSummary, errorLine, summarize } from "../../pipeline/error-summary.ts";
+import { nameOf } from "../../pipeline/site.ts";
 import { oneLine, paintResult } from "./terminal.ts";
 
 const BRIEF_LENGTH = 80;
@@ -9,13 +11,19 @@ export function brief(text: string): string {
   return oneLine(text.length > BRIEF_LENGTH ? `${text.slice(0, BRIEF_LENGTH - 1)}…` : text);
 }
 
+/** The start of an error and its causes, on one line. */
+export function briefError(error: ErrorSummary): string {
+  return brief(errorLine({ ...error, message: plainMessage(error.message) }));
+}
+
 /** A duration as a person would say it. */
 export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
   const minutes = Math.floor(ms / 60_000);
   if (minutes < 60) return `${minutes} min ${Math.floor(ms / 1000) % 60} s`;
-  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  const hours = Math.floor(minutes / 60);
+  return hours < 48 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} d ${hours % 24} h`;
 }
 
 /** A time in UTC, to the second. */
@@ -30,7 +38,7 @@ export function counted(count: number, noun: string): string {
 
 /** One use of a step, numbered from the second on, such as `load#2`. */
 export function useLabel(key: string): string {
-  return oneLine(key.replace(/#1$/, ""));
+  return oneLine((key.endsWith("#1") && nameOf(key)) || key.replace(/#1$/, ""));
 }
 
 /** A step with the item that it is working on, such as `parse[3][0]`. */

@@ -6,17 +6,17 @@ import { runNotes } from "../../client/report/run.ts";
 import { describePrevious, describeUndone } from "../../client/story.ts";
 import { describeIndices } from "../../client/units.ts";
 import { describeWait } from "../../client/waiting.ts";
-import { errorLine } from "../../pipeline/error-summary.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { decode } from "../../store/encoding.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import type { Project } from "../jobs/project.ts";
 import { withConfigOf } from "../jobs/run-settings.ts";
 import { withRun } from "../jobs/stored-runs.ts";
-import { commandLine, indexFlags, replyLine } from "./command-line.ts";
+import { commandLine, indexFlags, replyLine, stepOperand } from "./command-line.ts";
 import { describeFailure } from "./failure.ts";
 import {
   brief,
+  briefError,
   counted,
   formatDuration,
   formatTime,
@@ -52,7 +52,7 @@ function previewed(preview: Preview | undefined): string | undefined {
 function resultOf(step: StepDetail): string {
   const { items, error, output, role } = step;
   const undone = describeUndone(step);
-  if (!items) return undone ? brief(undone) : error ? brief(errorLine(error)) : (previewed(output) ?? "");
+  if (!items) return undone ? brief(undone) : error ? briefError(error) : (previewed(output) ?? "");
   const others = (["failed", "handled", "waiting", "undone", "voided"] as const).filter((kind) => items[kind]);
   const { succeeded, total, areRounds, unreadRounds } = items;
   const all = counted(total, areRounds ? "round" : "item");
@@ -86,7 +86,7 @@ function failedItems({ name, items, units }: StepDetail): string[] {
         ? ` (and ${others.length.toLocaleString("en-US")} like it: ${named.join(", ")}${others.length > named.length ? ", …" : ""})`
         : "";
     const label = units ? `${oneLine(name)}, ${describeIndices(item, units)},` : stepLabel(name, item);
-    return `${label} ${handled ? "handled" : "failed"}: ${brief(errorLine(error))}${alike}`;
+    return `${label} ${handled ? "handled" : "failed"}: ${briefError(error)}${alike}`;
   });
   const more = groups.length - lines.length;
   return more > 0 ? [...lines, `and ${counted(more, "more kind")} of error, which --html and --json list`] : lines;
@@ -99,10 +99,7 @@ function inquiries(project: Project, { runId, steps, error }: RunDetail): string
   const step = blamed ?? stages.find(({ items }) => items?.failures.length);
   if (!step) return [];
   const item = (blamed && error?.item) ?? step.items?.failures[0]?.item;
-  const [operands, flags] = [
-    [runId, steps.filter(({ name }) => name === step.name).length === 1 ? step.name : step.key],
-    indexFlags(item, step.units),
-  ];
+  const [operands, flags] = [[runId, stepOperand(steps, step)], indexFlags(item, step.units)];
   return [
     "See its input and its log lines, or call it again here, with:",
     `  ${commandLine(project, "get", operands, [...flags, "--input"])}`,

@@ -1,5 +1,6 @@
 import { causeLines, shorten } from "../../pipeline/error-summary.ts";
 import type { FailedItem, StepDetail } from "../detail.ts";
+import { plainMessage } from "../plain-message.ts";
 import { type Html, html } from "./html.ts";
 import { headingOf } from "./steps.ts";
 import { badge, count, errorBlock } from "./words.ts";
@@ -14,7 +15,7 @@ const indices = ({ item }: FailedItem): string => item.join(".");
 function table(step: StepDetail, failures: readonly FailedItem[]): Html {
   const rows = failures.map((failure) => {
     const { attempts, input, error } = failure;
-    return html`<tr><td>${indices(failure)}<td>${attempts}<td>${input?.text}${input?.truncated && "…"}<td>${shorten([error.message, ...causeLines(error)].join(" "), LONGEST_MESSAGE)}`;
+    return html`<tr><td>${indices(failure)}<td>${attempts}<td>${input?.text}${input?.truncated && "…"}<td>${shorten([plainMessage(error.message), ...causeLines(error)].join(" "), LONGEST_MESSAGE)}`;
   });
   return html`<table class="items"><tr><th>${headingOf(step)}<th>Calls<th>Input<th>Message${rows}</table>`;
 }

@@ -34,6 +34,21 @@ test("a command takes the folder from a run of the page, which then goes on by i
   expect(user.calls()).toEqual(["page-gate", "command-gate"]);
 });
 
+test("the command under a step's input calls that use of its stage, and a step is found by its name", async () => {
+  const user = kept(
+    new Folder({
+      "job.ts": `${PRELUDE} const grow = stage("grow", (n: number) => { if (n > 1) throw new Error("too big"); return n + 1; });
+        export default job("twice", stage("10% off", () => 1).pipe(grow, grow));`,
+    }),
+  );
+  await user.stepline("run", "job.ts", "--run-id", "r");
+  const ui = await serveIn(user, []);
+  const step = (name: string) => ui.ask(`jobs/twice/step?${new URLSearchParams({ run: "r", step: name })}`);
+  const [, line = ""] = /<pre[^>]*>([^<]* invoke [^<]*)/.exec((await step("grow#1")).html) ?? [];
+  expect(await user.paste(line)).toMatchObject({ code: 0, stdout: "2\n" });
+  for (const name of ["10% off", "10%25 off#1"]) expect((await step(name)).words).toContain("10% off ✓ succeeded");
+});
+
 test("commands run while views are read without a pause, and no view fails", async () => {
   const user = kept(folderOfJobs());
   const ui = await serveIn(user, []);

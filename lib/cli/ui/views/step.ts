@@ -6,7 +6,7 @@ import { callsTable, effortOf, stepNotes } from "../../../client/report/steps.ts
 import { badge, count, errorBlock, section } from "../../../client/report/words.ts";
 import { describeIndices } from "../../../client/units.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
-import { commandLine, indexFlags } from "../../output/command-line.ts";
+import { commandLine, indexFlags, stepOperand } from "../../output/command-line.ts";
 import { stepLabel, useLabel } from "../../output/format.ts";
 import { configOf } from "../configs.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
@@ -45,9 +45,14 @@ export function bothValues(job: PageJob, values: Values): Content {
   ];
 }
 
-function reproduction({ project }: PageJob, { kind, key, units }: StepDetail, { runId, item, input }: Values): Content {
-  if (!project || kind !== "stage" || !input) return undefined;
-  const line = commandLine(project, "invoke", [runId, useLabel(key)], indexFlags(item, units));
+function reproduction(
+  { project }: PageJob,
+  { steps }: RunDetail,
+  step: StepDetail,
+  { runId, item, input }: Values,
+): Content {
+  if (!project || step.kind !== "stage" || !input) return undefined;
+  const line = commandLine(project, "invoke", [runId, stepOperand(steps, step)], indexFlags(item, step.units));
   return copyable(html`Call it here, on this input <small>with today's code; its side effects are real</small>`, line);
 }
 
@@ -74,7 +79,7 @@ export const stepView: JobView = async (job, params) => {
     const title = "Input and output";
     return { title, above, body: [heading(title), bothValues(job, await valuesAt(job, params))], refreshMs };
   }
-  const step = run.steps.find((each) => each.key === key);
+  const step = run.steps.find((each) => each.key === key) ?? run.steps.find(({ name }) => name === key);
   if (!step) throw new UsageError(`Run "${runId}" has no step "${key}". Its overview lists those that it has.`);
   const title =
     item && step.units ? `${useLabel(key)}, ${describeIndices(item, step.units)}` : stepLabel(useLabel(key), item);
@@ -105,7 +110,7 @@ export const stepView: JobView = async (job, params) => {
     top(values.status, item ? [values.attempts ? count(values.attempts, "call") : ""] : about),
     values.error && errorBlock(values.error),
     bothValues(job, values),
-    reproduction(job, step, values),
+    reproduction(job, run, step, values),
     !item && section("Calls", html`<div class="card padded">${callsTable(step)}</div>`),
     section("Logs", logs),
   ];
