@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import type { Arrivals } from "../../lib/pipeline/arrival.ts";
+import { type Arrivals, followCall } from "../../lib/pipeline/arrival.ts";
 import type { Place, Stock } from "./stock.ts";
 
 /** The places of one call: one of each bound. */
@@ -37,17 +37,19 @@ export class Pass {
   around(call: (input: unknown) => unknown): typeof call {
     return async (input) => {
       this.#state = "running";
-      const ends = this.#places.map(([stock, place, arrivals]) => {
-        const giveBack = (): void => {
-          stock.giveBack(place, true);
-          this.#onChange();
-        };
-        return arrivals?.follow(giveBack) ?? giveBack;
-      });
+      const { make, ended } = followCall(
+        this.#places.map(([stock, place, arrivals]) => ({
+          arrivals,
+          giveBack: () => {
+            stock.giveBack(place, true);
+            this.#onChange();
+          },
+        })),
+      );
       try {
-        return await call(input);
+        return await make(() => call(input));
       } finally {
-        for (const end of ends) end();
+        ended();
         this.#end();
       }
     };

@@ -1,6 +1,6 @@
 // The places of one bound that an invocation has. A list uses them again and again with no request, so the table sees a
 // few requests a second however high the rate is.
-import { latestArrivalMs } from "../../lib/pipeline/arrival.ts";
+import { LATEST_ARRIVAL_MS } from "../../lib/pipeline/arrival.ts";
 import type { Bound } from "../../lib/pipeline/limit.ts";
 import type { Session } from "../shared/session.ts";
 import { type Account, accountsOf } from "./account.ts";
@@ -160,7 +160,7 @@ export class Stock {
 
   /** How long after the last moment at which a call may start in a place it may still be in use. */
   get #tailMs(): number {
-    return this.bound.kind === "rate" ? latestArrivalMs(this.bound) : -OWN_MS.least;
+    return this.bound.kind === "rate" ? LATEST_ARRIVAL_MS : -OWN_MS.least;
   }
 
   #request(wants: number, claim?: Request["claim"]): Omit<Request, "keeps" | "returns"> {

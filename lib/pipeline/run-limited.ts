@@ -1,5 +1,5 @@
 // Limits in process. They hold across all the runs of the process.
-import { Arrivals } from "./arrival.ts";
+import { Arrivals, followCall, type Held } from "./arrival.ts";
 import { FatalError } from "./errors.ts";
 import { drive, type Eventually, type Steps } from "./eventually.ts";
 import type { Frame } from "./frame.ts";
@@ -153,22 +153,23 @@ export function limited(
   function* held(input: unknown, frame: Frame): Steps {
     const uses = limits.map((limit, index) => sharedFor(limit, terms[index] as string));
     const places = bounds.map(({ limit, kind }) => shared.get(limit.name)?.places[kind] as Places);
-    let ends: (() => void)[] = [];
+    const heldAs = (one: Places, index: number): Held => ({
+      arrivals: arrivals[index],
+      giveBack: () => {
+        one.giveBack();
+        serve(pause);
+      },
+    });
+    let followed: ReturnType<typeof followCall> | undefined;
     for (const use of uses) use.calls++;
     try {
       yield* wait(places, frame);
-      ends = places.map((one, index) => {
-        const giveBack = (): void => {
-          one.giveBack();
-          serve(pause);
-        };
-        return arrivals[index]?.follow(giveBack) ?? giveBack;
-      });
+      followed = followCall(places.map(heldAs));
       frame.options.signal?.throwIfAborted();
-      return yield call(input, frame);
+      return yield followed.make(() => call(input, frame));
     } finally {
       for (const use of uses) use.calls--;
-      for (const end of ends) end();
+      followed?.ended();
     }
   }
   return (input, frame) => drive(held(input, frame));
