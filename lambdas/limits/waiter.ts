@@ -47,18 +47,20 @@ function waitedSince(note: WaitNote | undefined, scope: Site, since: number): nu
 /** How long the stages in a scope have waited for limits. The lanes of a list wait side by side. */
 export async function waitedIn(session: Session, scope: Site, { path }: Position, since: number): Promise<number> {
   const { table, common } = session.store;
-  const byStage = new Map<string, number>();
+  const byUse = new Map<string, number>();
   for await (const note of waitNotes(table, common.pk, path)) {
     if (note.term !== termOf(session)) continue;
-    byStage.set(note.stage, Math.max(byStage.get(note.stage) ?? 0, waitedSince(note, scope, since)));
+    byUse.set(note.use, Math.max(byUse.get(note.use) ?? 0, waitedSince(note, scope, since)));
   }
-  return [...byStage.values()].reduce((sum, ms) => sum + ms, 0);
+  return [...byUse.values()].reduce((sum, ms) => sum + ms, 0);
 }
 
-function keyOf({ stage, position, lane }: Caller): string {
-  const where = lane ? `${lane.list.key}|${lane.number}|${stage.key.replace(/#\d+$/, "")}` : stage.key;
+function useOf({ stage, position, lane }: Caller): string {
+  const where = lane ? `${lane.list.key}|${stage.key.replace(/#\d+$/, "")}` : stage.key;
   return `${waitNotePrefix(position.path)}|${where}`;
 }
+
+const keyOf = (caller: Caller): string => useOf(caller) + (caller.lane ? `|${caller.lane.number}` : "");
 
 /** Names a caller in ledgers. It is the same for all of its invocations in one round. */
 export function idOfCaller(session: Session, caller: Caller): string {
@@ -161,6 +163,7 @@ export class Waiter {
     const note: WaitNote = {
       term: termOf(this.#session),
       stage: stage.name,
+      use: useOf(this.#caller),
       absences: this.#earlier?.absences,
       waited: Object.fromEntries(waited),
       ...fields,

@@ -145,8 +145,10 @@ export class RelayTurn implements Interpreter, Services<Notebook> {
     if ((note.wakeAt ?? 0) > Date.now()) throw PARKED;
     this.#calls++;
     carry.crashes = undefined;
+    // A call that comes back for its limits has left word of its wait.
+    const replay = position.replay || note.wakeAt !== undefined;
     try {
-      await callStage(session, site, position, checkpoint);
+      await callStage(session, site, { ...position, replay }, checkpoint);
     } catch (thrown) {
       if (!(thrown instanceof WaitingForLimit)) throw thrown;
       note.wakeAt = Date.now() + thrown.ms;

@@ -12,6 +12,8 @@ export interface WaitNote {
   /** The term that wrote it. It means nothing to any other. */
   readonly term: string;
   readonly stage: string;
+  /** The use of the stage, in one item or round. It is the same for all the lanes of a list. */
+  readonly use: string;
   /** The limit that it is waiting for, and when it has looked again at the latest. */
   readonly waiting?: { readonly limit: string; readonly until: number };
   /** Set while it waits outside a Lambda. */

@@ -2,15 +2,21 @@
 // So it can wait for as long as they decide, undo in any order, and go on in another execution's history.
 import type { Job } from "../pipeline/job.ts";
 import { has } from "../pipeline/kinds.ts";
+import { limitsIn } from "../pipeline/limit.ts";
 import { walk } from "../pipeline/node.ts";
 import { ancestors, type Site } from "../pipeline/site.ts";
-import { fitsHistory, inlineEventsOf, mostEvents } from "./history-budget.ts";
+import { fitsHistory, inlineEventsOf, mostAbsences, mostEvents } from "./history-budget.ts";
+
+// Enough for a Task to look at its limits at least once a minute for six hours.
+const FEWEST_ABSENCES = 1000;
 
 const relays = new WeakMap<Site, ReadonlySet<Site>>();
 const budgets = new WeakMap<Site, number>();
 
 function needsRelay(site: Site): boolean {
   if (site.kind === "retry") return site.policies.some(({ retryAfterMs }) => retryAfterMs);
+  // Every round may have to wait for a limit.
+  if (site.kind === "poll") return limitsIn(walk<Site>(site, ({ kind }) => kind !== "each")).length > 0;
   // Each wave of a list adds to the history around it, and there is no end to the waves that one item can take.
   if (site.kind === "each") return walk<Site>(site).some((step) => step.kind === "loop" || isLong(step));
   return has(site, "relayed");
@@ -24,7 +30,7 @@ function chooseRelays(root: Site): ReadonlySet<Site> {
   const outside = (chosen: ReadonlySet<Site>): Site[] =>
     walk(root, (site) => !chosen.has(site) && site.kind !== "each");
   const chosen = new Set(walk(root, (site) => !needsRelay(site) && site.kind !== "each").filter(needsRelay));
-  while (!fitsHistory(root, chosen)) {
+  while (!fitsHistory(root, chosen) || mostAbsences(root, chosen) < FEWEST_ABSENCES) {
     const repeating = outside(chosen).filter((site) => has(site, "repeats") && !chosen.has(site));
     const [longest = root] = repeating.sort((a, b) => mostEvents(b, chosen) - mostEvents(a, chosen));
     chosen.add(longest);

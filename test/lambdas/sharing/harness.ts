@@ -37,3 +37,5 @@ export async function asleep(client, started) {
   while ((await historyOf(client, started)).at(-1).type !== "TaskSubmitted");
   return started;
 }
+
+export const isLedgerWrite = ({ operation, body }) => operation === "PutItem" && body.Item.sk.S === "ledger";

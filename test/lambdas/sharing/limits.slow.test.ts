@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { faults, testJob } from "stepline/testing";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { strictApi } from "./api.ts";
-import { gates } from "./harness.ts";
+import { gates, isLedgerWrite } from "./harness.ts";
 import { API, crawl, MINUTE_MS, MONTH_MS, patient, shapes } from "./limit-jobs.ts";
 
 const client = await testJob(shapes);
@@ -19,7 +19,6 @@ beforeEach(() => {
 const PERIOD_MS = 10 * MINUTE_MS;
 const run = (shape: string, items = 1, runId?: string) => client.run({ shape, items }, { runId });
 const start = (shape: string, items = 1, runId?: string) => client.start({ shape, items }, { runId });
-const isLedgerWrite = ({ operation, body }) => operation === "PutItem" && body.Item.sk.S === "ledger";
 
 /** Has `slow` note when it is called, and gives what `answer` does. */
 function watchSlow(answer = (_call: number, _attempt: number): unknown => 1) {
