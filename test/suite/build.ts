@@ -31,14 +31,16 @@ import {
   enter,
   external,
   flaky,
+  go,
   inc,
   leave,
   mix,
   picky,
+  scarce,
   Transient,
 } from "./stages.ts";
 
-const STAGES = { inc, mix, picky, flaky, beside, besidePicky, external };
+const STAGES = { inc, mix, picky, flaky, beside, besidePicky, external, scarce };
 const ON = { any: undefined, transient: [Transient], bad: [BadRow], name: ["Busy"] };
 const fold = (numbers: number[]) => numbers.reduce((total, n, index) => (total * 3 + n + index) % 97, 1);
 
@@ -168,6 +170,8 @@ export function extend(before, [kind, ...args]) {
           })),
         ),
       );
+    case "waitFor":
+      return then(all(pass<number>(), go)).map(fold);
     case "sleepUntil":
       return then(sleepUntil(() => new Date(Date.now() + args[0])));
     case "previous":

@@ -6,7 +6,11 @@ import { embedded, inProcess } from "./observe.ts";
 import { randomCases, writeJobs } from "./random.ts";
 import { gauge, tasks, unfinished } from "./stages.ts";
 
-const cases = randomCases({ seed: Number(process.env.SEED ?? 1), count: Number(process.env.PIPELINES ?? 60) });
+const cases = randomCases({
+  seed: Number(process.env.SEED ?? 1),
+  count: Number(process.env.PIPELINES ?? 60),
+  shares: true,
+});
 
 // Most pipelines share a deployment. Every tenth is a job by itself, so that it meets the first and last states.
 const PER_TEST = 10;

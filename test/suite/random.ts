@@ -25,15 +25,18 @@ interface Mode {
   readonly repeatable?: boolean;
   /** In a saga, where a step may have an undo. */
   readonly undoes?: boolean;
+  /** Adds a stage with a limit, and a wait for the signal `go`, which the test must send. */
+  readonly shares?: boolean;
 }
 
-function leaf({ counted, repeatable }: Mode) {
+function leaf({ counted, repeatable, shares }: Mode) {
   const stage = (...names: string[]) => spec("stage", fc.constantFrom(...names));
   const flaky = repeatable ? spec("retry", fc.constant([[4, "transient"]]), stage("flaky")) : stage("flaky");
   return fc.oneof(
     { weight: 8, arbitrary: counted ? stage("inc", "mix", "picky") : stage("beside", "besidePicky") },
     { weight: counted ? 4 : 0, arbitrary: flaky },
     stage("external"),
+    { weight: shares ? 3 : 0, arbitrary: fc.oneof(stage("scarce"), spec("waitFor")) },
     spec("constant", fc.nat(20)),
     spec("map"),
     spec("failingMap"),
@@ -116,8 +119,8 @@ function compound(depth: number, mode: Mode) {
 }
 
 /** Specs with their inputs. One that is a list as a whole notes when each item starts and ends. */
-export function randomCases({ seed, count, depth = 3, repeatable = false }) {
-  const mode = { counted: true, repeatable };
+export function randomCases({ seed, count, depth = 3, repeatable = false, shares = false }) {
+  const mode = { counted: true, repeatable, shares };
   const gauged = wholeList(fc.integer({ min: 1, max: 8 }), spec("gauged", safe(nested(depth - 1, mode))));
   const cases = fc.record({
     spec: fc.oneof({ weight: 4, arbitrary: spec("pipe", some(nested(depth, mode), 1, 2)) }, gauged),

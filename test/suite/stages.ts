@@ -1,6 +1,6 @@
 // The stages that every pipeline of the suite, written or random, is made of.
 import { randomUUID } from "node:crypto";
-import { callback, stage, task, waitFor } from "stepline";
+import { callback, limit, stage, task, waitFor } from "stepline";
 import { z } from "zod";
 
 export class Transient extends Error {}
@@ -42,6 +42,11 @@ export const picky = stage("picky", (n: number, context) =>
   tally("picky", context).then(() => refuseMultiplesOfThree(n)),
 );
 export const attempt = stage("attempt", (_: unknown, context) => tally("attempt", context).then(() => context.attempt));
+
+/** Waits for a limit whenever three items or branches come to it together. */
+export const scarce = stage("scarce", async (n: number) => (n * 3 + 2) % 83, {
+  limits: [limit("scarce", { calls: 2, perMs: 5, atOnce: 2 })],
+});
 
 /** Fails its first `n % 4` calls. */
 export const flaky = stage("flaky", async (n: number, context) => {

@@ -17,7 +17,7 @@ test.for(groups)("the $job.name pipelines are valid ASL", ({ job }) => {
 });
 
 test("random pipelines are valid ASL", () => {
-  for (const { spec } of randomCases({ seed: Number(process.env.SEED ?? 3), count: 30 })) {
+  for (const { spec } of randomCases({ seed: Number(process.env.SEED ?? 3), count: 30, shares: true })) {
     expect(faultsOf(definitionOf(job("random", build(spec)))), JSON.stringify(spec)).toBe("");
   }
 });
