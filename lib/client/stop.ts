@@ -3,12 +3,14 @@ import { reportedFailure } from "../store/failure.ts";
 import { callAws } from "../store/fault.ts";
 import { noteHalt, RUN_STOPPED } from "../store/halt.ts";
 import { isExpress } from "../store/owner.ts";
+import { isQueued, Queue, queueIdOf } from "../store/queue.ts";
 import { type RunRecord, saveFailure } from "../store/runs.ts";
 import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
 import { executionEnd } from "./outcome.ts";
 import { failureOf, NO_STAGE, requireRun, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
+import { heldTime } from "./schedule/held.ts";
 import { waitsOf } from "./waiting.ts";
 
 /** How to stop a run. */
@@ -39,9 +41,21 @@ async function windDown(target: Target, record: RunRecord): Promise<RunRecord> {
   return ended;
 }
 
+/** A scheduled time that waits for upstream jobs is listed as QUEUED, and has no run. */
+async function refuseIfHeld(target: Target, runId: string): Promise<void> {
+  if (!(await heldTime(target, runId))?.queued) return;
+  throw new Refusal(
+    "RunNotRunning",
+    `"${runId}" waits for upstream jobs, and has no run to stop. To leave it out, move the schedule's \`since\` past it.`,
+  );
+}
+
 /** Stops a run. Lambdas that are running finish their call, and their results are kept unless a saga undoes them. */
 export async function stopRun(target: Target, runId: string, { now }: StopOptions = {}): Promise<void> {
-  const record = await requireRun(target, runId);
+  const record = await requireRun(target, runId).catch(async (error) => {
+    if (error instanceof Refusal && error.code === "RunNotFound") await refuseIfHeld(target, runId);
+    throw error;
+  });
   const executionArn = record.owner.arn;
   const notRunning = (): Refusal =>
     new Refusal("RunNotRunning", `Run "${runId}" is not running, so there is nothing to stop.`);
@@ -69,4 +83,11 @@ export async function stopRun(target: Target, runId: string, { now }: StopOption
   const ending = { endedAt: target.now(), failure };
   if (!(await target.runs.mark(runId, executionArn, ["RUNNING", "FAILED", "STOPPED"], "STOPPED", ending)))
     throw notRunning();
+}
+
+/** Nothing wakes a queued run once its job has lost its `concurrency`. This stops such a run, so that a resume can take it over. */
+export async function stopIfStranded(target: Target, record: RunRecord): Promise<void> {
+  if (target.job.concurrency || record.status !== "RUNNING" || !isQueued(record)) return;
+  if (await new Queue(target.storage, queueIdOf(record)).ticketOf(record))
+    await stopRun(target, record.runId, { now: true });
 }

@@ -36,7 +36,7 @@ function leaf({ counted, repeatable, shares }: Mode) {
     { weight: 8, arbitrary: counted ? stage("inc", "mix", "picky") : stage("beside", "besidePicky") },
     { weight: counted ? 4 : 0, arbitrary: flaky },
     stage("external"),
-    { weight: shares ? 3 : 0, arbitrary: fc.oneof(stage("scarce"), spec("waitFor")) },
+    { weight: shares ? 2 : 0, arbitrary: fc.oneof(stage("scarce"), spec("waitFor")) },
     spec("constant", fc.nat(20)),
     spec("map"),
     spec("failingMap"),

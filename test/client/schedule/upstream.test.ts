@@ -45,6 +45,7 @@ test("a tick, a catch-up and a backfill start a time only once every upstream jo
 
   const queued = { runId: "2026-03-02T06:00Z", status: "QUEUED", waitingFor: [{ missing: [hole, tail] }] };
   expect(await reporting.show(queued.runId)).toMatchObject({ ...queued, executions: [] });
+  await expect(reporting.stop(queued.runId)).rejects.toThrow("waits for upstream jobs, and has no run to stop");
   await reporting.run(undefined, { runId: "by hand" });
   const page = await reporting.runs({ limit: 1 });
   expect(page.runs).toMatchObject([queued]);

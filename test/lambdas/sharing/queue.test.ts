@@ -3,7 +3,7 @@ import { faults, testJob } from "stepline/testing";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { sweep } from "../../../lib/client/sharing/sweep.ts";
 import { asleep, gates, historyOf } from "./harness.ts";
-import { lines, rounds, sagas, sync, two } from "./queue-jobs.ts";
+import { lines, rounds, sagas, sync, two, unqueued } from "./queue-jobs.ts";
 
 const client = await testJob(sync);
 afterAll(() => client.close());
@@ -140,4 +140,17 @@ test("a key that is too long is refused before anything starts", async () => {
     code: "InvalidInput",
     message: 'The concurrency key of job "sync" has 201 characters, and the most is 200. Use an id or a hash.',
   });
+});
+
+test("once the job has no concurrency, a queued run says so, and a resume takes it over", async () => {
+  const { entered, open } = gates(client, "enter");
+  const holder = await start("h1", "hal");
+  await entered("h1");
+  await queue("h2", "hal");
+  const edited = await client.redeploy(unqueued);
+  expect((await edited.show("h2")).waitingFor).toMatchObject([{ kind: "run", stranded: true }]);
+  open("h2");
+  expect((await edited.resume("h2")).status).toBe("SUCCEEDED");
+  open("h1");
+  expect((await edited.wait(holder)).status).toBe("SUCCEEDED");
 });
