@@ -157,7 +157,7 @@ function renderState(renderer: Renderer, state: State, valueOnly: boolean): Asl 
       const returned: Template<Return> = { value: expression(input("value")), errand };
       return {
         Type: "Succeed",
-        Output: { report: expression(input("lane")), return: returned, nothing: 0 }[state.gives],
+        Output: { report: expression(input("lane")), return: returned, nothing: {} }[state.gives],
       };
     }
   }
