@@ -3,7 +3,8 @@ import { faults, testJob } from "stepline/testing";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { sweep } from "../../../lib/client/sharing/sweep.ts";
 import { asleep, gates, historyOf } from "./harness.ts";
-import { lines, rounds, sagas, sync, two, unqueued } from "./queue-jobs.ts";
+import { lines, rounds, sagas, sync, two } from "./queue-jobs.ts";
+import { unqueued } from "./unqueued-job.ts";
 
 const client = await testJob(sync);
 afterAll(() => client.close());

@@ -1,4 +1,5 @@
-import { job } from "stepline";
-import { sync } from "./queue-jobs.ts";
+import { job, stage } from "stepline";
 
-export const unqueued = job("sync", sync.pipeline);
+const same = (input: unknown) => input;
+
+export const unqueued = job("sync", stage("enter", same).pipe(stage("leave", same)));
