@@ -154,6 +154,14 @@ export const unused = job("unused", work);`,
   expect(shown.stdout).toMatch(/^Run killed of job daily: FAILED/);
 });
 
+test("of a line that is too long to keep, the start is kept", async () => {
+  const wordy = folder(`export default job("wordy", stage("talk", () => console.log("y".repeat(400_000))));`);
+  await wordy.stepline("run", "job.ts", "--run-id", "r");
+  expect((await wordy.stepline("logs", "job.ts", "r", "talk")).stdout).toMatch(
+    /talk: y+… \(360000 more characters\)$/m,
+  );
+});
+
 test("a state folder keeps only its newest lines", async () => {
   const chatty = folder(`
 export default job("chatty", stage("talk", async (lines: number, { log }) => {

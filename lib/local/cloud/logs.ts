@@ -7,6 +7,7 @@ import type {
   FilterLogEventsRequest,
   FilterLogEventsResponse,
 } from "@aws-sdk/client-cloudwatch-logs";
+import { shorten } from "../../pipeline/error-summary.ts";
 import { AwsError } from "./faults.ts";
 
 // With the line that takes it past this, a file has at most 4 MiB.
@@ -14,8 +15,17 @@ const FILE_BYTES = 3.5 * 1024 * 1024;
 const MOST_FILES = 16;
 // CloudWatch Logs has a limit too.
 const LONGEST_LINE_BYTES = 256 * 1024;
+// JSON takes up to six bytes for a character.
+const START_LENGTH = 40_000;
 const NEWLINE = 10;
 const RUN_PATTERN = /^\{ \$\.run = "([^"*]*)(\*?)" \}$/;
+
+/** In place of a line that is too long: whose it is, and the start of what it says. */
+function startOf(line: string): string {
+  const { job, run, stage, item, attempt, level, message = "", ...fields } = JSON.parse(line);
+  const said = Object.keys(fields).length > 0 ? `${message} ${JSON.stringify(fields)}` : String(message);
+  return JSON.stringify({ level, message: shorten(said, START_LENGTH), job, run, stage, item, attempt });
+}
 
 /** The logs of one state folder. Each line of a file is a time, a stream and a message, with tabs between them. */
 export class Logs {
@@ -30,12 +40,13 @@ export class Logs {
 
   /** Keeps a line that names its run. No other can be asked for. */
   append(time: number, line: string): void {
-    if (!line.includes('"run":') || Buffer.byteLength(line) > LONGEST_LINE_BYTES) return;
+    if (!line.includes('"run":')) return;
     try {
+      const kept = Buffer.byteLength(line) > LONGEST_LINE_BYTES ? startOf(line) : line;
       if (!this.#file || this.#file.bytes >= FILE_BYTES) this.#open();
-      if (this.#file) this.#file.bytes += writeSync(this.#file.descriptor, `\n${time}\t${this.#stream}\t${line}`);
+      if (this.#file) this.#file.bytes += writeSync(this.#file.descriptor, `\n${time}\t${this.#stream}\t${kept}`);
     } catch {
-      // A full disk is reported by the first write that matters.
+      // A full disk is reported by the first write that matters, and a line that is not JSON could not be read.
     }
   }
 
