@@ -11,7 +11,7 @@ import type { StateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
 import type { Deployment } from "../client/deployment.ts";
 import { calendarOf } from "../client/schedule/calendar.ts";
-import { noSuchSignal, signalSteps } from "../client/sharing/signal.ts";
+import { noSuchSignal, signalSteps } from "../client/sharing/waits.ts";
 import type { DeploymentOutput } from "../client/stack.ts";
 import { requireNumber, UsageError } from "../pipeline/errors.ts";
 import { isJob, type Job } from "../pipeline/job.ts";

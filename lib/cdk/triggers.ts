@@ -4,7 +4,7 @@ import { PolicyStatement, type Role, ServicePrincipal } from "aws-cdk-lib/aws-ia
 import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Deployment } from "../client/deployment.ts";
-import { needsSweeps } from "../client/sharing/sweep.ts";
+import { needsSweeps } from "../client/sharing/waits.ts";
 import { type EventPath, TRIGGER_VARIABLE, type Trigger, type TriggerSettings } from "../client/trigger.ts";
 import { UsageError } from "../pipeline/errors.ts";
 import type { Job } from "../pipeline/job.ts";

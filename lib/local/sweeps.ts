@@ -1,6 +1,7 @@
 import type { Target } from "../client/deployment.ts";
 import { passOnPlace } from "../client/sharing/queues.ts";
-import { needsSweeps, sweep } from "../client/sharing/sweep.ts";
+import { sweep } from "../client/sharing/sweep.ts";
+import { needsSweeps } from "../client/sharing/waits.ts";
 import { LAG_WAITS_MS } from "../client/status-event.ts";
 import type { EmbeddedCloud } from "./cloud/index.ts";
 

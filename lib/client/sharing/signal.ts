@@ -2,8 +2,6 @@ import { randomUUID } from "node:crypto";
 import { checkKey } from "../../pipeline/concurrency.ts";
 import { namedError } from "../../pipeline/errors.ts";
 import { pool } from "../../pipeline/eventually.ts";
-import { type Job, namedSteps } from "../../pipeline/job.ts";
-import { isWaitFor } from "../../pipeline/kinds.ts";
 import type { NamedNode } from "../../pipeline/node.ts";
 import { validate } from "../../pipeline/validate.ts";
 import { type CallEntry, entryKey } from "../../store/entries.ts";
@@ -21,6 +19,7 @@ import type { Wait } from "../detail.ts";
 import { storedRunOf } from "../records.ts";
 import { Refusal, refuse } from "../refusal.ts";
 import { isCutOff } from "../show/sagas.ts";
+import { noSuchSignal, signalSteps } from "./waits.ts";
 
 /** What became of a signal. */
 export interface SignalResult {
@@ -38,17 +37,6 @@ const DELIVERY = "!delivery#";
 const LONGEST_SEND_MS = 15 * 60_000;
 
 const tableOf = ({ clients, tableName }: Target): Table => new Table(clients.dynamodb, tableName);
-
-/** A job's `waitFor` steps, by name. */
-export function signalSteps(job: Job): Map<string, NamedNode> {
-  return new Map([...namedSteps(job.pipeline.node)].filter(([, step]) => isWaitFor(step)));
-}
-
-/** Says that a job has no `waitFor` with a name, and which it has. */
-export function noSuchSignal(job: Job, name: string): string {
-  const names = [...signalSteps(job).keys()].map((known) => `"${known}"`).join(", ");
-  return `Job "${job.name}" has no waitFor "${name}". It waits for ${names || "no signal"}.`;
-}
 
 /** The value is stored as it was given, since the run puts it through the schema. */
 async function checkedJson({ storage }: Target, step: NamedNode, key: string, value: unknown): Promise<string> {

@@ -1,18 +1,13 @@
 // Events are best effort, and whoever should wake a run may die first. Once a minute, a sweep makes up for both.
 
-import type { Job } from "../../pipeline/job.ts";
 import { busyQueues } from "../../store/queue.ts";
 import type { Target } from "../deployment.ts";
 import { sweepQueue } from "./queues.ts";
-import { signalSteps, sweepSignals } from "./signal.ts";
+import { sweepSignals } from "./signal.ts";
+import { signalSteps } from "./waits.ts";
 
 // The next sweep begins elsewhere, so no queue is left out for long.
 const LONGEST_SWEEP_MS = 25_000;
-
-/** Whether a job has waits that a sweep looks after. */
-export function needsSweeps(job: Job): boolean {
-  return job.concurrency !== undefined || signalSteps(job).size > 0;
-}
 
 /** Sweeps a job. A queue that cannot be swept does not hold up the others: `onError` hears of it. */
 export async function sweep(target: Target, onError: (error: Error) => void): Promise<void> {

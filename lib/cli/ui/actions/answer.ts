@@ -3,7 +3,7 @@
 import { refuse } from "../../../client/refusal.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { count, STATUSES } from "../../../client/report/words.ts";
-import { signalSteps } from "../../../client/sharing/signal.ts";
+import { signalSteps } from "../../../client/sharing/waits.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import { namedSteps } from "../../../pipeline/job.ts";
 import type { NamedNode } from "../../../pipeline/node.ts";
