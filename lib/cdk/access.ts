@@ -6,12 +6,17 @@ import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
 import type { ILogGroup } from "aws-cdk-lib/aws-logs";
 import type { StateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
-import { notesPartition } from "../client/schedule/notes.ts";
 import type { Limit } from "../pipeline/limit.ts";
 import { RUN_FINISHED } from "../store/events.ts";
 import { limitPrefix } from "../store/limits.ts";
-import { waitingPartition } from "../store/queue.ts";
-import { OWNER_ATTRIBUTE, RUNS_INDEX, TABLE_KEYS, WINDOW_ATTRIBUTES } from "../store/schema.ts";
+import {
+  notesPartition,
+  OWNER_ATTRIBUTE,
+  RUNS_INDEX,
+  TABLE_KEYS,
+  WINDOW_ATTRIBUTES,
+  waitingPartition,
+} from "../store/schema.ts";
 import type { Storage } from "./storage.ts";
 
 /** Some actions on some resources. */

@@ -2,8 +2,9 @@
 // The places alone keep runs apart. The tickets only order them.
 import { randomUUID } from "node:crypto";
 import { hashText } from "./digest.ts";
-import { type JobStorage, runPartition } from "./run-store.ts";
+import type { JobStorage } from "./run-store.ts";
 import type { RunRecord } from "./runs.ts";
+import { runPartition, waitingPartition } from "./schema.ts";
 import { type Expression, type Fields, type Key, Table } from "./table.ts";
 
 /** The record of a run whose job has a `concurrency`. */
@@ -47,11 +48,6 @@ const LAST = "~";
 
 const holderAttribute = (runId: string): string => HOLDER + hashText(runId).replaceAll("-", "_");
 const tableOf = ({ clients, tableName }: JobStorage): Table => new Table(clients.dynamodb, tableName);
-
-/** The one partition that a sweep reads, and the only one from which items are deleted. No run id holds a tab. */
-export function waitingPartition(job: string): string {
-  return runPartition(job, "\twaiting");
-}
 
 /** Whether a run takes its turn in a queue. */
 export function isQueued(record: RunRecord | undefined): record is QueuedRecord {

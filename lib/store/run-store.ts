@@ -7,6 +7,7 @@ import { type Entry, type EntryStore, entryKey, type ItemPath, parseEntryKey } f
 import { entryOfFormat1 } from "./format1.ts";
 import type { ValueStore } from "./lazy-value.ts";
 import { roundId } from "./loops.ts";
+import { runPartition } from "./schema.ts";
 import { type Expression, type Fields, Table } from "./table.ts";
 
 /** Where a job keeps its runs. */
@@ -38,11 +39,6 @@ export function codecsOf(job: Job): Codecs {
     steps.flatMap(({ name, formerNames, codec }) => [name, ...formerNames].map((n) => [n, codec])),
   );
   return (stage) => codecs.get(stage);
-}
-
-/** The partition that holds everything about one run but its journals. */
-export function runPartition(job: string, runId: string): string {
-  return `${job}#${runId}`;
 }
 
 function entryIn({ sk, v, entry }: Fields): Entry {

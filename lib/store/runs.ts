@@ -4,8 +4,8 @@ import type { Json } from "./encoding.ts";
 import type { Failure } from "./failure.ts";
 import { recordOfFormat1 } from "./format1.ts";
 import type { Layout } from "./layout.ts";
-import { type JobStorage, runPartition } from "./run-store.ts";
-import { OWNER_ATTRIBUTE, RUNS_INDEX } from "./schema.ts";
+import type { JobStorage } from "./run-store.ts";
+import { OWNER_ATTRIBUTE, RUNS_INDEX, runPartition } from "./schema.ts";
 import { type Expression, type Fields, type Key, Table } from "./table.ts";
 
 /** The states of a run. */

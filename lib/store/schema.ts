@@ -13,6 +13,21 @@ export const WINDOW_ATTRIBUTES = ["status", "run", "v"] as const;
 /** The index that lists a job's runs by status and start time. It projects only its keys. */
 export const RUNS_INDEX = { name: "runs", partition: "listPk", sort: "listSk" } as const;
 
+/** The partition that holds everything about one run but its journals. */
+export function runPartition(job: string, runId: string): string {
+  return `${job}#${runId}`;
+}
+
+/** The one partition that a sweep reads, and the only one from which items are deleted. No run id holds a tab. */
+export function waitingPartition(job: string): string {
+  return runPartition(job, "\twaiting");
+}
+
+/** The partition of a job's notes. A run id has no control characters, so no run has it. */
+export function notesPartition(job: string): string {
+  return runPartition(job, "\tschedule");
+}
+
 /** The start of the S3 keys of a job's large values: those of runs with a retention, or of runs kept for ever. */
 export function blobPrefix(job: string, expiring: boolean): string {
   return `${job}/${expiring ? "expiring" : "kept"}/`;

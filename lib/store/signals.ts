@@ -3,7 +3,8 @@
 import { randomUUID } from "node:crypto";
 import type { NamedNode } from "../pipeline/node.ts";
 import { hashText } from "./digest.ts";
-import { type JobStorage, runPartition } from "./run-store.ts";
+import type { JobStorage } from "./run-store.ts";
+import { runPartition } from "./schema.ts";
 import { Table } from "./table.ts";
 
 const LIFE_MS = 14 * 24 * 3_600_000;

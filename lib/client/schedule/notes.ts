@@ -1,9 +1,6 @@
-import { runPartition } from "../../store/run-store.ts";
+import { notesPartition } from "../../store/schema.ts";
 import { Table } from "../../store/table.ts";
 import type { Target } from "../deployment.ts";
-
-/** The partition of a job's notes. A run id has no control characters, so no run has it. */
-export const notesPartition = (job: string): string => runPartition(job, "\tschedule");
 
 // Notes have not changed since, and an older trigger function can read them during a deploy.
 const NOTES_FORMAT = 1;
