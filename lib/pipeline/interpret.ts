@@ -2,6 +2,7 @@ import { andThen, drive, type Eventually, isPending, pool, type Steps } from "./
 import { Contexts, countingFrame, type Frame, firstFrame, type RunOptions } from "./frame.ts";
 import { chain, link, pause, type Run, requireSettled } from "./leaves.ts";
 import { limitsIn } from "./limit.ts";
+import { noted } from "./lingering.ts";
 import { wiringOf } from "./needs.ts";
 import { type Node, walk } from "./node.ts";
 import { isPastDeadline, nextAttempt } from "./retry.ts";
@@ -63,14 +64,16 @@ function timedFrame(outer: Frame): Frame & { readonly stopwatch: Stopwatch } {
   return { ...countingFrame(outer), stopwatch: new Stopwatch(outer.stopwatch) };
 }
 
+const runsSeveral = ({ kind }: Site): boolean => kind === "fanout" || kind === "each";
+
 /** Whether a site runs several things at once, of which none may be left running beside an undo. */
 function mustSettle(site: Site): boolean {
-  return (site.kind === "fanout" || site.kind === "each") && touchesSaga(site);
+  return runsSeveral(site) && touchesSaga(site);
 }
 
 function compileParent(site: ParentSite, sync: boolean): Run {
   const compiled = (site.kind === "chain" ? [] : site.children).map((child) => compile(child, sync));
-  const runs = mustSettle(site) ? compiled.map(tracked) : compiled;
+  const runs = runsSeveral(site) ? compiled.map(mustSettle(site) ? tracked : noted) : compiled;
   const [first, second] = runs as [Run, Run];
   const contexts = new Contexts(site);
   const own = <Result>(result: Eventually<Result>): Eventually<Result> =>

@@ -46,8 +46,10 @@ export function requireSettled(site: Site, value: Eventually): unknown {
 }
 
 function supplied<Fn>(functions: Readonly<Record<string, Fn>> | undefined, option: string, name: string): Fn {
-  if (functions && Object.hasOwn(functions, name)) return functions[name] as Fn;
-  throw new FatalError("UsageError", `Nothing fills "${name}" in process. Pass run(input, { ${option}: { ... } }).`);
+  if (!functions || !Object.hasOwn(functions, name))
+    throw new FatalError("UsageError", `Nothing fills "${name}" in process. Pass run(input, { ${option}: { ... } }).`);
+  if (typeof functions[name] === "function") return functions[name];
+  throw new FatalError("UsageError", `"${name}" in the option ${option} must be a function that gives the value.`);
 }
 
 async function runCallback(site: SiteOf<"callback">, input: unknown, context: Context, frame: Frame): Promise<unknown> {

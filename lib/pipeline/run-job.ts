@@ -5,6 +5,7 @@ import { namedError } from "./errors.ts";
 import type { RunOptions } from "./frame.ts";
 import { eitherSignal } from "./frame.ts";
 import { pause } from "./leaves.ts";
+import { type NotingOptions, UNFINISHED } from "./lingering.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { validate } from "./validate.ts";
 
@@ -53,15 +54,13 @@ export function runnerOf(job: Runnable): (input: unknown, options?: JobRunOption
   return async (given, { config, ...options } = {}) => {
     const input = await validate(job.input, given, `The input of job "${job.name}"`);
     const provided = config === undefined ? job.pipeline : job.pipeline.provide(config as never);
-    const run = (): Promise<unknown> =>
+    const run = (own: NotingOptions): Promise<unknown> =>
       runInTime(job, (deadline) =>
-        (provided as Pipeline<unknown, unknown>).run(input, {
-          ...options,
-          signal: eitherSignal(deadline, options.signal),
-        }),
+        (provided as Pipeline<unknown, unknown>).run(input, { ...own, signal: eitherSignal(deadline, own.signal) }),
       );
-    if (!job.concurrency) return run();
+    if (!job.concurrency) return run(options);
 
+    const { limit } = job.concurrency;
     const { signal } = options;
     signal?.throwIfAborted();
     const key = concurrencyKeyOf(job, input);
@@ -73,14 +72,22 @@ export function runnerOf(job: Runnable): (input: unknown, options?: JobRunOption
     });
     // An aborted run leaves the line without its turn, and `run` then only throws the reason.
     signal?.addEventListener("abort", go);
-    admit(line.add(go), job.concurrency.limit);
-    try {
-      return await turn.then(run);
-    } finally {
+    admit(line.add(go), limit);
+    const [unfinished, ended] = [new Set<PromiseLike<unknown>>(), new AbortController()];
+    const leave = async (): Promise<void> => {
+      if (unfinished.size > 0) ended.abort();
+      while (unfinished.size > 0) await Promise.allSettled(unfinished);
       signal?.removeEventListener("abort", go);
       line.delete(go);
       if (line.size === 0) lines.delete(key);
-      admit(line, job.concurrency.limit);
+      admit(line, limit);
+    };
+    try {
+      await turn;
+      return await run({ ...options, signal: eitherSignal(ended.signal, signal), [UNFINISHED]: unfinished });
+    } finally {
+      // The outcome does not wait for the calls beside a failure, and the next run does.
+      void leave();
     }
   };
 }

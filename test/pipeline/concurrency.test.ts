@@ -1,5 +1,5 @@
-import { setImmediate } from "node:timers/promises";
-import { type Context, job, pass, stage } from "stepline";
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { type Context, eachPar, job, pairPar, pass, stage } from "stepline";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { planJob, synthesize } from "../../lib/synth/index.ts";
@@ -24,6 +24,27 @@ test("in process, runs with one key take turns, and one that fails or is aborted
   expect(seen.filter((event) => event.includes("a"))).toEqual(["+a1", "-a1", "+a3", "-a3", "+a4", "-a4"]);
   expect(seen.slice(0, 2)).toEqual(["+a1", "+b1"]);
 });
+
+test.for(["branch", "item"])(
+  "in process, a run keeps its place while a %s beside its failure is in a call",
+  async (kind) => {
+    const seen: string[] = [];
+    const work = stage("work", async (ms: number, { runId }) => {
+      if (ms === 0) throw new Error("broken");
+      seen.push(`+${runId}`);
+      await setTimeout(ms);
+      seen.push(`-${runId}`);
+      return ms;
+    });
+    const twice = work.pipe(work);
+    const both = kind === "item" ? eachPar(2, twice) : pairPar(twice, twice);
+    const sync = job("sync", both, { concurrency: { limit: 1 } });
+    await expect(sync.run([20, 0], { runId: "a" })).rejects.toThrow("broken");
+    await sync.run([1, 1], { runId: "b" });
+    expect(seen.slice(0, 3)).toEqual(["+a", "-a", "+b"]);
+    expect(seen.lastIndexOf("+a")).toBe(0);
+  },
+);
 
 test.for([
   [1, "got number for options"],

@@ -36,3 +36,9 @@ test.for([
 ])("the options %j are refused", ([options, message]) => {
   expect(() => waitFor("w", options)).toThrow(message);
 });
+
+test("a value in place of a signal's function is refused", async () => {
+  await expect(waitFor("paid", { timeoutMs: 1000 }).run(0, { signals: { paid: 1 } })).rejects.toThrow(
+    '"paid" in the option signals must be a function',
+  );
+});
