@@ -1,7 +1,7 @@
 // Notes that a step with an undo has started, and what it gave.
 import { sagasAround, type Undoable } from "../../lib/pipeline/undoing.ts";
 import { type UndoEntry, undoIdOf } from "../../lib/store/entries.ts";
-import { rankFrom, sortable } from "../../lib/store/epochs.ts";
+import { latest, rankFrom, sortable } from "../../lib/store/epochs.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import { UndoLog } from "../../lib/store/undo-log.ts";
 import type { Position, Whereabouts } from "../shared/position.ts";
@@ -31,7 +31,8 @@ export function reviseUndo(
 export async function noteStart(session: Session, site: Undoable, position: Position): Promise<void> {
   const saga = site.kind === "saga" ? site : sagasAround(site).find(({ role }) => role !== "implicit");
   const log = logOf(session, saga as NonNullable<typeof saga>, position);
-  const required = requiredFor(session, site, position);
+  // The attempts of a resource that was never acquired share a log, and differ only in their epoch.
+  const required = latest(requiredFor(session, site, position), position.rounds[site.id]?.epoch);
   const stored = await undoEntryOf(session, site, position);
   if (stored?.log === log && stored.epoch >= required) return;
   const input = await position.value.ref(session.plan.inlineBytes);

@@ -117,6 +117,16 @@ test("a released resource is acquired again, after a failure and for --from", as
   expect(TABLE.map((step) => keyCount(client, step))).toEqual([3, 3, 3, 3]);
 });
 
+test("an acquiring that failed keeps its key, and the resource that it then gets stays finished", async () => {
+  const before = await deploy("staging");
+  await before.inject("create", broken).inject("last", broken).run(0, { runId });
+  expect((await before.resume(runId)).error).toMatchObject({ stage: "last" });
+  const client = await edit(before, "staging", { config: { other: true } });
+  expect((await client.resume(runId)).output).toBe(3);
+  expect(callCounts(client, ...TABLE)).toEqual([2, 1, 1, 1]);
+  expect(keyCount(client, "create")).toBe(1);
+});
+
 test("--from releases a resource that is still held before it acquires another", async () => {
   const client = await deploy("staging");
   await client.inject("drop", broken).run(0, { runId });

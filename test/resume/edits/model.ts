@@ -54,6 +54,8 @@ export interface Step extends Place {
   isDormant?: boolean;
   /** In a saga or resource, which a failure beside it may cut off. */
   isInSaga?: boolean;
+  /** It was to acquire a resource, which nobody got, so its key may last. */
+  isUnacquired?: boolean;
   /** The failures for which a saga or resource around it was undone. */
   undoneBy?: readonly Step[];
 }
@@ -222,6 +224,7 @@ export function trace(program: Program, world: World): Trace {
           {},
         ),
       );
+    if (!body) mark(acquired.steps, { isUnacquired: true });
     const outcome = body ?? acquired;
     if (outcome.failures) {
       const release = body && inside.at(-1);

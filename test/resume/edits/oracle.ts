@@ -289,7 +289,7 @@ export class Oracle {
         const pair = `${describe(old)} to ${describe(step)}`;
         if (oldKey === key) {
           const isOver = old.undoneBy
-            ? !old.isOptional
+            ? !old.isOptional && !old.isUnacquired
             : this.#finished.includes(old) && this.#isSure(old) && step.attempts === 1;
           const hasHeir = now.steps.some((other) => other.work === old.work && isSamePlace(old, other));
           const isCorrected = isSameUse && sharesItems(old, step) && !hasHeir;
