@@ -35,12 +35,24 @@ async function compare(deployed, job, input, one): Promise<void> {
   expect(peak, JSON.stringify(one)).toBeLessThanOrEqual(localPeak + ahead);
 }
 
+/** Compares some pipelines in one job, or in two if one state machine has no room for them. */
+async function compareTogether(earlier, some): Promise<void> {
+  using module = writeJobs([some.map(({ spec }) => spec)]);
+  const { random0 } = await import(module.file);
+  const deployed = await earlier.redeploy(random0, { entry: module.file }).catch((error) => {
+    if (some.length < 4 || !error.message.includes("the limit is 1 MB")) throw error;
+  });
+  if (deployed) for (const [index, one] of some.entries()) await compare(deployed, random0, [index, one.input], one);
+  else
+    for (const half of [some.slice(0, some.length >> 1), some.slice(some.length >> 1)])
+      await compareTogether(earlier, half);
+}
+
 test.for(batches)("random pipelines from %i on agree in process and embedded", async (start) => {
   const [alone, ...shared] = cases.slice(start, start + PER_TEST);
-  using module = writeJobs([[alone.spec], shared.map(({ spec }) => spec)]);
-  const { random0, random1 } = await import(module.file);
+  using module = writeJobs([[alone.spec]]);
+  const { random0 } = await import(module.file);
   await using first = await testJob(random0, { tasks, entry: module.file });
   await compare(first, random0, alone.input, alone);
-  const second = await first.redeploy(random1, { entry: module.file });
-  for (const [index, one] of shared.entries()) await compare(second, random1, [index, one.input], one);
+  await compareTogether(first, shared);
 });

@@ -133,10 +133,10 @@ test.for(groups)("every call of the $job.name pipelines is granted to its caller
   for (const now of [false, true]) {
     // A stop that undoes waits for this very call.
     const stops = [];
-    await deployed
-      .replace("inc", (n, { runId }) => stops.push(deployed.stop(runId, { now })) && setTimeout(300, n))
-      .run(input);
-    await Promise.allSettled(stops);
+    // A later call of the same run may find it stopped already.
+    const stop = (runId: string) => stops.push(Promise.allSettled([deployed.stop(runId, { now })]));
+    await deployed.replace("inc", (n, { runId }) => stop(runId) && setTimeout(300, n)).run(input);
+    await Promise.all(stops);
   }
   await Promise.all([deployed.runs(), deployed.show("audit"), deployed.cloud.drain()]);
 
