@@ -147,6 +147,8 @@ export class RelayTurn implements Interpreter, Services<Notebook> {
     carry.crashes = undefined;
     // A call that comes back for its limits has left word of its wait.
     const replay = position.replay || note.wakeAt !== undefined;
+    // A handler or a branch may get the same value in this turn, and the stage may change its input.
+    position.value = await position.value.stored();
     try {
       await callStage(session, site, { ...position, replay }, checkpoint);
     } catch (thrown) {

@@ -13,7 +13,7 @@ import { UndoLog } from "../../lib/store/undo-log.ts";
 import type { Whereabouts } from "../shared/position.ts";
 import { idOf, requiredFor, roundsAround, type Session, termOf } from "../shared/session.ts";
 import { mayBeRecovered, SUPERSEDED } from "../shared/thrown.ts";
-import { attemptOf, logAround, logOf, surroundingsOf } from "./surroundings.ts";
+import { attemptOf, logAround, logFor, surroundingsOf } from "./surroundings.ts";
 
 type SagaEntry = RoundEntry & { readonly saga: SagaState };
 
@@ -62,7 +62,7 @@ export class Attempt {
       this.site.role === "implicit"
         ? { epoch: this.required }
         : { epoch, salt: sagaSalt(idOf(this.#session, this.site), round) };
-    const rounds = { ...this.outside.rounds, [this.site.id]: { round, since: 0, failures: [], ...own } };
+    const rounds = { ...this.outside.rounds, [this.site.id]: { round, since: 0, failures: [], log: saga.log, ...own } };
     return { ...this.outside, rounds, replay: this.outside.replay || saga.again === true };
   }
 
@@ -70,7 +70,7 @@ export class Attempt {
   async open(): Promise<void> {
     const [session, before] = [this.#session, this.#entry];
     const status = this.counts ? this.state?.status : undefined;
-    const parent = logAround(session, this.site, this.outside);
+    const parent = logAround(this.site, this.outside);
     const isUnderWay = status === "open" || status === "releasing";
     if ((isUnderWay || status === "done") && this.state?.listed.log === parent) return;
     // What was released is gone, so acquiring it again is new work.
@@ -82,15 +82,11 @@ export class Attempt {
       before?.epoch,
       isReleased || this.state?.status === "undone" ? this.#epochOf(round) : undefined,
     );
-    const inside = {
-      ...this.outside,
-      rounds: { ...this.outside.rounds, [this.site.id]: { round, epoch, since: 0, failures: [] } },
-    };
-    const log = logOf(session, this.site, inside);
+    const log = isUnderWay ? (this.state as SagaState).log : logFor(session, this.site, this.outside, round);
     const inner = { ...surroundingsOf(session, this.site, this.outside), log };
     const key = await new UndoLog(session.store, parent).append({
       step: idOf(session, this.site),
-      path: inside.path,
+      path: this.outside.path,
       inner,
     });
     const fresh = { status: "open", log, within: attemptOf(this.site, this.outside), again: before && true } as const;

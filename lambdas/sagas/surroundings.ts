@@ -1,12 +1,12 @@
 // Where a step ran, in a form that outlasts the code's site numbers, so that it can be undone from anywhere.
-import type { Site, SiteOf } from "../../lib/pipeline/site.ts";
-import { ancestors, listsAround } from "../../lib/pipeline/site.ts";
+import type { Site } from "../../lib/pipeline/site.ts";
+import { ancestors } from "../../lib/pipeline/site.ts";
 import { sagasAround } from "../../lib/pipeline/undoing.ts";
 import { hashText } from "../../lib/store/digest.ts";
 import type { ItemPath, Surroundings } from "../../lib/store/entries.ts";
 import { RUN_LOG } from "../../lib/store/undo-log.ts";
 import type { Whereabouts } from "../shared/position.ts";
-import { idOf, type Session } from "../shared/session.ts";
+import { idOf, type Session, saltsAround } from "../shared/session.ts";
 
 /** The indices and rounds of a position, with the rounds of a site and of the scopes around it by step id. */
 export function surroundingsOf(session: Session, site: Site, { items, rounds }: Whereabouts): Surroundings {
@@ -39,14 +39,19 @@ export function attemptOf(site: Site, { rounds }: Pick<Whereabouts, "rounds">): 
   return sagas.map(({ id }) => rounds[id]?.round ?? "").join(".");
 }
 
+/** The id for the log of a saga's attempt. A saga that is repeated with the same idempotency keys goes on with its log. */
+export function logFor(session: Session, saga: Site, outside: Whereabouts, attempt: number): string {
+  const around = [outside.path, attemptOf(saga, outside), saltsAround(saga, outside)];
+  return hashText(JSON.stringify([idOf(session, saga), ...around, attempt]));
+}
+
 /** The id of the log of a saga's attempt, for a position in that attempt. */
-export function logOf(session: Session, saga: SiteOf<"saga">, where: Whereabouts): string {
-  const path = where.path.slice(0, listsAround(saga).length);
-  return hashText(JSON.stringify([idOf(session, saga), path, attemptOf(saga, where), where.rounds[saga.id]?.round]));
+export function logOf(saga: Site, { rounds }: Whereabouts): string {
+  return rounds[saga.id]?.log as string;
 }
 
 /** The log that lists a saga. */
-export function logAround(session: Session, saga: Site, where: Whereabouts): string {
+export function logAround(saga: Site, where: Whereabouts): string {
   const [outer] = sagasAround(saga);
-  return outer ? logOf(session, outer, where) : RUN_LOG;
+  return outer ? logOf(outer, where) : RUN_LOG;
 }

@@ -1,11 +1,12 @@
 // Notes that a step with an undo has started, and what it gave.
 import { sagasAround, type Undoable } from "../../lib/pipeline/undoing.ts";
-import { type UndoEntry, undoIdOf } from "../../lib/store/entries.ts";
+import { hashText } from "../../lib/store/digest.ts";
+import { formerUndoIdOf, type UndoEntry, undoIdOf } from "../../lib/store/entries.ts";
 import { latest, rankFrom, sortable } from "../../lib/store/epochs.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import { UndoLog } from "../../lib/store/undo-log.ts";
 import type { Position, Whereabouts } from "../shared/position.ts";
-import { idOf, requiredFor, type Session, termOf } from "../shared/session.ts";
+import { idOf, requiredFor, type Session, saltsAround, termOf } from "../shared/session.ts";
 import { logOf, surroundingsOf } from "./surroundings.ts";
 
 type Place = Pick<Whereabouts, "path">;
@@ -27,22 +28,33 @@ export function reviseUndo(
   return session.store.put(undoIdOf(idOf(session, site)), path, { ...entry, revision, rank });
 }
 
+/** Stores the entry of work that a repeat of its step has followed. It has had an effect of its own to undo. */
+export function keepFormer(session: Session, site: Undoable, { path }: Place, entry: UndoEntry): Promise<UndoEntry> {
+  const rank = rankFrom(sortable(entry.repeats), sortable(entry.revision));
+  return session.store.put(formerUndoIdOf(idOf(session, site), entry.work), path, { ...entry, rank });
+}
+
 /** Stores all that the undo will need, before the step may have any effect. */
 export async function noteStart(session: Session, site: Undoable, position: Position): Promise<void> {
   const saga = site.kind === "saga" ? site : sagasAround(site).find(({ role }) => role !== "implicit");
-  const log = logOf(session, saga as NonNullable<typeof saga>, position);
+  const log = logOf(saga as NonNullable<typeof saga>, position);
   // The attempts of a resource that was never acquired share a log, and differ only in their epoch.
   const required = latest(requiredFor(session, site, position), position.rounds[site.id]?.epoch);
   const stored = await undoEntryOf(session, site, position);
   if (stored?.log === log && stored.epoch >= required) return;
   const input = await position.value.ref(session.plan.inlineBytes);
-  await new UndoLog(session.store, log).append({ step: idOf(session, site), path: position.path });
+  const work = hashText(JSON.stringify([await position.value.digest(), saltsAround(site, position)]));
+  const isOtherWork = site.kind === "undo" && stored !== undefined && stored.work !== work;
+  if (isOtherWork) await keepFormer(session, site, position, stored);
+  await new UndoLog(session.store, log).append({ step: idOf(session, site), path: position.path, work });
   await reviseUndo(session, site, position, {
     kind: "undo",
     epoch: required,
     revision: stored?.revision ?? 0,
     log,
     input,
+    work,
+    repeats: (stored?.repeats ?? 0) + (isOtherWork ? 1 : 0),
     ...surroundingsOf(session, site, position),
   });
 }

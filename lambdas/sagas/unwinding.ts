@@ -3,7 +3,8 @@
 import { StageError } from "../../lib/pipeline/errors.ts";
 import { childOf, type Site } from "../../lib/pipeline/site.ts";
 import { acquiresPlainly, type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
-import type { ItemPath, SagaState, UndoEntry } from "../../lib/store/entries.ts";
+import { formerUndoIdOf, type ItemPath, type SagaState, type UndoEntry } from "../../lib/store/entries.ts";
+import { DAWN, epochFrom } from "../../lib/store/epochs.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { type StoredUndoRecord, UndoLog } from "../../lib/store/undo-log.ts";
@@ -11,14 +12,18 @@ import type { Interpreter } from "../relays/interpreter.ts";
 import { scopeOf } from "../shared/context.ts";
 import { logEvent } from "../shared/log.ts";
 import type { Whereabouts } from "../shared/position.ts";
-import { idOf } from "../shared/session.ts";
+import { idOf, roundsAround } from "../shared/session.ts";
 import { isCutOff } from "../shared/thrown.ts";
 import { Attempt } from "./attempt.ts";
 import { whereaboutsIn } from "./surroundings.ts";
-import { noteOutput, reviseUndo, undoEntryOf } from "./undoable.ts";
+import { keepFormer, noteOutput, reviseUndo, undoEntryOf } from "./undoable.ts";
 
 /** Which of a log's records are undone: all, only the releases, or only the sagas that are under way. */
 type Reach = "all" | "releases" | "open";
+
+function inRound(site: Site, where: Whereabouts, round = 0, epoch = DAWN): Whereabouts {
+  return { ...where, rounds: { ...where.rounds, [site.id]: { round, epoch, since: 0, failures: [] } } };
+}
 
 /** The undoing that one relay does. */
 export class Unwinding {
@@ -60,7 +65,7 @@ export class Unwinding {
 
   /** Releases a resource whose body has finished. */
   async release(attempt: Attempt): Promise<StageError | undefined> {
-    const failure = await this.#runUndoStep(attempt.site, attempt.outside.path, (attempt.state as SagaState).log);
+    const failure = await this.#undoStart(attempt.site, attempt.outside.path, (attempt.state as SagaState).log);
     if (failure) return undoFailed(failure, undefined);
     await attempt.advance({ status: "done" });
     return undefined;
@@ -68,12 +73,12 @@ export class Unwinding {
 
   async #undo(log: string, record: StoredUndoRecord, reach: Reach): Promise<StageError | undefined> {
     const { session } = this.#relay;
-    const { step, path, inner, closed } = record;
+    const { step, path, work, inner, closed } = record;
     // A resume is refused if the code has lost an undo that is still owed, unless that was accepted.
     const site = session.plan.sites.find((other) => idOf(session, other) === step) as Undoable | undefined;
     if (!inner) {
       const isDue = site && (reach === "all" || site.kind === "saga");
-      return isDue ? this.#runUndoStep(site, path, log) : undefined;
+      return isDue ? this.#undoStart(site, path, log, work) : undefined;
     }
     if (reach !== "open") return this.undoAll(inner.log, reach);
     if (closed) return undefined;
@@ -101,32 +106,68 @@ export class Unwinding {
     return output;
   }
 
-  async #runUndoStep(site: Undoable, path: ItemPath, log: string): Promise<StageError | undefined> {
-    const { session, notebook } = this.#relay;
+  /** Undoes one start of a step: the latest, unless `work` is that of an earlier one. */
+  async #undoStart(site: Undoable, path: ItemPath, log: string, work?: string): Promise<StageError | undefined> {
+    const { session } = this.#relay;
     const entry = await undoEntryOf(session, site, { path });
+    if (entry && work && entry.work !== work) return this.#undoFormer(site, path, log, work, entry);
     if (entry?.log !== log || entry.undone) return undefined;
-    const step = site.children.at(-1) as Site;
     const where = whereaboutsIn(session, site, path, entry, this.#from);
     const output = await this.#outputOf(site, entry, where);
     // What was not acquired cannot be released.
     if (site.kind === "saga" && !output) return undefined;
+    const failure = await this.#runUndoStep(site, entry, output, site.kind === "undo" ? inRound(site, where) : where);
+    if (failure) return failure;
+    const noted = (await undoEntryOf(session, site, where)) as UndoEntry;
+    await reviseUndo(session, site, where, { ...noted, undone: true });
+    return undefined;
+  }
+
+  /** The starts of a step share the entries of its undo, so each earlier one is undone in a further round after the latest. */
+  async #undoFormer(
+    site: Undoable,
+    path: ItemPath,
+    log: string,
+    work: string,
+    newest: UndoEntry,
+  ): Promise<StageError | undefined> {
+    const { session } = this.#relay;
+    const stored = await session.store.get<UndoEntry>(formerUndoIdOf(idOf(session, site), work), path);
+    if (stored?.log !== log || stored.undone) return undefined;
+    const revise = (entry: UndoEntry, changes: Partial<UndoEntry>): Promise<UndoEntry> =>
+      keepFormer(session, site, { path }, { ...entry, ...changes, revision: entry.revision + 1 });
+    const entry = stored.undoingIn ? stored : await revise(stored, { undoingIn: session.run.execution });
+    const salted = Object.entries(newest.rounds).map(([id, round]) => [id, { ...round, salt: entry.rounds[id]?.salt }]);
+    const where = whereaboutsIn(session, site, path, { ...entry, rounds: Object.fromEntries(salted) }, this.#from);
+    const round = newest.repeats - entry.repeats;
+    const outer = roundsAround(site, where).map((scope) => scope.round);
+    const epoch = epochFrom(entry.undoingIn as number, [...outer, round]);
+    const output = entry.output && LazyValue.ofRef(session.store, entry.output);
+    const failure = await this.#runUndoStep(site, entry, output, inRound(site, where, round, epoch));
+    if (!failure) await revise(entry, { undone: true });
+    return failure;
+  }
+
+  async #runUndoStep(
+    site: Undoable,
+    entry: UndoEntry,
+    output: LazyValue | undefined,
+    where: Whereabouts,
+  ): Promise<StageError | undefined> {
+    const { session, notebook } = this.#relay;
     const both = async (): Promise<LazyValue> => {
       const input = await LazyValue.ofRef(session.store, entry.input).value();
       return LazyValue.ofValue(session.store, { input, output: await output?.value() });
     };
     const failure = await this.#relay
-      .through(step, site.kind === "saga" ? (output as LazyValue) : await both(), where)
+      .through(site.children.at(-1) as Site, site.kind === "saga" ? (output as LazyValue) : await both(), where)
       .then(
         () => undefined,
         (error) => (error instanceof StageError && !isCutOff(error) ? error : Promise.reject(error)),
       );
     notebook.forgetInside(site);
-    if (failure) return failure;
-    await reviseUndo(session, site, where, {
-      ...((await undoEntryOf(session, site, where)) as UndoEntry),
-      undone: true,
-    });
-    logEvent(scopeOf(session, childOf(site), where), "undone", site.kind === "saga" ? "Released" : "Undone");
-    return undefined;
+    if (!failure)
+      logEvent(scopeOf(session, childOf(site), where), "undone", site.kind === "saga" ? "Released" : "Undone");
+    return failure;
   }
 }

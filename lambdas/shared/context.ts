@@ -3,7 +3,7 @@ import type { Site } from "../../lib/pipeline/site.ts";
 import { idempotencyKeyOf } from "../../lib/store/idempotency.ts";
 import { type LogScope, writeLog, writeMetric } from "./log.ts";
 import type { Position } from "./position.ts";
-import { idOf, roundsAround, type Session } from "./session.ts";
+import { idOf, type Session, saltsAround } from "./session.ts";
 
 /** Who a log line about this site is about. */
 export function scopeOf(
@@ -25,7 +25,7 @@ export function contextFor(
 ): Context {
   const { run, storage, amendments } = session;
   const scope = scopeOf(session, site, position, attempt);
-  const salts = roundsAround(site, position).flatMap(({ salt }) => salt ?? []);
+  const salts = saltsAround(site, position);
   const end = new Date(run.processingDate);
   return {
     config: site.config,

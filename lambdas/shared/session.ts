@@ -67,6 +67,11 @@ export function roundsAround(site: Site, { rounds }: Pick<Position, "rounds">): 
     .reverse();
 }
 
+/** What those rounds add to a site's idempotency keys. */
+export function saltsAround(site: Site, position: Pick<Position, "rounds">): string[] {
+  return roundsAround(site, position).flatMap(({ salt }) => salt ?? []);
+}
+
 /** The epoch that a site's entry needs to count now. */
 export function requiredFor(session: Session, site: Site, position: Pick<Position, "path" | "rounds">): Epoch {
   const rounds = roundsAround(site, position).map(({ epoch }) => epoch);

@@ -64,6 +64,8 @@ export interface Frame {
   readonly calls: Map<string, number> | undefined;
   /** The semaphore of each list that has failed, keyed like `calls` and present when that is. */
   readonly semaphores: Map<string, Semaphore> | undefined;
+  /** The log of each saga, likewise. One that is repeated with the same keys goes on with its log. */
+  readonly undoLogs?: Map<string, UndoLog>;
   /** That of the innermost `withRetry` or `poll`. */
   readonly stopwatch?: Stopwatch;
 }
@@ -101,7 +103,7 @@ export function itemFrame(frame: Frame, index: number, id: string | number = ind
 
 /** The frame for steps that may be called more than once. */
 export function countingFrame(frame: Frame): Frame {
-  return frame.calls ? frame : { ...frame, calls: new Map(), semaphores: new Map() };
+  return frame.calls ? frame : { ...frame, calls: new Map(), semaphores: new Map(), undoLogs: new Map() };
 }
 
 /** Makes the context of each call of one step. */

@@ -19,8 +19,12 @@ export function* runLoop(
   const mayRepeat = outer.calls !== undefined || outer.options.runId !== undefined;
   for (let round = 0, input = first; ; round++) {
     requireRound(site, round);
-    const frame = { ...itemFrame(outer, round), salt: mayRepeat ? `${outer.salt}/${fingerprint(input)}` : outer.salt };
-    const { isLast, next, page } = (yield decide(input, yield (step as Run)(input, frame))) as Progress;
+    const given = mayRepeat || body ? fingerprint(input) : undefined;
+    const frame = { ...itemFrame(outer, round), salt: mayRepeat ? `${outer.salt}/${given}` : outer.salt };
+    const output = yield (step as Run)(input, frame);
+    // A fetch may have moved its own query on, which is then no repeat.
+    const query = body && fingerprint(input) === given ? input : undefined;
+    const { isLast, next, page } = (yield decide(query, output)) as Progress;
     if (body) results.push(yield body(page, frame));
     if (isLast) return body ? results : next;
     input = next;

@@ -2,6 +2,7 @@
 
 import type { StageError } from "./errors.ts";
 import { andThen, type Eventually, isPending, type Steps } from "./eventually.ts";
+import { fingerprint } from "./fingerprint.ts";
 import { eitherSignal, type Frame, type Started, type UndoLog } from "./frame.ts";
 import type { Run } from "./leaves.ts";
 import type { SiteOf } from "./site.ts";
@@ -22,7 +23,9 @@ export function runUndoable(site: Undoable, step: Run, undo: Run, input: unknown
   let finished: { readonly output: unknown } | undefined;
   const run = (): Eventually =>
     releases ? finished && undo(finished.output, unstoppable) : undo({ input, output: finished?.output }, unstoppable);
-  append(frame.undoLog, frame.scope + site.key, { releases, run });
+  // A repeat with another input or other keys has an effect of its own.
+  const work = frame.calls && !releases ? `${frame.salt}/${fingerprint(input)}` : "";
+  append(frame.undoLog, frame.scope + site.key + work, { releases, run });
   return andThen(step(input, frame), (output) => {
     finished = { output };
     return output;
@@ -58,8 +61,10 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
   const [first, body, release] = runs as [Run, Run, Run];
   const key = outer.scope + site.key;
   const attempt = outer.calls?.get(key) ?? 0;
-  const undoLog = (outer.undoLog?.get(`${key}/${attempt}`) ?? new Map()) as UndoLog;
-  append(outer.undoLog, `${key}/${attempt}`, undoLog);
+  const logKey = `${key}/${attempt}${outer.salt}`;
+  const undoLog: UndoLog = outer.undoLogs?.get(logKey) ?? new Map();
+  outer.undoLogs?.set(logKey, undoLog);
+  append(outer.undoLog, logKey, undoLog);
   const frame = { ...outer, undoLog, salt: attempt > 0 ? `${outer.salt}/${site.key}-${attempt}` : outer.salt };
   let output: unknown;
   let keepsKeys = acquiresPlainly(site);

@@ -114,6 +114,8 @@ export interface Round {
   readonly failures: readonly number[];
   /** What it adds to the idempotency keys of the steps in it. */
   readonly salt?: string;
+  /** The id of the undo log of that attempt of a saga. */
+  readonly log?: string;
   /** This is an undo step of that attempt of a saga. */
   readonly undoing?: true;
 }
@@ -133,11 +135,21 @@ export interface UndoEntry extends Common, Surroundings {
   readonly input: Ref;
   readonly output?: Ref;
   readonly undone?: true;
+  /** The hash of its input and salts, and how often a repeat has started the step with others. */
+  readonly work: string;
+  readonly repeats: number;
+  /** Once a repeat has taken its place: the execution in which its undoing began. */
+  readonly undoingIn?: number;
 }
 
 /** The id under which the `UndoEntry` of an `undo` or a `withResource` is stored. */
 export function undoIdOf(step: string): string {
   return `!undo ${step}`;
+}
+
+/** The id under which that entry is kept once a repeat of the step, which was other work, has taken its place. */
+export function formerUndoIdOf(step: string, work: string): string {
+  return `!former ${step} ${work}`;
 }
 
 /** Where a loop is. */

@@ -8,6 +8,8 @@ import type { RunStore } from "./run-store.ts";
 export interface UndoRecord {
   readonly step: string;
   readonly path: ItemPath;
+  /** For a step: the `work` of its entry. */
+  readonly work?: string;
   /** For a saga: the id of its own log, and where it ran. */
   readonly inner?: Surroundings & { readonly log: string };
 }

@@ -87,3 +87,8 @@ test.each([
 ])("%s is refused", (build, message) => {
   expect(build).toThrow(expect.objectContaining({ name: "UsageError", message: expect.stringContaining(message) }));
 });
+
+test("a fetch that moves its own query on has not repeated it", async () => {
+  const fetch = stage("fetch", (query: { at: number }) => ({ page: query.at++, next: query.at < 3 ? query : null }));
+  expect(await paginate(fetch, double).run({ at: 0 })).toEqual([0, 2, 4]);
+});

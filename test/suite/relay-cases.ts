@@ -15,7 +15,7 @@ import {
   withResource,
 } from "stepline";
 import { router } from "./router.ts";
-import { approval, echo, external, flaky, inc, mix, picky, REPLY } from "./stages.ts";
+import { approval, attempt, echo, external, flaky, inc, mix, picky, REPLY } from "./stages.ts";
 
 const pages = inc.map((n) => ({ page: [n, n + 10], next: n < 3 ? n : null }));
 const table = echo.map((n) => ({ rates: "é".repeat(50_000), base: n }));
@@ -27,6 +27,10 @@ const onInput = (step) =>
     .map(({ input }) => input)
     .pipe(step);
 const reserved = inc.undo(onInput(mix));
+
+const twice = { maxAttempts: 2, initialDelayMs: 1 };
+const refused = constant(3).pipe(picky);
+const REFUSAL = { name: "BadRow", message: "3 is a multiple", stage: "picky" };
 
 const loops = {
   "a loop": { pipeline: loop(inc, { until: (n) => n >= 60 }), input: 0, output: 60, calls: { inc: 60 } },
@@ -99,6 +103,24 @@ const sagas = {
     input: 2,
     error: { name: "UndoFailed", message: /could not clean up.*\n.*after BadRow/, stage: "picky" },
     calls: { inc: 1, echo: 1, picky: 2 },
+  },
+  "a loop that a retry in a saga starts again from another input": {
+    pipeline: saga(attempt.pipe(loop(reserved, { until: (n) => n >= 3 }), refused).withRetry(twice)),
+    input: 0,
+    error: REFUSAL,
+    calls: { attempt: 2, inc: 3, picky: 2, mix: 3 },
+  },
+  "a resource that a retry in a saga acquires again": {
+    pipeline: saga(withResource(pass(), reserved, echo).pipe(refused).withRetry(twice)),
+    input: 0,
+    error: REFUSAL,
+    calls: { inc: 2, echo: 2, picky: 2, mix: 2 },
+  },
+  "a finished saga, whose round comes again with another input": {
+    pipeline: attempt.pipe(loop(saga(reserved.pipe(picky)), { until: () => true }), refused).withRetry(twice),
+    input: 0,
+    error: { ...REFUSAL, item: [0] },
+    calls: { attempt: 2, inc: 2, picky: 3, mix: 1 },
   },
   "a resource for each item": {
     pipeline: eachPar(2, withResource(inc, picky, echo).orElse(constant(0))),

@@ -67,6 +67,18 @@ export const paced = job(
   ),
 );
 
+const spoil = stage("spoil", (rows: number[]) => {
+  rows.length = 0;
+  throw new Error("spoiled");
+});
+export const spoiling = job(
+  "spoiling",
+  loop(
+    spoil.onFailure((_error, _context, rows) => rows),
+    { until: () => true },
+  ),
+);
+
 export const dying = job(
   "dying",
   loop(

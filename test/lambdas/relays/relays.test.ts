@@ -83,3 +83,8 @@ test("previous is the output of the latest earlier date that succeeded, with the
   job.clock.advance(31 * DAY_MS);
   expect((await job.run(1, on(10))).error).toMatchObject({ name: "PreviousExpired" });
 });
+
+test("a handler in a loop gets the input as it was before the stage changed it", async () => {
+  await using job = await deploy("spoiling");
+  expect((await job.run([1, 2])).output).toEqual([1, 2]);
+});
