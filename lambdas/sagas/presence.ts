@@ -7,6 +7,7 @@ import { ancestors, type Site } from "../../lib/pipeline/site.ts";
 import { hashText } from "../../lib/store/digest.ts";
 import type { CallEntry, ItemPath } from "../../lib/store/entries.ts";
 import { sortable } from "../../lib/store/epochs.ts";
+import { workingPartition } from "../../lib/store/schema.ts";
 import type { Key } from "../../lib/store/table.ts";
 import type { LaneData, StateData } from "../../lib/synth/protocol.ts";
 import type { Whereabouts } from "../shared/position.ts";
@@ -23,7 +24,7 @@ interface Worker extends Key {
   readonly hostId?: string;
 }
 
-const partitionOf = ({ store }: Session): string => `${store.common.pk}\tworking`;
+const partitionOf = ({ store }: Session): string => workingPartition(store.common.pk);
 
 function strandOf(task: number, data: StateData | LaneData): string {
   const { path, errand } = data.position;
@@ -34,13 +35,14 @@ function strandOf(task: number, data: StateData | LaneData): string {
 async function atWork(session: Session): Promise<Worker[]> {
   const found: Worker[] = [];
   for await (const item of session.store.table.between(partitionOf(session), sortable(Date.now(), 9), "~")) {
-    if (item.ended === undefined && item.hostId === session.hostId) found.push(item as unknown as Worker);
+    if (item.hostId === session.hostId) found.push(item as unknown as Worker);
   }
   return found;
 }
 
+/** Word is deleted, or each item of a list would read that of all the items before it. */
 async function end({ store }: Session, { pk, sk }: Key): Promise<void> {
-  await store.table.set({ pk, sk }, { ended: 1 });
+  await store.table.delete({ pk, sk });
 }
 
 /** Does an invocation's work, with word of it in the table. It gives `work` the key of that word. */
@@ -79,7 +81,7 @@ export async function noteTask(session: Session, site: Site, { path }: Whereabou
   const strand = hashText(JSON.stringify([site.id, path]));
   const key = { pk: partitionOf(session), sk: `${sortable(call.startedAt + MOST_RESOURCES.timeoutMs, 9)} ${strand}` };
   const worker = { execution: run.execution, site: site.id, path: path.join("."), strand, hostId };
-  await store.table.set(key, isAtWork ? { ...worker, ttl: store.common.ttl } : { ended: 1 });
+  await (isAtWork ? store.table.set(key, { ...worker, ttl: store.common.ttl }) : end(session, key));
 }
 
 /** Whether another invocation may be at work in a site, for the item with this path. */

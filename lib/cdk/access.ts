@@ -16,6 +16,7 @@ import {
   TABLE_KEYS,
   WINDOW_ATTRIBUTES,
   waitingPartition,
+  workingPartition,
 } from "../store/schema.ts";
 import type { Storage } from "./storage.ts";
 
@@ -86,6 +87,12 @@ export function readCoverage({ job, table }: Pick<Storage, "job" | "table">): Ac
 /** Deleting the tickets of queued runs and the notes of signals on their way, and no run or checkpoint. */
 export function dropWaiting({ job, table }: Storage): Access {
   const conditions = { "ForAllValues:StringEquals": { "dynamodb:LeadingKeys": [waitingPartition(job)] } };
+  return { actions: ["dynamodb:DeleteItem"], resources: [table.tableArn], conditions };
+}
+
+/** Deleting the word that a Lambda is at work in a saga, and no run or checkpoint. */
+export function dropWorking({ job, table }: Storage): Access {
+  const conditions = { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [workingPartition(`${job}#*`)] } };
   return { actions: ["dynamodb:DeleteItem"], resources: [table.tableArn], conditions };
 }
 

@@ -11,8 +11,18 @@ import { limitsIn, limitsOf } from "../pipeline/limit.ts";
 import { usesPrevious } from "../pipeline/needs.ts";
 import type { NamedNode, Resources } from "../pipeline/node.ts";
 import { CONTROL_RESOURCES, declaredResources, STAGE_RESOURCES } from "../pipeline/resources.ts";
+import { touchesSaga } from "../pipeline/undoing.ts";
 import { functionTimeout, type Plan } from "../synth/index.ts";
-import { type Access, announceRuns, dropWaiting, grantDataKeys, listRuns, useData, useLimits } from "./access.ts";
+import {
+  type Access,
+  announceRuns,
+  dropWaiting,
+  dropWorking,
+  grantDataKeys,
+  listRuns,
+  useData,
+  useLimits,
+} from "./access.ts";
 import { checkAtSynthesis } from "./load-check.ts";
 import type { FunctionSettings, JobMachineOptions } from "./props.ts";
 import type { Storage } from "./storage.ts";
@@ -127,9 +137,12 @@ export class JobFunctions {
       bundle: bundles[index] as FunctionBundle,
     }));
     this.#trigger = trigger as Blueprint;
-    // `previous` runs in whichever function comes to it.
-    const listing = usesPrevious(plan.root) ? [listRuns(storage)] : [];
-    const controls = [...listing, announceRuns(scope), ...(plan.job.concurrency ? [dropWaiting(storage)] : [])];
+    // `previous` and sagas run in whichever function comes to them.
+    const shared = [
+      ...(usesPrevious(plan.root) ? [listRuns(storage)] : []),
+      ...(touchesSaga(plan.root) ? [dropWorking(storage)] : []),
+    ];
+    const controls = [...shared, announceRuns(scope), ...(plan.job.concurrency ? [dropWaiting(storage)] : [])];
     this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, [
       ...controls,
       // It frees the places of a Lambda that has died.
@@ -142,7 +155,7 @@ export class JobFunctions {
         return [
           name,
           this.#withOwnRole(home, stages[index] as Blueprint, [
-            ...listing,
+            ...shared,
             ...useLimits(storage, limitsOf(steps.get(name) as NamedNode)),
           ]),
         ];

@@ -18,7 +18,12 @@ export function runPartition(job: string, runId: string): string {
   return `${job}#${runId}`;
 }
 
-/** The one partition that a sweep reads, and the only one from which items are deleted. No run id holds a tab. */
+/** The partition, beside a run's own, that says who is at work in its sagas. No run id holds a tab. */
+export function workingPartition(run: string): string {
+  return `${run}\tworking`;
+}
+
+/** The one partition that a sweep reads, whose items are deleted. No run id holds a tab. */
 export function waitingPartition(job: string): string {
   return runPartition(job, "\twaiting");
 }
