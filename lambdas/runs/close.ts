@@ -2,13 +2,13 @@ import type { StageError } from "../../lib/pipeline/errors.ts";
 import { usesPrevious } from "../../lib/pipeline/needs.ts";
 import { isFinished } from "../../lib/store/amendments.ts";
 import { isPlain, type Json } from "../../lib/store/encoding.ts";
-import { finishedIn } from "../../lib/store/entries.ts";
+import { finishedIn, type KeptEntry } from "../../lib/store/entries.ts";
 import { ENVELOPE_INLINE_BYTES, wrap } from "../../lib/store/envelope.ts";
 import { epochFrom } from "../../lib/store/epochs.ts";
 import { ABSORBED_FAILURES, announce, machineArnOf } from "../../lib/store/events.ts";
 import { toFailure } from "../../lib/store/failure.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
-import { pointTo } from "../../lib/store/previous.ts";
+import { PREVIOUS, pointTo } from "../../lib/store/previous.ts";
 import { type RunRecord, Runs, recordInlineBytes, saveFailure } from "../../lib/store/runs.ts";
 import { absorbedIn } from "../shared/absorbed.ts";
 import { writeMetric } from "../shared/log.ts";
@@ -40,13 +40,18 @@ async function measureAbsorbed({ storage, store, run }: Session, count: number):
   await store.put(MEASURED, [], { kind: "mark", ...finishedIn(epoch) });
 }
 
+async function offerAsPrevious({ storage, store, run }: Session): Promise<void> {
+  const [record, kept] = await Promise.all([new Runs(storage).get(run.id), store.get<KeptEntry>(PREVIOUS, [])]);
+  await pointTo(storage, { ...(record as RunRecord), processingDate: kept?.datedAt ?? run.processingDate });
+}
+
 /** Records that the run has succeeded, says so on EventBridge, and gives the machine's output. */
 export async function closeRun(session: Session, position: Position): Promise<Json> {
   const { storage, run, plan } = session;
   const output = position.value;
   const absorbedFailures = await absorbedIn(session, plan.root, { ...position, rounds: {} });
   const ending = { endedAt: Date.now(), output: await output.ref(recordInlineBytes(run.expiresAt)) };
-  if (usesPrevious(plan.root)) await pointTo(storage, (await new Runs(storage).get(run.id)) as RunRecord);
+  if (usesPrevious(plan.root)) await offerAsPrevious(session);
   // FAILED is there if a Lambda that had outlived its branch said so; SUCCEEDED, if this state is being retried.
   const closed = await new Runs(storage).mark(
     run.id,

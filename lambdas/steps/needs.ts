@@ -52,6 +52,7 @@ export function previousOutput(session: Session): Promise<LazyValue> {
       ...finishedIn(epochFrom(run.execution)),
       value: await copy.ref(plan.inlineBytes),
       from: found?.runId,
+      datedAt: found?.datedAt,
     };
     return LazyValue.ofRef(store, (await store.put(PREVIOUS, [], entry)).value);
   });

@@ -194,6 +194,7 @@ export interface KeptEntry extends Common {
   readonly kind: "kept";
   readonly value: Ref;
   readonly from?: string;
+  readonly datedAt?: number;
 }
 
 /** When a `sleep` ends. */

@@ -6,7 +6,7 @@ import { recordOfFormat1 } from "./format1.ts";
 import type { Layout } from "./layout.ts";
 import type { JobStorage } from "./run-store.ts";
 import { OWNER_ATTRIBUTE, RUNS_INDEX, runPartition } from "./schema.ts";
-import { type Expression, type Fields, type Key, Table } from "./table.ts";
+import { type Expression, type Fields, type Key, type Paging, Table } from "./table.ts";
 
 /** The states of a run. */
 export const RUN_STATUSES = ["RUNNING", "SUCCEEDED", "FAILED", "TIMED_OUT", "STOPPED"] as const;
@@ -186,10 +186,20 @@ export class Runs {
   }
 
   /** The runs with a status, newest first, starting after a cursor. */
-  async *list(status: RunStatus, pageSize: number, after = "~"): AsyncGenerator<RunListing> {
-    const condition = `#${RUNS_INDEX.partition} = :list AND #${RUNS_INDEX.sort} < :after`;
+  list(status: RunStatus, pageSize: number, after = "~"): AsyncGenerator<RunListing> {
+    return this.#listed(status, after, { pageSize, order: "descending" });
+  }
+
+  /** The same, oldest first. */
+  listForward(status: RunStatus, after = "0"): AsyncGenerator<RunListing> {
+    return this.#listed(status, after, { order: "ascending" });
+  }
+
+  async *#listed(status: RunStatus, after: string, paging: Paging): AsyncGenerator<RunListing> {
+    const beyond = paging.order === "descending" ? "<" : ">";
+    const condition = `#${RUNS_INDEX.partition} = :list AND #${RUNS_INDEX.sort} ${beyond} :after`;
     const values = { ":list": this.#listPartition(status), ":after": after };
-    for await (const item of this.#table.queryRuns([condition, values], pageSize)) {
+    for await (const item of this.#table.queryRuns([condition, values], paging)) {
       const cursor = item[RUNS_INDEX.sort] as string;
       const gap = cursor.indexOf(" ");
       yield { runId: cursor.slice(gap + 1), status, startedAt: new Date(cursor.slice(0, gap)), cursor };

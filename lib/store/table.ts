@@ -137,9 +137,10 @@ export class Table {
     return this.#pages(["#pk = :pk AND #sk BETWEEN :first AND :last", values], options);
   }
 
-  /** The entries of the runs index that meet a key condition, newest first. They may lag behind the table. */
-  queryRuns(condition: Expression, pageSize: number): AsyncGenerator<Fields> {
-    return this.#pages(condition, { IndexName: RUNS_INDEX.name, ScanIndexForward: false, Limit: pageSize });
+  /** The entries of the runs index that meet a key condition, by their start. They may lag behind the table. */
+  queryRuns(condition: Expression, { pageSize, order }: Paging): AsyncGenerator<Fields> {
+    const options = { IndexName: RUNS_INDEX.name, ScanIndexForward: order !== "descending", Limit: pageSize };
+    return this.#pages(condition, options);
   }
 
   async *#pages(condition: Expression, options: object): AsyncGenerator<Fields> {

@@ -68,8 +68,11 @@ export function needsOf({ service, operation, body }, job: string) {
   }
 }
 
-// The simulator takes SendTaskSuccess for an action without resources, so it judges one on a machine in its place.
-const asJudged = (json: string) => json.replaceAll("states:SendTaskSuccess", "states:DescribeStateMachine");
+// The simulator takes these for actions without resources, so it judges actions on a machine in their place.
+const asJudged = (json: string) =>
+  json
+    .replaceAll("states:SendTaskSuccess", "states:DescribeStateMachine")
+    .replaceAll("states:SendTaskFailure", "states:ListStateMachineVersions");
 
 /** Whether @cloud-copilot/iam-simulate allows a role with these statements what it needs. */
 export async function isAllowed(statements, { action, resource, keys = {} }): Promise<boolean> {

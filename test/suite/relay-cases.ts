@@ -76,7 +76,8 @@ const loops = {
 };
 
 const sagas = {
-  "a saga that finishes": {
+  "a saga that finishes": { pipeline: saga(reserved.pipe(echo)), input: 0, output: 1, calls: { inc: 1, echo: 1 } },
+  "a saga that waits for a reply": {
     pipeline: saga(reserved.pipe(approval)),
     input: 0,
     output: REPLY,

@@ -47,6 +47,7 @@ export const marking = job(
   stage("advance", (step: number, _, { before }) => (before ?? 0) + step, { needs: { before: previous<number>() } }),
   { concurrency: { limit: 5, key: (step) => (step < 0 ? "down" : "up") } },
 );
+export const tallying = job("tallying", marking.pipeline, { concurrency: { limit: 1 } });
 export const unmarked = job("marking", pass<number>(), { concurrency: { limit: 5, key: () => "up" } });
 
 const unanswered = callback("unanswered", () => {}, { timeoutMs: 86_400_000 });

@@ -1,4 +1,6 @@
+import { EventEmitter, once } from "node:events";
 import { expect, test } from "vitest";
+import { asleep } from "../sharing/harness.ts";
 import { deploy, entryOf } from "./deploy.ts";
 import { marking } from "./jobs.ts";
 
@@ -82,6 +84,20 @@ test("previous is the output of the latest earlier date that succeeded, with the
   expect((await job.resume(failed.runId)).output).toBe(1101);
   job.clock.advance(31 * DAY_MS);
   expect((await job.run(1, on(10))).error).toMatchObject({ name: "PreviousExpired" });
+});
+
+test("runs that take turns see each other's output, in whichever order they started", async () => {
+  await using job = await deploy("tallying");
+  const gate = new EventEmitter();
+  const opened = once(gate, "open");
+  job.replace("advance", (step, _, { before }) => opened.then(() => (before ?? 0) + step));
+  await job.start(1, { processingDate: new Date(job.clock.now() + 60_000) });
+  await expect.poll(() => job.calls("advance"), { timeout: 30_000 }).toHaveLength(1);
+  const queued = await asleep(job, await job.start(10));
+  job.clock.advance(120_000);
+  gate.emit("open");
+  expect((await job.wait(queued)).output).toBe(11);
+  expect((await job.run(100)).output).toBe(111);
 });
 
 test("a handler in a loop gets the input as it was before the stage changed it", async () => {
