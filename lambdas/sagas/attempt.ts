@@ -46,7 +46,10 @@ export class Attempt {
 
   /** What has become of it, unless a saga around it has been undone since. */
   get state(): SagaState | undefined {
-    return this.#entry?.saga.within === attemptOf(this.site, this.outside) ? this.#entry.saga : undefined;
+    const state = this.#entry?.saga;
+    // If it still counts, an edit has changed the sagas around it. An open attempt then has to list its steps anew.
+    const holds = state?.within === attemptOf(this.site, this.outside) || (this.counts && state?.status !== "open");
+    return holds ? state : undefined;
   }
 
   /** Whether no retry around it, and no `--from`, has set it aside. */

@@ -39,6 +39,7 @@ const [reserve, charge, ship] = [step("reserve"), step("charge"), step("ship")];
 const [release, refund] = [echo("release"), echo("refund")];
 const order = saga(reserve.undo(release).pipe(charge.undo(refund), ship));
 export const ordering = named(order.pipe(last));
+export const widened = named(saga(order.pipe(last)));
 export const noRelease = named(saga(reserve.pipe(charge.undo(refund), ship)).pipe(last));
 export const noRefund = named(saga(reserve.undo(release).pipe(charge, ship)).pipe(last));
 export const reservingFirst = named(saga(reserve.undo(release)).pipe(saga(charge.undo(refund).pipe(ship)), last));
@@ -61,6 +62,7 @@ export const tolerating = named(
 
 const [create, fill, swap, drop] = [step("create"), step("fill"), step("swap"), echo("drop")];
 export const staging = named(withResource(create, fill.pipe(swap), drop).pipe(last));
+export const stagingInSaga = named(saga(withResource(create, fill.pipe(swap), drop).pipe(last)));
 export const stagingAudited = named(withResource(create, fill.pipe(swap, audit), drop).pipe(last));
 
 const [rates, taxes] = [step("rates"), step("taxes")];

@@ -127,6 +127,17 @@ test("an acquiring that failed keeps its key, and the resource that it then gets
   expect(keyCount(client, "create")).toBe(1);
 });
 
+test("a new saga around them loses neither an undo that is owed nor a resource that has finished", async () => {
+  const widened = await edit(await owingRelease(), "widened");
+  expect((await widened.resume(runId)).output).toBe(3);
+  expect(callCounts(widened, ...ORDER)).toEqual([2, 2, 2, 1, 2]);
+
+  const before = await deploy("staging");
+  await before.inject("last", broken).run(0, { runId });
+  expect((await (await edit(before, "stagingInSaga")).resume(runId)).output).toBe(3);
+  expect(callCounts(before, ...TABLE)).toEqual([1, 1, 1, 1]);
+});
+
 test("--from releases a resource that is still held before it acquires another", async () => {
   const client = await deploy("staging");
   await client.inject("drop", broken).run(0, { runId });
