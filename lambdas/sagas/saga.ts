@@ -81,6 +81,8 @@ export async function runSaga(relay: Interpreter, site: SiteOf<"saga">, position
     await undo(relay, attempt);
     throw error;
   }
+  // A stop during its last step undoes it too.
+  if (site.role === "saga") await session.requireWanted?.();
   await attempt.advance({
     status: site.role === "resource" ? "releasing" : "done",
     value,

@@ -19,10 +19,7 @@ export function describeUndoing({ endedAt, cleanup }: RunDetail): string | undef
 
 /** What a stop would do before the run ends, if anything. */
 export function describeWindDown({ cleanup }: RunDetail): string | undefined {
-  return (
-    cleanup &&
-    `Once the calls that are under way have ended, it runs ${cleanup.owed.join(", ")}. A saga that those calls complete is not undone.`
-  );
+  return cleanup && `Once the calls that are under way have ended, it runs ${cleanup.owed.join(", ")}.`;
 }
 
 /** Why a step was undone. */

@@ -76,6 +76,8 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
     output = yield site.role === "resource"
       ? andThen(runUndoable(site, first, release, input, frame), use)
       : first(input, frame);
+    // A stop during its last step undoes it too.
+    if (site.role === "saga") outer.options.signal?.throwIfAborted();
   } catch (error) {
     if (!keepsKeys) outer.calls?.set(key, attempt + 1);
     const failure = yield* undoAll(undoLog);

@@ -23,6 +23,13 @@ describe("saga", () => {
     expect(called()).toBe("a b");
   });
 
+  test("undoes if it is stopped during its last step", async () => {
+    const stop = new AbortController();
+    const pipeline = saga(undoable("a").pipe(undoable("b", () => stop.abort())));
+    await expect(pipeline.run(1, { signal: stop.signal })).rejects.toMatchObject({ name: "AbortError" });
+    expect(called()).toBe("a b -b -a");
+  });
+
   test("undoes the steps that started, last first, and then gives the first error", async () => {
     const pipeline = saga(undoable("a").pipe(broken("b").undo(step("-b")), undoable("c")));
     await expect(pipeline.run(1)).rejects.toThrow("b broke");

@@ -4,6 +4,7 @@ import { startExecution, startRequest } from "../../../lib/client/start.ts";
 import { functionError } from "../../../lib/local/cloud/faults.ts";
 import { deliverTick } from "../../client/schedule/harness.ts";
 import { stepOf } from "../lists/harness.ts";
+import { TIMEOUT_MS } from "./jobs.ts";
 import { withLedger } from "./ledger.ts";
 
 test("a failed saga undoes last first, and a resume does the work again with new keys", async () => {
@@ -133,4 +134,23 @@ test("a schedule tries a time again whose saga was undone", async () => {
   job.clock.advance(120_000);
   await deliverTick(job);
   expect(job.standing(slot.runId)).toEqual(["charge order", "reserve order"]);
+});
+
+test("a timeout during the last step undoes the saga, once that step has ended", async () => {
+  await using job = await withLedger("chain");
+  let goOn = () => {};
+  const halted = new Promise<void>((resolve) => {
+    goOn = resolve;
+  });
+  job.intercept.request = async ({ body }, proceed) => {
+    const response = await proceed();
+    if (body.UpdateExpression?.includes("#halted")) goOn();
+    return response;
+  };
+  job.replace("ship", () => {
+    job.clock.advance(TIMEOUT_MS);
+    return halted;
+  });
+  const { runId, status } = await job.run("order");
+  expect([status, job.ledgerOf(runId).calls.slice(2)]).toEqual(["TIMED_OUT", ["refund order", "release order"]]);
 });
