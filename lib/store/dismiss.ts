@@ -60,8 +60,8 @@ async function mayBeWorking(
   if (holder.hostId !== hostId || sinceMs > MOST_RESOURCES.timeoutMs + STARTUP_MS) return false;
   const wasCutOff = [status, record.status].some((ended) => ended === "STOPPED" || ended === "TIMED_OUT");
   const hasSiblings = record.layout.some(({ kind, branch }) => kind === "each" || branch !== undefined);
-  // An execution that ends by itself has waited for its only branch.
-  if (!wasCutOff && !hasSiblings) return false;
+  // An execution that ends by itself has waited for its only branch, but not for the calls of an earlier one.
+  if (!wasCutOff && !hasSiblings && !record.interrupted) return false;
   if (sinceMs < STARTUP_MS && status !== "SUCCEEDED") return true;
   const interrupted = wasCutOff ? record.executions : record.interrupted;
   return hasOpenCalls(storage, record, { now: now(), hostId, interrupted });

@@ -89,6 +89,26 @@ test.for([
   expect(order).toEqual(["e1", "e2"]);
 });
 
+test("a stopped run keeps its place while its call goes on, also if a resume fails meanwhile", async () => {
+  const { entered, open, order } = gates(client, "enter");
+  await start("i1", "ida");
+  await entered("i1");
+  const next = await queue("i2", "ida");
+  await client.stop("i1");
+  client.intercept.invoke = (name, _payload, proceed) =>
+    name === sync.name ? proceed() : Promise.reject(faults.crash());
+  expect((await client.resume("i1")).status).toBe("FAILED");
+  client.intercept.invoke = undefined;
+  client.clock.advance(30_000);
+  await sweep(client.target, (error) => expect.unreachable(error.message));
+  expect(await client.show("i2")).toMatchObject({ status: "QUEUED" });
+  open("i1", "i2");
+  await client.cloud.drain();
+  client.clock.advance(60_000);
+  expect((await client.wait(next)).status).toBe("SUCCEEDED");
+  expect(order).toEqual(["i1", "i2"]);
+});
+
 test("a lost wake-up delays a run by a minute at most", async () => {
   const { entered, open } = gates(client, "enter");
   const first = await start("f1", "fay");
