@@ -1,4 +1,5 @@
 // What EventBridge's rules do for a deployed job: they hear of executions that end, and of each minute.
+import { setMaxListeners } from "node:events";
 import type { CloudClock } from "../clock.ts";
 import type { ExecutionDescription, MachineRules } from "./types.ts";
 
@@ -14,6 +15,8 @@ export class Rules {
 
   constructor(clock: CloudClock) {
     this.#clock = clock;
+    // Any number of executions may end together.
+    setMaxListeners(0, this.#closing.signal);
   }
 
   set(machineArn: string, rules: MachineRules): void {
