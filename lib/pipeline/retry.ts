@@ -1,4 +1,5 @@
 import { type ErrorClass, type ErrorData, requireNumber, requireOptions, StageError, UsageError } from "./errors.ts";
+import { YEAR_MS } from "./year.ts";
 
 /** When and how often `withRetry` tries again. */
 export interface RetryOptions {
@@ -16,7 +17,7 @@ export interface RetryOptions {
   readonly on?: readonly (ErrorClass | string)[];
   /** No attempt starts later than this after the first; none is interrupted. @default no deadline */
   readonly deadlineMs?: number;
-  /** The wait that an error asks for, as with Retry-After. Anything but a number leaves it to the backoff. @default none */
+  /** The wait that an error asks for, as with Retry-After. Anything but a number under a year leaves it to the backoff. @default none */
   // biome-ignore lint/suspicious/noExplicitAny: it gets whatever was thrown, with all its fields.
   readonly retryAfterMs?: (error: Error & Record<string, any>) => number | null | undefined;
 }
@@ -105,7 +106,8 @@ export function misleadingNames(
 function askedDelay({ retryAfterMs }: RetryPolicy, thrown: unknown): number | undefined {
   try {
     const ms = retryAfterMs?.(thrown as Error);
-    return Number.isFinite(ms) ? Math.max(0, ms as number) : undefined;
+    // Longer than a run can last, it is a date that was taken for a wait.
+    return typeof ms === "number" && ms < YEAR_MS ? Math.max(0, ms) : undefined;
   } catch {
     // It is written for one kind of error, such as one with a response, and must not hide another.
     return undefined;

@@ -9,6 +9,7 @@ import type { UserFunction } from "./node.ts";
 import { askedDelays, misleadingNames } from "./retry.ts";
 import type { NamedSite, Site, SiteOf } from "./site.ts";
 import { validate } from "./validate.ts";
+import { YEAR_MS } from "./year.ts";
 
 /** The input of a named step, as its schema returns it. */
 export function checkInput(site: NamedSite, input: unknown): Eventually {
@@ -59,9 +60,6 @@ export function branchInput(site: SiteOf<"fanout">, value: unknown, branch: numb
 export function join({ keys }: SiteOf<"fanout">, results: unknown[]): unknown {
   return keys ? Object.fromEntries(keys.map((key, index) => [key, results[index]])) : results;
 }
-
-/** The longest that an execution lasts. */
-export const YEAR_MS = 365 * 24 * 3600 * 1000;
 
 /** When a `sleepUntil` ends. */
 export function timeToWake(site: SiteOf<"sleep">, input: unknown, context: Context): Eventually<number> {

@@ -4,8 +4,9 @@ import { has } from "../pipeline/kinds.ts";
 import { limitsOf } from "../pipeline/limit.ts";
 import { walk } from "../pipeline/node.ts";
 import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
-import { retriesInPlace, YEAR_MS } from "../pipeline/semantics.ts";
+import { retriesInPlace } from "../pipeline/semantics.ts";
 import type { Site } from "../pipeline/site.ts";
+import { YEAR_MS } from "../pipeline/year.ts";
 import { wholeSeconds } from "./retriers.ts";
 
 /** The history events that a child execution may use. The rest is for the states that are under way, and their retries. */

@@ -3,8 +3,8 @@
 import { UsageError } from "../pipeline/errors.ts";
 import { has, isWaitFor } from "../pipeline/kinds.ts";
 import { limitsOf } from "../pipeline/limit.ts";
-import { YEAR_MS } from "../pipeline/semantics.ts";
 import type { Site } from "../pipeline/site.ts";
+import { YEAR_MS } from "../pipeline/year.ts";
 import type { Plan } from "./plan.ts";
 import { TIMEOUT_VARIABLE } from "./protocol.ts";
 

@@ -40,9 +40,15 @@ describe("on a clock that jumps", () => {
   };
 
   test("retryAfterMs replaces the backoff when it gives a number", async () => {
-    const { step, calls } = failing(asking(500), asking(Number.NaN), new Error("has no response"), asking(-1));
-    expect(await step.withRetry({ ...obeying, maxAttempts: 5 }).run()).toBe(5);
-    expect(calls).toEqual([0, 500, 510, 520, 520]);
+    const { step, calls } = failing(
+      asking(500),
+      asking(Number.NaN),
+      new Error("has no response"),
+      asking(-1),
+      asking(1.8e12),
+    );
+    expect(await step.withRetry({ ...obeying, maxAttempts: 6 }).run()).toBe(6);
+    expect(calls).toEqual([0, 500, 510, 520, 520, 530]);
   });
 
   test("retryAfterMs spends attempts, keeps to the deadline, and is a function", async () => {

@@ -1,5 +1,5 @@
 // The fixtures were stored by these jobs. Add jobs for new fixtures, and leave these as they are.
-import { each, job, stage } from "stepline";
+import { each, job, paginate, previous, saga, stage, withResource } from "stepline";
 
 class Money {
   readonly cents: bigint;
@@ -52,4 +52,17 @@ export const chain = job(
     square,
     stage("negate", (n: number) => -n),
   ),
+);
+
+const pageAt = stage("pageAt", (n: number) => ({ page: n, next: n < 27 ? n + 1 : null }));
+const scaled = stage("scaled", (n: number, _, { factor, before }) => n * factor + (before ?? 0), {
+  needs: { factor: login, before: previous<number>() },
+});
+const undo = (name: string) => stage(name, (given: unknown) => given);
+
+export const pages = job("pages", login.pipe(paginate(pageAt, scaled), sum));
+
+export const order = job(
+  "order",
+  withResource(login, saga(query.undo(undo("unquery")).pipe(square.undo(undo("unsquare")))), undo("logout")),
 );

@@ -6,7 +6,7 @@ import type { Job } from "stepline";
 import { type TestJob, type TestOptions, testJob } from "stepline/testing";
 import { FORMAT_VERSION } from "../../lib/store/schema.ts";
 import { type Fixture, fileOf, RECORDED_AT, RUN_ID as runId } from "./fixture.ts";
-import { chain, list, SPECIAL, values } from "./jobs.ts";
+import { chain, list, order, pages, SPECIAL, values } from "./jobs.ts";
 import * as listJobs from "./list-jobs.ts";
 import { approveAll, jobNamed, optionsOf, seenBy } from "./observe.ts";
 
@@ -80,6 +80,14 @@ await record("after-from", chain, async (client) => {
     .inject("square", new Error("no"))
     .resume(runId, { from: "query" });
 });
+
+await record("in-a-round", pages, (client) =>
+  client.inject("scaled", new Error("no"), { item: [25] }).run(1, { runId }),
+);
+
+await record("undoing", order, (client) =>
+  client.inject("square", new Error("no")).inject("unquery", new Error("down")).run(1, { runId }),
+);
 
 const declined = new Error("declined");
 for (const name of ["staged", "mapped"] as const) {

@@ -4,7 +4,7 @@ import type { TestJob } from "stepline/testing";
 import { expect, test } from "vitest";
 import { deployed } from "../client/harness.ts";
 import { load, RUN_ID as runId, VERSIONS } from "./fixture.ts";
-import { chain, LARGE, list, SPECIAL, values } from "./jobs.ts";
+import { chain, LARGE, list, order, pages, SPECIAL, values } from "./jobs.ts";
 
 const statuses = ({ steps }: RunDetail) => steps.map(({ name, status, attempts }) => `${name} ${status} ${attempts}`);
 const inputs = (client: Pick<TestJob, "calls">, { steps }: RunDetail) =>
@@ -59,4 +59,21 @@ test.for(VERSIONS)("version %i: a run that failed after --from", async (version)
 
   expect((await client.resume(runId)).output).toBe(-400);
   expect(inputs(client, run)).toEqual({ square: [20], negate: [400] });
+});
+
+test("version 2: a run that failed in a round of a loop", async () => {
+  const client = await deployed(pages);
+  await load(client, "v2-in-a-round");
+  expect((await client.show(runId)).error).toMatchObject({ stage: "scaled", item: [25] });
+  expect((await client.resume(runId)).output).toBe(754);
+  expect(["pageAt", "scaled"].map((step) => client.calls(step).map(({ input }) => input))).toEqual([[], [27]]);
+});
+
+test("version 2: a run whose undo failed", async () => {
+  const client = await deployed(order);
+  await load(client, "v2-undoing");
+  expect((await client.show(runId)).error).toMatchObject({ name: "UndoFailed", stage: "unquery" });
+  expect((await client.resume(runId)).output).toBe(16);
+  expect(client.calls("unquery").map(({ input }) => input)).toEqual([{ input: 2, output: 4 }]);
+  expect(["unsquare", "login", "logout"].map((step) => client.calls(step).length)).toEqual([0, 1, 1]);
 });

@@ -1,0 +1,2 @@
+/** The longest that an execution lasts. */
+export const YEAR_MS = 365 * 24 * 3600 * 1000;
