@@ -47,14 +47,15 @@ class Move {
     this.#events = (this.#given?.leg === "new" ? CHILD_EVENTS : before) - states;
   }
 
-  async run(isRepeated: boolean, redriven: boolean): Promise<void> {
+  async run(isRepeated: boolean): Promise<void> {
+    const redriven = this.#session.run.redrives > this.#state.position.run.redrives;
     const [session, { site }, { path, errand }, given] = [this.#session, this.#relay, this.#position, this.#given];
     if (this.#isOnItsWay()) return;
     if (given?.leg === "ended") return this.#afterLegs(await takeBaton(session, site, path), redriven);
     const baton = given?.leg === "new" ? await takeBaton(session, site, path) : undefined;
     if (baton?.value || baton?.failure) return this.#direct({ route: ROUTE.skip });
     const saved = given?.carry ?? errand?.paused;
-    // A redrive has fresh retry budgets, and may come after the relay has undone its work.
+    // A redrive tries again, so it starts from the table and not from notes of the failure.
     const loaded = saved && !redriven ? await session.store.load<RelayCarry>(saved) : undefined;
     const carry = structuredClone(baton?.carry ?? loaded) ?? { notes: {}, unwound: {}, since: Date.now(), legs: 0 };
     carry.restless ||= isRepeated || session.run.execution > 1 || this.#relay.windsDown;
@@ -187,11 +188,8 @@ class Move {
 }
 
 /** Runs a relay in a stage's Lambda, or in the control function. */
-export function runRelay(
-  { session, position, state, isRepeated, redriven }: RelayInvocation,
-  relay: Relay,
-): Promise<void> {
-  return new Move(session, relay, position, state).run(isRepeated, redriven);
+export function runRelay({ session, position, state, isRepeated }: RelayInvocation, relay: Relay): Promise<void> {
+  return new Move(session, relay, position, state).run(isRepeated);
 }
 
 interface RelayInvocation {
@@ -199,5 +197,4 @@ interface RelayInvocation {
   readonly position: Position;
   readonly state: StateData;
   readonly isRepeated: boolean;
-  readonly redriven: boolean;
 }

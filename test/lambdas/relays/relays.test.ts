@@ -1,4 +1,5 @@
 import { EventEmitter, once } from "node:events";
+import { RedriveExecutionCommand } from "@aws-sdk/client-sfn";
 import { expect, test } from "vitest";
 import { asleep } from "../sharing/harness.ts";
 import { deploy, entryOf } from "./deploy.ts";
@@ -103,4 +104,14 @@ test("runs that take turns see each other's output, in whichever order they star
 test("a handler in a loop gets the input as it was before the stage changed it", async () => {
   await using job = await deploy("spoiling");
   expect((await job.run([1, 2])).output).toEqual([1, 2]);
+});
+
+test("Step Functions' own redrive goes on in the list of the round that failed", async () => {
+  await using job = await deploy("listing");
+  job.inject("measure", new Error("down"), { item: [1, 0] });
+  const { executionArn, status } = await job.run([0, 6, 2]);
+  expect(status).toBe("FAILED");
+  await (await job.target.clients.sfn()).send(new RedriveExecutionCommand({ executionArn }));
+  expect((await job.cloud.finished(executionArn)).output).toBe("6");
+  expect(job.calls("list")).toHaveLength(3);
 });
