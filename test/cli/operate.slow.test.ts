@@ -188,3 +188,18 @@ export default job("chatty", stage("talk", async (lines: number, { log }) => {
   });
   expect((await chatty.stepline("logs", "job.ts", "new")).stdout).toContain("talk: line 0");
 });
+
+test("reply, signal and stop print JSON", async () => {
+  const waiting = folder(`export default job("waits", waitFor("paid", { timeoutMs: 600_000 }).pipe(
+    callback("ask", () => console.log("asked"), { timeoutMs: 600_000 }), sleep(600_000)));`);
+  const json = async (command: string, ...args: string[]) =>
+    JSON.parse((await waiting.stepline(command, "job.ts", ...args, "--json")).stdout);
+  expect(await json("signal", "paid", "r")).toEqual({ step: "paid", key: "r", first: true });
+  await waiting.start("run", "job.ts", "--run-id", "r").says(/reply job\.ts/);
+  expect(await json("reply", "r", "ask", "--input", "1")).toEqual({
+    runId: "r",
+    step: "ask",
+    result: expect.stringMatching(/^(answered|kept)$/),
+  });
+  expect(await json("stop", "r")).toEqual({ runId: "r", status: "STOPPED", skipped: [] });
+});

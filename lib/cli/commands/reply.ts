@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import { itemOption, type JobOptions, roundOption, runsCommand } from "../arguments/options.ts";
-import { note, oneLine } from "../output/terminal.ts";
+import { note, oneLine, printData } from "../output/terminal.ts";
 
 interface Options extends JobOptions {
   readonly input: string;
   readonly item?: readonly number[];
   readonly round?: readonly number[];
   readonly token?: string;
+  readonly json?: boolean;
 }
 
 /** Adds `stepline reply`. */
@@ -19,6 +20,7 @@ export function reply(program: Command): void {
     .addOption(itemOption())
     .addOption(roundOption())
     .option("--token <token>", "the token that the callback's send function was given")
+    .option("--json", "print whether the reply answered the callback or was kept, as JSON")
     .action(async (file: string, runId: string, step: string, options: Options) => {
       const { openProject, requireStep } = await import("../jobs/project.ts");
       const project = await openProject(file, options);
@@ -28,7 +30,9 @@ export function reply(program: Command): void {
       const item = (await import("../arguments/indices.ts")).indicesOf(project.job, step, options);
       const { withRun } = await import("../jobs/stored-runs.ts");
       await withRun(project, runId, async (client) => {
-        const isKept = (await client.reply(runId, step, value, { item, token })) === "kept";
+        const result = await client.reply(runId, step, value, { item, token });
+        if (options.json) return printData(JSON.stringify({ runId, step, result }));
+        const isKept = result === "kept";
         note(
           oneLine(
             isKept ? `Kept the reply until run ${runId} reaches "${step}".` : `Answered "${step}" in run ${runId}.`,

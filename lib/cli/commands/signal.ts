@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { type JobOptions, runsCommand } from "../arguments/options.ts";
+import { runsCommand } from "../arguments/options.ts";
+import type { SignalOptions } from "../jobs/send-signal.ts";
 
 /** Adds `stepline signal`. */
 export function signal(program: Command): void {
@@ -12,8 +13,9 @@ export function signal(program: Command): void {
     .argument("<step>", "the name of the waitFor")
     .argument("<key>", "what its key function gives, or else the run id")
     .option("--input <json|@file|->", "the signal's value, which becomes the step's output")
-    .action(async (file: string, step: string, key: string, options: JobOptions & { readonly input?: string }) => {
+    .option("--json", "print whether it was the first signal with that key, as JSON")
+    .action(async (file: string, step: string, key: string, options: SignalOptions) => {
       const project = await (await import("../jobs/project.ts")).openProject(file, options);
-      await (await import("../jobs/send-signal.ts")).sendSignal(project, step, key, options.input);
+      await (await import("../jobs/send-signal.ts")).sendSignal(project, step, key, options);
     });
 }
