@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { describeAcceptance } from "../../client/acceptance.ts";
 import { type JobClient, type Preview, type RunDetail, renderReport, type StepDetail } from "../../client/index.ts";
-import { groupByKind } from "../../client/operate/kinds.ts";
+import { groupItems } from "../../client/operate/kinds.ts";
 import { runNotes } from "../../client/report/run.ts";
 import { describePrevious, describeUndone } from "../../client/story.ts";
 import { describeIndices } from "../../client/units.ts";
@@ -77,8 +77,7 @@ function rowOf(step: StepDetail): string[] {
 
 /** A line for each kind of error, with the first item that had it. */
 function failedItems({ name, items, units }: StepDetail): string[] {
-  const failures = items?.failures ?? [];
-  const groups = [false, true].flatMap((handled) => groupByKind(failures.filter((item) => item.handled === handled)));
+  const groups = groupItems(items?.failures);
   const lines = groups.slice(0, MOST_KINDS).map(([, [{ item, handled, error }, ...others]]) => {
     const named = others.slice(0, MOST_ALIKE).map((other) => other.item.join("."));
     const alike =

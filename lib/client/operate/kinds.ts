@@ -1,6 +1,7 @@
 // Tells which errors are of one kind: those of one stage that differ only in the data that their messages quote.
 import { type ErrorSummary, labelOf, shorten } from "../../pipeline/error-summary.ts";
 import { hashText } from "../../store/digest.ts";
+import type { FailedItem } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
 import { plainMessage } from "../plain-message.ts";
 
@@ -62,4 +63,9 @@ export function groupByKind<Failed extends { readonly error: RunError }>(
     else groups.set(kind.kind, [kind, [failed]]);
   }
   return [...groups.values()].sort(([, a], [, b]) => b.length - a.length);
+}
+
+/** Groups a step's failed items by kind, with those that no fallback handled first. */
+export function groupItems(failures: readonly FailedItem[] = []): ReturnType<typeof groupByKind<FailedItem>> {
+  return [false, true].flatMap((handled) => groupByKind(failures.filter((item) => item.handled === handled)));
 }

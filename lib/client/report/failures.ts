@@ -1,5 +1,6 @@
 import { causeLines, shorten } from "../../pipeline/error-summary.ts";
 import type { FailedItem, StepDetail } from "../detail.ts";
+import { groupItems } from "../operate/kinds.ts";
 import { plainMessage } from "../plain-message.ts";
 import { type Html, html } from "./html.ts";
 import { headingOf } from "./steps.ts";
@@ -29,22 +30,17 @@ function pages(step: StepDetail, failures: readonly FailedItem[]): Html[] {
   });
 }
 
-function group(step: StepDetail, failures: readonly FailedItem[]): Html {
+function group(step: StepDetail, pattern: string, failures: readonly FailedItem[]): Html {
   const { handled, error } = failures[0] as FailedItem;
   return html`<details class="step" ${(!handled || failures.length <= OPEN_UP_TO) && "open"}>
-<summary>${badge(handled ? "HANDLED" : "FAILED")}<span><b>${error.name}</b> in <b>${step.name}</b></span><span class="tally">${count(failures.length, step.units?.at(-1) ?? "item")}</span></summary>
+<summary>${badge(handled ? "HANDLED" : "FAILED")}<span><b>${error.name}</b> in <b>${step.name}</b>${pattern && `: ${pattern}`}</span><span class="tally">${count(failures.length, step.units?.at(-1) ?? "item")}</span></summary>
 <div>${errorBlock(error)}<div class="pages">${pages(step, failures)}</div></div></details>`;
 }
 
-/** Every failed item, grouped by step and by the error's name, with those that no fallback handled first. */
+/** Every failed item, grouped by step and by kind of error, with those that no fallback handled first. */
 export function failedItems(steps: readonly StepDetail[]): Html[] {
-  return [false, true].flatMap((handled) =>
-    steps.flatMap((step) => {
-      const byName = new Map<string, FailedItem[]>();
-      for (const failure of step.items?.failures.filter((item) => item.handled === handled) ?? []) {
-        if (!byName.get(failure.error.name)?.push(failure)) byName.set(failure.error.name, [failure]);
-      }
-      return [...byName.values()].map((failures) => group(step, failures));
-    }),
-  );
+  return steps
+    .flatMap((step) => groupItems(step.items?.failures).map(([{ pattern }, failures]) => ({ step, pattern, failures })))
+    .sort((a, b) => Number(a.failures[0].handled) - Number(b.failures[0].handled))
+    .map(({ step, pattern, failures }) => group(step, pattern, failures));
 }

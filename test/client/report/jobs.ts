@@ -42,6 +42,17 @@ export const hopeless = job(
   ),
 );
 
+/** Errors of one name and two kinds. */
+export const twoKinds = job(
+  "two-kinds",
+  eachPar(
+    4,
+    stage("check", (row: number): number => {
+      throw new Error(`Row ${row} is ${row % 2 ? "odd" : "even"}`);
+    }).orElse(constant(0)),
+  ),
+);
+
 export const MARKUP = `</pre></title></svg><b id="injected" onclick='x'>&amp; --> <script>document.title=1</script>`;
 export const NAME = `<i id="injected">'&lt;</svg>`;
 

@@ -4,7 +4,7 @@ import { JSDOM } from "jsdom";
 import { JobClient } from "stepline/client";
 import { expect, test } from "vitest";
 import { deployed } from "../harness.ts";
-import { drop, MARKUP, markup, NAME } from "./jobs.ts";
+import { drop, MARKUP, markup, NAME, twoKinds } from "./jobs.ts";
 import { pageOf } from "./pages.ts";
 
 const parse = (page: string) => new JSDOM(page).window.document;
@@ -35,6 +35,15 @@ test("a resumed run has its statuses, both executions, its failed items and its 
   expect(texts(page, ".bill tr:last-child th")[1]).toBe(`$${usd.toFixed(7)}`);
   const remote = new JobClient(drop, { ...client.target, usage: undefined });
   expect(texts(parse(await pageOf(remote, "r")), ".bill tr")).toContain("DynamoDB write unitsnot counted");
+});
+
+test("failed items are grouped by kind, though their errors have one name", async () => {
+  const client = await deployed(twoKinds);
+  await client.run([1, 2, 3], { runId: "r" });
+  expect(texts(parse(await pageOf(client, "r")), "details:has(.items) > summary")).toEqual([
+    expect.stringContaining("Error in check: Row * is odd2 items"),
+    expect.stringContaining("Error in check: Row * is even1 item"),
+  ]);
 });
 
 test("names, values, messages and run ids stay text", async () => {
