@@ -3,6 +3,7 @@ import { mergeDescending } from "../store/merge.ts";
 import { isExpired, RUN_STATUSES, type RunListing, type RunRecord, type RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { RunSummary, ShownStatus } from "./detail.ts";
+import { type ErrorFilter, passes } from "./operate/kinds.ts";
 import { runErrorOf } from "./outcome.ts";
 import { awaitTurnToDescribe } from "./quota.ts";
 import { failureOf, problemsOf, reconcile } from "./records.ts";
@@ -19,7 +20,7 @@ export interface StartedBetween {
 }
 
 /** Which runs to list. */
-export interface RunsOptions extends StartedBetween {
+export interface RunsOptions extends StartedBetween, ErrorFilter {
   /** @default every status */
   readonly status?: ShownStatus;
   /** The most runs on the page, from 1 to 1,000. @default 50 */
@@ -90,14 +91,15 @@ export async function take(listings: AsyncGenerator<RunListing>, count: number):
   return taken;
 }
 
-/** The run as it is now, if it has the status. The index lags, so the record decides. */
-async function lookUp(target: Target, runId: string, status: ShownStatus | undefined): Promise<RunSummary | undefined> {
+/** The run as it is now, if it passes the filter. The index lags, so the record decides. */
+async function lookUp(target: Target, runId: string, filter: RunsOptions): Promise<RunSummary | undefined> {
+  const { status } = filter;
   let record = await target.runs.get(runId);
   // An execution that succeeds says so itself.
   if (record && status !== "SUCCEEDED") record = await reconcile(target, record, awaitTurnToDescribe);
   const stored = status === "QUEUED" ? "RUNNING" : status;
   const run = record && record.status === (stored ?? record.status) ? await summaryOf(target, record) : undefined;
-  return run?.status === (status ?? run?.status) ? run : undefined;
+  return run?.status === (status ?? run?.status) && passes(run?.error, filter) ? run : undefined;
 }
 
 function problemWith(status: ShownStatus | undefined, limit: number, cursor: string | undefined): string | undefined {
@@ -137,18 +139,20 @@ export function listings(
 /** One page of a job's runs. It reads the index and the records on the page, however many runs there are. */
 export async function listRuns(target: Target, options: RunsOptions): Promise<RunsPage> {
   const { status, limit = 50 } = options;
+  const needsError = !passes(undefined, options);
+  const possible = RUN_STATUSES.filter((other) => !needsError || other !== "SUCCEEDED");
   // A run that is listed as RUNNING may have any status by now.
-  const statuses = RUN_STATUSES.filter((other) => other === "RUNNING" || other === (status ?? other));
+  const statuses = possible.filter((other) => other === "RUNNING" || other === (status ?? other));
   // One run beyond the page shows that there is a next.
   const wanted = limit + 1;
   const listed = listings(target, statuses, options);
   const found: { readonly run: RunSummary; readonly cursor: string }[] = [];
-  const held = options.after || options.until ? undefined : await heldTime(target);
+  const held = options.after || options.until || needsError ? undefined : await heldTime(target);
   if (held?.queued && (status ?? "QUEUED") === "QUEUED") found.push({ run: held.queued, cursor: BEFORE_ALL_RUNS });
   for (let more = true; more && found.length < wanted; ) {
-    const batch = await take(listed, Math.max(wanted - found.length, status ? READS_AT_ONCE : 0));
+    const batch = await take(listed, Math.max(wanted - found.length, status || needsError ? READS_AT_ONCE : 0));
     const runs = await pool(batch.length, READS_AT_ONCE, (at) =>
-      lookUp(target, (batch[at] as RunListing).runId, status),
+      lookUp(target, (batch[at] as RunListing).runId, options),
     );
     for (const [at, { cursor }] of batch.entries()) if (runs[at]) found.push({ run: runs[at] as RunSummary, cursor });
     more = batch.length > 0;

@@ -42,6 +42,13 @@ test("status finds the job without its file, and groups its failures", async () 
   expect(failures.map(({ runIds }: { runIds: string[] }) => runIds.length)).toEqual([3, 2, 2]);
 });
 
+test("runs lists those of one kind, or of one stage", async () => {
+  const [{ failures }] = JSON.parse((await user.stepline("status", "--json")).stdout);
+  const listed = JSON.parse((await stepline("runs", "--kind", failures[0].kind, "--json")).stdout);
+  expect(listed).toMatchObject([7, 4, 1].map((number) => ({ runId: day(number) })));
+  expect((await stepline("runs", "--stage", "read")).stderr).toContain("has no such runs");
+});
+
 test("the commands that show prints give the whole input and the log lines, and reproduce the failure", async () => {
   const { stdout } = await stepline("show", day(1));
   const paste = (command: string) =>

@@ -99,28 +99,27 @@ export function roundOption(): Option {
   return new Option("--round <numbers>", "which round of a loop, counting from 0").argParser(parseItem);
 }
 
-/** Adds `--since` and `--until`. */
-export function withStartTimes(command: Command): Command {
+/** Adds the options of a `RunFilter`. */
+export function withTimesAndErrors(command: Command): Command {
   return command
     .option(
       "--since <time>",
       "only runs that started at or after this: a date, a time, or 90m, 6h or 2d ago",
       parseMoment,
     )
-    .option("--until <time>", "only runs that started before this", parseMoment);
+    .option("--until <time>", "only runs that started before this", parseMoment)
+    .option("--stage <name>", "only runs that failed in this stage")
+    .option("--kind <id>", "only runs with this kind of error, as `stepline status` lists it");
 }
 
 /** Adds the `RunFilterOptions`. */
 export function withRunFilter(command: Command): Command {
   const statuses = (text: string, earlier?: string[]): string[] => collect(text.toUpperCase(), earlier);
-  return withStartTimes(command)
-    .option(
-      "--status <status>",
-      "only runs that are failed (or timed out), timed_out, stopped or succeeded; repeatable",
-      statuses,
-    )
-    .option("--stage <name>", "only runs that failed in this stage")
-    .option("--kind <id>", "only runs with this kind of error, as `stepline status` lists it");
+  return withTimesAndErrors(command).option(
+    "--status <status>",
+    "only runs that are failed (or timed out), timed_out, stopped or succeeded; repeatable",
+    statuses,
+  );
 }
 
 /** `--config`. */

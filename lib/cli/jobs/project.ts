@@ -145,3 +145,8 @@ export function requireStateFolder(project: Project, runId: string): void {
       "Work in the folder where the run was started, or give its --state-dir or --stack.",
   );
 }
+
+/** Refuses a `--stage` that no error can name. A map's errors name the step that it comes after. */
+export function requireFailingStage(project: Project, stage: string | undefined): void {
+  if (stage !== undefined && !stage.includes(" after ")) requireStep(project, stage);
+}

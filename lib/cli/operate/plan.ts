@@ -3,7 +3,7 @@ import type { JobClient, PlannedRun, PlanOptions, ResumeProblem, RunSelection, R
 import { FAILED } from "../../client/operate/selection.ts";
 import type { JobOptions, RunFilterOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
-import { mayHaveRuns, type Project, requireStep } from "../jobs/project.ts";
+import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
 import { counted, paintStatus, useLabel } from "../output/format.ts";
 import { describeRefusal } from "../output/refusal.ts";
@@ -29,7 +29,7 @@ export function selectionOf(
   project: Project,
   { runIds, status, since, until, stage, kind }: ManyCommandOptions,
 ): RunSelection {
-  if (stage !== undefined && !stage.includes(" after ")) requireStep(project, stage);
+  requireFailingStage(project, stage);
   return { runIds, since, until, stage, kind, status: status?.flatMap((each) => (each === "FAILED" ? FAILED : each)) };
 }
 

@@ -3,7 +3,7 @@ import { plainMessage } from "../../client/plain-message.ts";
 import { describeWait, SHOWN_STATUSES } from "../../client/waiting.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { JobOptions } from "../arguments/options.ts";
-import { mayHaveRuns, type Project } from "../jobs/project.ts";
+import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
 import { brief, counted, formatDuration, formatTime, paintStatus, stepLabel } from "./format.ts";
 import { errorJson } from "./run-json.ts";
@@ -11,7 +11,7 @@ import { printTable } from "./table.ts";
 import { note, oneLine, printData } from "./terminal.ts";
 
 /** The options of `stepline runs`. */
-export interface RunsOptions extends JobOptions, Pick<RunFilter, "since" | "until"> {
+export interface RunsOptions extends JobOptions, RunFilter {
   readonly status?: ShownStatus;
   readonly limit: number;
   readonly json?: boolean;
@@ -22,12 +22,20 @@ const PAGE = 1000;
 /** Appends runs to `found` up to the limit, and says whether there are more. */
 async function collect(
   client: JobClient,
-  { status, limit, since, until }: RunsOptions,
+  { status, limit, since, until, stage, kind }: RunsOptions,
   found: RunSummary[],
 ): Promise<boolean> {
   let after: string | undefined;
   do {
-    const page = await client.runs({ status, since, until, after, limit: Math.min(PAGE, limit - found.length) });
+    const page = await client.runs({
+      status,
+      since,
+      until,
+      stage,
+      kind,
+      after,
+      limit: Math.min(PAGE, limit - found.length),
+    });
     found.push(...page.runs);
     after = page.next;
   } while (after !== undefined && found.length < limit);
@@ -56,7 +64,8 @@ function rowOf(run: RunSummary): string[] {
 
 /** Prints a job's runs, newest first. */
 export async function printRuns(project: Project, options: RunsOptions): Promise<void> {
-  const { status, json } = options;
+  const { status, stage, kind, json } = options;
+  requireFailingStage(project, stage);
   if (status !== undefined && !SHOWN_STATUSES.includes(status)) {
     throw new UsageError(`--status is one of ${SHOWN_STATUSES.join(", ")}, but it is "${status}".`);
   }
@@ -64,6 +73,7 @@ export async function printRuns(project: Project, options: RunsOptions): Promise
   const hasMore = mayHaveRuns(project) && (await withRuns(project, (client) => collect(client, options, found)));
   if (json) printData(JSON.stringify(found.map((run) => ({ ...run, error: errorJson(run.error) }))));
   else if (found.length > 0) printTable(["RUN", "STATUS", "STARTED", "TOOK", "DATE", "NOTE"], found.map(rowOf));
-  else note(`Job ${project.job.name} has no ${status ? `${status} ` : ""}runs.`);
+  else
+    note(`Job ${project.job.name} has no ${(stage ?? kind) !== undefined ? "such " : status ? `${status} ` : ""}runs.`);
   if (hasMore) note(`Listed the newest ${counted(found.length, "run")}. Raise --limit for more.`);
 }

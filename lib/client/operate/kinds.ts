@@ -51,6 +51,20 @@ export function errorKindOf(error: RunError): ErrorKind {
   return { kind: id, stage, name, pattern, error };
 }
 
+/** Which runs, by the error that ended them. */
+export interface ErrorFilter {
+  /** Those that this stage failed. @default any */
+  readonly stage?: string;
+  /** Those whose error is of this kind, as `failures` names it. @default any */
+  readonly kind?: string;
+}
+
+/** Whether a run with this error, or with none, passes a filter. */
+export function passes(error: RunError | undefined, { stage, kind }: ErrorFilter): boolean {
+  if (stage !== undefined && error?.stage !== stage) return false;
+  return kind === undefined || (error !== undefined && errorKindOf(error).kind === kind);
+}
+
 /** Groups things by the kinds of their errors, the largest group first. Each keeps the order that it was given in. */
 export function groupByKind<Failed extends { readonly error: RunError }>(
   failures: readonly Failed[],

@@ -9,15 +9,10 @@ import { awaitTurnToDescribe } from "../quota.ts";
 import { failureOf, NO_STAGE, unrecordedFailure } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import { cursorAfter, listings, READS_AT_ONCE, type RunsOptions, type StartedBetween, take } from "../runs.ts";
-import { type ErrorKind, errorKindOf, groupByKind } from "./kinds.ts";
+import { type ErrorFilter, type ErrorKind, groupByKind, passes } from "./kinds.ts";
 
 /** Which runs, by how they ended. */
-export interface RunFilter extends StartedBetween {
-  /** Those that this stage failed. @default any */
-  readonly stage?: string;
-  /** Those whose error is of this kind, as `failures` names it. @default any */
-  readonly kind?: string;
-}
+export interface RunFilter extends StartedBetween, ErrorFilter {}
 
 /** Which runs to act on: those that are named, or else those that pass the filter. */
 export interface RunSelection extends RunFilter {
@@ -52,7 +47,7 @@ export const MOST_DOUBTED_IN_A_VIEW = 20;
 /** The name of the error of a local run whose process ended. */
 export const INTERRUPTED = "Stepline.Interrupted";
 
-async function lookUp(target: Target, listing: RunListing, { stage, kind }: RunFilter): Promise<Selected | undefined> {
+async function lookUp(target: Target, listing: RunListing, filter: RunFilter): Promise<Selected | undefined> {
   const record = await target.runs.get(listing.runId);
   if (!record || isExpired(record, target.now())) return undefined;
   let [status, failure] = [record.status, await failureOf(target, record)];
@@ -65,8 +60,7 @@ async function lookUp(target: Target, listing: RunListing, { stage, kind }: RunF
   const error = runErrorOf(failure ?? reportedFailure({ Error: status }, NO_STAGE));
   // Ctrl-C replaces the error that a local run was picked for, and the same command must pick it again.
   const wasBeingResumed = error.name === INTERRUPTED && record.executions > 1;
-  const fits = (stage ?? error.stage) === error.stage && (kind === undefined || errorKindOf(error).kind === kind);
-  return fits || wasBeingResumed ? { ...listing, status, error } : undefined;
+  return passes(error, filter) || wasBeingResumed ? { ...listing, status, error } : undefined;
 }
 
 async function select(
