@@ -105,6 +105,22 @@ test("plan exits with 1 for code that would be refused, and with 0 for the fix",
   ]);
 });
 
+test("the remedy for many refused runs is one short command, which takes no run that fits", async () => {
+  const source = (first: string) => `${PRELUDE}
+const check = stage("check", () => { if (!existsSync("fixed")) throw new Error("Broken"); });
+const load = stage("load", (_: unknown, { processingDate }) => { if (processingDate.getUTCDate() === 5) throw new Error("Down"); });
+export default job("daily", ${first}, { schedule: { cron: "0 6 * * *" } });`;
+  const other = new Folder({ "job.ts": source("load.pipe(check)") });
+  onTestFinished(() => other.remove());
+  await other.stepline("backfill", "job.ts", "--start", "2026-03-01", "--end", "2026-03-05");
+  other.write("job.ts", source('stage("first", () => {}).pipe(load, check)'));
+  other.write("fixed", "");
+  const { stdout } = await other.stepline("plan", "job.ts");
+  expect(stdout).toContain("1 run would go on, and 4 would be refused");
+  const [line = ""] = /^.* resume job\.ts --refusal \w{6} --from \w+$/m.exec(stdout) ?? [];
+  expect((await other.paste(line)).stdout).toMatch(/^Of 4 runs, 4 succeeded/);
+});
+
 test("resume takes one kind, is interrupted while logs follows it, and given again does the rest", async () => {
   const [{ failures }] = JSON.parse((await user.stepline("status", "--json")).stdout);
   const command = ["resume", "job.ts", "--kind", failures[0].kind, "--concurrency", "1"];

@@ -29,6 +29,8 @@ export interface JobOptions {
 /** The options that pick some of a job's runs. */
 export interface RunFilterOptions extends RunFilter {
   readonly status?: readonly RunStatus[];
+  /** The id of the problems for which they would be refused. */
+  readonly refusal?: string;
 }
 
 /** How a command appears in the help. */
@@ -115,11 +117,13 @@ export function withTimesAndErrors(command: Command): Command {
 /** Adds the `RunFilterOptions`. */
 export function withRunFilter(command: Command): Command {
   const statuses = (text: string, earlier?: string[]): string[] => collect(text.toUpperCase(), earlier);
-  return withTimesAndErrors(command).option(
-    "--status <status>",
-    "only runs that are failed (or timed out), timed_out, stopped or succeeded; repeatable",
-    statuses,
-  );
+  return withTimesAndErrors(command)
+    .option(
+      "--status <status>",
+      "only runs that are failed (or timed out), timed_out, stopped or succeeded; repeatable",
+      statuses,
+    )
+    .option("--refusal <id>", "only runs that would be refused in this way, as `stepline plan` prints it");
 }
 
 /** `--config`. */

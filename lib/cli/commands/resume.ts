@@ -17,9 +17,14 @@ function continuingCommand(program: Command, usage: Usage, repair: boolean): voi
     .option("--concurrency <count>", "the most runs at once (default: 4)", parseCount)
     .addOption(jsonOption())
     .action(async (file: string, runIds: string[], options: ResumeCommandOptions & ManyCommandOptions) => {
-      const { status, since, until, stage, kind } = options;
-      if ((runIds.length === 0) === [status, since, until, stage, kind].every((filter) => filter === undefined)) {
-        command.error("error: either name the runs, or pick them with --status, --since, --until, --stage or --kind");
+      const { status, since, until, stage, kind, refusal } = options;
+      if (
+        (runIds.length === 0) ===
+        [status, since, until, stage, kind, refusal].every((filter) => filter === undefined)
+      ) {
+        command.error(
+          "error: either name the runs, or pick them with --status, --since, --until, --stage, --kind or --refusal",
+        );
       }
       if (options.stack !== undefined && options.config !== undefined && !options.dryRun) {
         command.error("error: a stack has its own config, so --config goes with --stack only in a --dry-run");

@@ -1,19 +1,18 @@
 // What `plan` prints, and a dry run of many resumes.
-import type { JobClient, PlannedRun, PlanOptions, ResumeProblem, RunSelection, RunsPlan } from "../../client/index.ts";
+import type { JobClient, PlannedRun, PlanOptions, RunSelection, RunsPlan } from "../../client/index.ts";
 import { FAILED } from "../../client/operate/selection.ts";
-import type { JobOptions, RunFilterOptions } from "../arguments/options.ts";
+import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
 import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
 import { counted, paintStatus, useLabel } from "../output/format.ts";
-import { describeRefusal } from "../output/refusal.ts";
 import { printTable } from "../output/table.ts";
 import { note, oneLine, paintResult, printData, printResult } from "../output/terminal.ts";
+import { describeRefusals, narrowToRefusal, type PickingOptions } from "./refusals.ts";
 import { resumeConfig } from "./run-config.ts";
 
 /** The options of a command on many runs. */
-export interface ManyCommandOptions extends JobOptions, RunFilterOptions {
-  readonly runIds?: readonly string[];
+export interface ManyCommandOptions extends JobOptions, PickingOptions {
   readonly concurrency?: number;
   readonly json?: boolean;
 }
@@ -33,25 +32,6 @@ export function selectionOf(
   return { runIds, since, until, stage, kind, status: status?.flatMap((each) => (each === "FAILED" ? FAILED : each)) };
 }
 
-/** Describes each set of problems once, with commands for all the runs that have it. */
-export function describeRefusals(
-  project: Project,
-  runs: readonly { readonly runId: string; readonly problems?: readonly ResumeProblem[] }[],
-  verb: string,
-): string[][] {
-  const groups = new Map<string, { readonly problems: readonly ResumeProblem[]; readonly runIds: string[] }>();
-  for (const { runId, problems = [] } of runs.filter((run) => run.problems?.length)) {
-    const key = JSON.stringify(problems.map(({ reason, step, from }) => [reason, step, from]));
-    const group = groups.get(key) ?? { problems, runIds: [] };
-    groups.set(key, group);
-    group.runIds.push(runId);
-  }
-  return [...groups.values()].map(({ problems, runIds }) => {
-    const others = runIds.length > 1 ? `, like ${counted(runIds.length - 1, "other run")}` : "";
-    return describeRefusal(project, runIds, problems, `Run ${runIds[0]} ${verb}${others}`);
-  });
-}
-
 function workOf({ verdict, status, steps, problems, message }: PlannedRun): string {
   if (message !== undefined) return oneLine(message);
   if (verdict === "refuse")
@@ -62,14 +42,15 @@ function workOf({ verdict, status, steps, problems, message }: PlannedRun): stri
   return labels.length > 0 ? `runs ${labels.join(", ")}` : "calls nothing";
 }
 
-function printRuns(project: Project, { runs, refused }: RunsPlan): void {
+function printRuns(project: Project, options: PickingOptions, { runs, refused }: RunsPlan): void {
   printTable(
     ["RUN", "STATUS", "WOULD", "NOTE"],
     runs.map((run) => [oneLine(run.runId), paintStatus(run.status), VERDICTS[run.verdict], workOf(run)]),
   );
   const refusals = describeRefusals(
     project,
-    runs.filter(({ verdict }) => verdict === "refuse"),
+    options,
+    runs.map((run) => (run.verdict === "refuse" ? run : { runId: run.runId })),
     "would be refused",
   );
   const going = runs.filter(({ verdict }) => verdict === "resume").length;
@@ -85,14 +66,15 @@ export async function printPlan(
 ): Promise<void> {
   const { from, accept, repair } = project.options;
   const selection = selectionOf(project, options);
-  const which = { ...selection, from, accept, repair };
-  const work = (client: JobClient): Promise<RunsPlan> =>
-    check(client, { ...which, configOf: (runId) => resumeConfig(project, client, runId) });
+  const work = async (client: JobClient): Promise<RunsPlan> => {
+    const which = await narrowToRefusal(project, client, selection, options.refusal);
+    return check(client, { ...which, from, accept, repair, configOf: (runId) => resumeConfig(project, client, runId) });
+  };
   const plan = mayHaveRuns(project) ? await withRuns(project, work) : { runs: [], refused: 0 };
   if (options.json) printData(JSON.stringify(plan));
-  else if (plan.runs.length > 0) printRuns(project, plan);
+  else if (plan.runs.length > 0) printRuns(project, options, plan);
   else {
-    const isFiltered = Object.values(selection).some((filter) => filter !== undefined);
+    const isFiltered = [...Object.values(selection), options.refusal].some((filter) => filter !== undefined);
     note(`Job ${project.job.name} has no ${isFiltered ? "such" : "unfinished"} runs.`);
   }
   process.exitCode = plan.refused > 0 ? EXIT.failed : EXIT.succeeded;

@@ -11,7 +11,8 @@ import { describeFailure } from "../output/failure.ts";
 import { counted } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
 import { note, noteFailure, oneLine, paint, printData } from "../output/terminal.ts";
-import { describeRefusals, type ManyCommandOptions, printPlan, selectionOf } from "./plan.ts";
+import { type ManyCommandOptions, printPlan, selectionOf } from "./plan.ts";
+import { describeRefusals, narrowToRefusal } from "./refusals.ts";
 
 const MOST_KINDS_DESCRIBED = 5;
 
@@ -29,7 +30,8 @@ function howToGoOn(project: Project, left: ReadonlySet<string>): string {
   return `Interrupted. Go on with:\n  ${commandLine(project, repair ? "repair" : "resume", [...left], flags)}`;
 }
 
-function printSummary(project: Project, { runs, total }: ResumeSummary, json: boolean | undefined): void {
+function printSummary(project: Project, { runs, total }: ResumeSummary, options: ManyCommandOptions): void {
+  const { json } = options;
   if (total === 0 && !json) {
     note(`Job ${project.job.name} has no such runs.`);
     return;
@@ -38,7 +40,7 @@ function printSummary(project: Project, { runs, total }: ResumeSummary, json: bo
   const failed = runs.flatMap(({ runId, status, error }) =>
     error && status !== "REFUSED" ? { runId, status, error } : [],
   );
-  for (const lines of describeRefusals(project, runs, "was refused")) noteFailure(lines);
+  for (const lines of describeRefusals(project, options, runs, "was refused")) noteFailure(lines);
   for (const [, [first, ...others]] of groupByKind(failed).slice(0, MOST_KINDS_DESCRIBED)) {
     noteFailure(describeFailure(project, first, project.options.stack === undefined));
     if (others.length > 0) note(`${counted(others.length, "other run")} failed in the same way.`);
@@ -54,22 +56,28 @@ function printSummary(project: Project, { runs, total }: ResumeSummary, json: bo
 /** Resumes or repairs the runs that are named or pass a filter, or says what that would do. */
 export async function resumeRuns(
   project: Project,
-  options: ManyCommandOptions & { readonly dryRun?: boolean },
+  given: ManyCommandOptions & { readonly dryRun?: boolean },
 ): Promise<void> {
-  const { runIds: [first] = [], concurrency, json, dryRun } = options;
+  // A remedy's command has a `--refusal`, which without a status would take stopped runs too.
+  const options: typeof given = given.runIds || given.refusal !== undefined ? given : { status: ["FAILED"], ...given };
+  const { runIds: [first] = [], concurrency, refusal, dryRun } = options;
   if (first !== undefined) requireStateFolder(project, first);
   if (dryRun) return printPlan(project, options, (client, which) => client.resumeMany({ ...which, dryRun }));
   const { from, accept, repair } = project.options;
   const selection = selectionOf(project, options);
-  if (!mayHaveRuns(project)) return printSummary(project, { runs: [], total: 0 }, json);
+  if (!mayHaveRuns(project)) return printSummary(project, { runs: [], total: 0 }, options);
   let left = new Set<string>();
   await withDeployment(project, { interrupted: () => howToGoOn(project, left) }, async ({ client }, signal) => {
-    const runIds = await selectRuns(client.target, selection, FAILED);
+    const runIds = await selectRuns(client.target, await narrowToRefusal(project, client, selection, refusal), FAILED);
     left = new Set(runIds);
     const onRun: ResumeManyOptions["onRun"] = (result, progress) => {
       left.delete(result.runId);
       noteResult(result, progress);
     };
-    printSummary(project, await client.resumeMany({ runIds, from, accept, repair, concurrency, signal, onRun }), json);
+    printSummary(
+      project,
+      await client.resumeMany({ runIds, from, accept, repair, concurrency, signal, onRun }),
+      options,
+    );
   });
 }

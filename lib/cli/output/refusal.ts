@@ -7,12 +7,18 @@ import { oneLine } from "./terminal.ts";
 
 type Remedy = "from" | "accept";
 
+/** How a command names some runs: by their ids, or by options that pick them. */
+export interface PickedRuns {
+  readonly runIds: readonly string[];
+  readonly flags?: readonly string[];
+}
+
 const PURPOSES: Readonly<Record<Remedy, string>> = { from: "To run that work again:", accept: "To go on as edited:" };
 
 /** The command that was given, with a remedy for each problem. One that has no work to run again is accepted. */
 function remedyLine(
   project: Project,
-  runIds: readonly string[],
+  { runIds, flags: picking = [] }: PickedRuns,
   problems: readonly ResumeProblem[],
   remedy: Remedy,
 ): string {
@@ -23,31 +29,29 @@ function remedyLine(
     else steps.accept.add(problem.step);
   }
   const flags = Object.entries(steps).flatMap(([flag, names]) => [...names].flatMap((name) => [`--${flag}`, name]));
-  return commandLine(project, repair ? "repair" : "resume", runIds, flags);
+  return commandLine(project, repair ? "repair" : "resume", runIds, [...picking, ...flags]);
 }
 
-function remedies(project: Project, runIds: readonly string[], problems: readonly ResumeProblem[]): string[] {
+function remedies(project: Project, runs: PickedRuns, problems: readonly ResumeProblem[]): string[] {
   const offered: Remedy[] = problems.some(({ from }) => from !== undefined) ? ["from", "accept"] : ["accept"];
-  return offered.flatMap((remedy) => [
-    `   ${PURPOSES[remedy]}`,
-    `     ${remedyLine(project, runIds, problems, remedy)}`,
-  ]);
+  return offered.flatMap((remedy) => [`   ${PURPOSES[remedy]}`, `     ${remedyLine(project, runs, problems, remedy)}`]);
 }
 
 /** A headline that ends `subject`, then each problem with its commands, and the commands for all of them together. */
 export function describeRefusal(
   project: Project,
-  runId: string | readonly string[],
+  runId: string | PickedRuns,
   problems: readonly ResumeProblem[],
   subject = `Run ${runId} was not ${project.options.repair ? "repaired" : "resumed"}, and nothing was called`,
 ): string[] {
+  const runs = typeof runId === "string" ? { runIds: [runId] } : runId;
   return [
     oneLine(`${subject}. The code does not fit its finished work, in ${counted(problems.length, "way")}.`),
     ...problems.flatMap((problem, index) => [
       `${index + 1}. ${oneLine(problem.message)}`,
-      ...remedies(project, [runId].flat(), [problem]),
+      ...remedies(project, runs, [problem]),
     ]),
-    ...(problems.length > 1 ? ["All of them together:", ...remedies(project, [runId].flat(), problems)] : []),
+    ...(problems.length > 1 ? ["All of them together:", ...remedies(project, runs, problems)] : []),
     "Undoing the edit also lets it go on.",
   ];
 }

@@ -43,12 +43,16 @@ function patternOf({ message, cause }: ErrorSummary): string {
   return caused ? `${generalized(message)}, caused by ${caused}` : generalized(message);
 }
 
+/** An id for some data that is short enough to type. */
+export function shortId(data: readonly unknown[]): string {
+  return Buffer.from(hashText(JSON.stringify(data)), "base64url").toString("hex", 0, 3);
+}
+
 /** The kind of an error. */
 export function errorKindOf(error: RunError): ErrorKind {
   const { stage, name, code } = error;
   const pattern = shorten(patternOf(error), LONGEST_PATTERN);
-  const id = Buffer.from(hashText(JSON.stringify([stage, name, code, pattern])), "base64url").toString("hex", 0, 3);
-  return { kind: id, stage, name, pattern, error };
+  return { kind: shortId([stage, name, code, pattern]), stage, name, pattern, error };
 }
 
 /** Which runs, by the error that ended them. */

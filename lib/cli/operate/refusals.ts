@@ -1,0 +1,73 @@
+// Runs that are refused for the same problems, and a short way to name them in a command.
+import type { JobClient, ResumeProblem, RunSelection } from "../../client/index.ts";
+import { shortId } from "../../client/operate/kinds.ts";
+import type { RunFilterOptions } from "../arguments/options.ts";
+import type { Project } from "../jobs/project.ts";
+import { counted } from "../output/format.ts";
+import { describeRefusal, type PickedRuns } from "../output/refusal.ts";
+import { resumeConfig } from "./run-config.ts";
+
+/** How a command was told its runs. */
+export interface PickingOptions extends RunFilterOptions {
+  readonly runIds?: readonly string[];
+}
+
+const MOST_NAMED = 3;
+
+function refusalId(problems: readonly ResumeProblem[]): string {
+  return shortId(problems.map(({ reason, step, from }) => [reason, step, from]));
+}
+
+/** Narrows a selection to the runs that the file's code, with no remedy, would refuse in one way. */
+export async function narrowToRefusal(
+  project: Project,
+  client: JobClient,
+  selection: RunSelection,
+  refusal: string | undefined,
+): Promise<RunSelection> {
+  if (refusal === undefined) return selection;
+  const configOf = (runId: string): unknown => resumeConfig(project, client, runId);
+  const { runs } = await client.plan({ ...selection, repair: project.options.repair, configOf });
+  const refused = runs.filter(({ verdict, problems }) => verdict === "refuse" && refusalId(problems) === refusal);
+  return { runIds: refused.map(({ runId }) => runId) };
+}
+
+function filterFlags({ status = [], since, until, stage, kind, refusal }: RunFilterOptions): string[] {
+  const given = { since: since?.toISOString(), until: until?.toISOString(), stage, kind, refusal };
+  return [
+    ...status.flatMap((each) => ["--status", each.toLowerCase()]),
+    ...Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value])),
+  ];
+}
+
+/** Picks just these runs, since a remedy would repeat work in one that fits as it is. */
+function pick(project: Project, options: PickingOptions, id: string, runIds: string[], total: number): PickedRuns {
+  if (options.runIds || runIds.length <= MOST_NAMED) return { runIds };
+  const { from, accept, stack, config } = project.options;
+  // `--refusal` is checked with no remedy, and in a stack with each run's own config.
+  const isRepeatable = !from?.length && !accept?.length && (stack === undefined || config === undefined);
+  if (isRepeatable) return { runIds: [], flags: filterFlags({ ...options, refusal: id }) };
+  const flags = filterFlags(options);
+  return runIds.length === total && flags.length > 0 ? { runIds: [], flags } : { runIds };
+}
+
+/** Describes each set of problems among all the runs of a command once, with commands for the runs that have it. */
+export function describeRefusals(
+  project: Project,
+  options: PickingOptions,
+  runs: readonly { readonly runId: string; readonly problems?: readonly ResumeProblem[] }[],
+  verb: string,
+): string[][] {
+  const groups = new Map<string, { readonly problems: readonly ResumeProblem[]; readonly runIds: string[] }>();
+  for (const { runId, problems = [] } of runs.filter((run) => run.problems?.length)) {
+    const id = refusalId(problems);
+    const group = groups.get(id) ?? { problems, runIds: [] };
+    groups.set(id, group);
+    group.runIds.push(runId);
+  }
+  return [...groups].map(([id, { problems, runIds }]) => {
+    const others = runIds.length > 1 ? `, like ${counted(runIds.length - 1, "other run")}` : "";
+    const picked = pick(project, options, id, runIds, runs.length);
+    return describeRefusal(project, picked, problems, `Run ${runIds[0]} ${verb}${others}`);
+  });
+}
