@@ -20,3 +20,10 @@ export type RuntimeEvent = keyof typeof MESSAGES;
 export function isRuntimeEvent(event: unknown, message: unknown): event is RuntimeEvent {
   return Object.entries(MESSAGES).some(([name, form]) => name === event && form.test(String(message)));
 }
+
+/** The stream in which the embedded cloud names the runs whose oldest lines it has dropped. */
+export const DROPPED_STREAM = "stepline-dropped";
+
+/** What a reader of such a run's log is told. */
+export const START_DROPPED =
+  "The start of this run's log is gone. A state folder keeps up to 64 MiB of the newest lines.";

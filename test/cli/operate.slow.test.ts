@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { evaluateAt } from "./debugger.ts";
 import { folder } from "./folder.ts";
 import { BIN, Folder, PRELUDE } from "./harness.ts";
+import { serveIn } from "./ui/harness.ts";
 
 const JOB = `${PRELUDE}
 const BAD: unknown[] = [null, "XAU", -1];
@@ -185,7 +186,7 @@ test("of a line that is too long to keep, the start is kept", async () => {
   );
 });
 
-test("a state folder keeps only its newest lines", async () => {
+test("a state folder keeps only its newest lines, and says which runs have lost some", async () => {
   const chatty = folder(`
 export default job("chatty", stage("talk", async (lines: number, { log }) => {
   for (let n = 0; n < lines; n++) { log("line " + n, { text: "x".repeat(200_000) }); await delay(1); }
@@ -209,7 +210,14 @@ export default job("chatty", stage("talk", async (lines: number, { log }) => {
     stdout: "",
     stderr: expect.stringMatching(/keeps up to 64 MiB/),
   });
-  expect((await chatty.stepline("logs", "job.ts", "new")).stdout).toContain("talk: line 0");
+  expect(await chatty.stepline("logs", "job.ts", "new")).toMatchObject({
+    stdout: expect.stringContaining("talk: line 0"),
+    stderr: "",
+  });
+  const ui = await serveIn(chatty, []);
+  const { words } = await ui.ask("jobs/chatty/logs?run=big");
+  expect(words).toMatch(/log is gone.* line \d+/);
+  expect(await ui.words("jobs/chatty/logs?run=new")).not.toContain("log is gone");
 });
 
 test("reply, signal and stop print JSON", async () => {

@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import type { JobClient, LogLine, LogsOptions } from "../../client/index.ts";
+import { START_DROPPED } from "../../client/log-events.ts";
 import { reconcile } from "../../client/records.ts";
 import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
@@ -48,6 +49,7 @@ class Printer {
     for (let more = true; more; ) {
       const page = await client.logLines(this.#runId, { ...this.#options, after: this.#after });
       [this.#after, more] = [page.next, page.more];
+      if (page.startIsDropped) note(START_DROPPED);
       this.count += page.lines.length;
       if (page.lines.length === 0) continue;
       if (this.#json) printData(page.lines.map((line) => JSON.stringify(line)).join("\n"));
@@ -86,9 +88,6 @@ export async function printLogs(
   else if (stack !== undefined) await withRuns(project, (client) => follow(() => printer.poll(client), DEPLOYED));
   // The command that runs the job cannot end while another is connected to its cloud.
   else await follow(() => withRuns(project, (client) => printer.poll(client)), LOCAL);
-  const kept =
-    stack === undefined
-      ? "A state folder keeps up to 64 MiB of the newest lines."
-      : "The log group may have dropped them.";
-  if (printer.count === 0) note(`No such lines were found. ${kept}`);
+  const why = stack === undefined ? "" : " The log group may have dropped them.";
+  if (printer.count === 0) note(`No such lines were found.${why}`);
 }

@@ -7,7 +7,7 @@ import { callAws } from "../../store/fault.ts";
 import { storedName } from "../../store/layout.ts";
 import { type RunRecord, runNotFound } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
-import { isRuntimeEvent } from "../log-events.ts";
+import { DROPPED_STREAM, isRuntimeEvent } from "../log-events.ts";
 import { quota } from "../quota.ts";
 import { Refusal, refuse } from "../refusal.ts";
 
@@ -43,6 +43,8 @@ export interface LogsPage {
   readonly next: string;
   /** Whether there is a next page now. This one may be short or empty all the same. */
   readonly more: boolean;
+  /** Set on the first page if a state folder no longer has the run's oldest lines. */
+  readonly startIsDropped?: true;
 }
 
 /** The time of the last line that has been read from a stream, and short hashes of the ids of those with that time. */
@@ -174,12 +176,18 @@ export async function readLogs(
   const stage = step === undefined ? undefined : stageNamed(target, record, step);
   const cursor = cursorFor(record, after);
   const [events, token] = await filterEvents(target, runId, cursor, limit);
-  const [fresh, marks] = unread(events, cursor.marks);
+  const isNotice = ({ logStreamName }: FilteredLogEvent): boolean => logStreamName === DROPPED_STREAM;
+  const hasLostLines = events.some((event) => isNotice(event) && lineOf(target, runId, event));
+  const [fresh, marks] = unread(
+    events.filter((event) => !isNotice(event)),
+    cursor.marks,
+  );
   const isWanted = (line: LogLine): boolean =>
     (stage ?? line.stage) === line.stage && [item].flat().every((index, depth) => line.item?.[depth] === index);
   return {
     lines: fresh.flatMap((event) => lineOf(target, runId, event) ?? []).filter(isWanted),
     next: Buffer.from(JSON.stringify(advanced(cursor, token, marks))).toString("base64url"),
     more: token !== undefined,
+    ...(after === undefined && hasLostLines && { startIsDropped: true }),
   };
 }

@@ -1,5 +1,15 @@
 // CloudWatch Logs, as far as `stepline logs` needs it: the lines of all functions, in a few files of which the oldest go.
-import { closeSync, mkdirSync, openSync, readdirSync, rmSync, statSync, writeSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeSync,
+} from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type {
@@ -7,6 +17,7 @@ import type {
   FilterLogEventsRequest,
   FilterLogEventsResponse,
 } from "@aws-sdk/client-cloudwatch-logs";
+import { DROPPED_STREAM } from "../../client/log-events.ts";
 import { shorten } from "../../pipeline/error-summary.ts";
 import { AwsError } from "./faults.ts";
 
@@ -17,7 +28,9 @@ const MOST_FILES = 16;
 const LONGEST_LINE_BYTES = 256 * 1024;
 // JSON takes up to six bytes for a character.
 const START_LENGTH = 40_000;
+const DROPPED_FILE = "dropped";
 const NEWLINE = 10;
+const OWNER = /"job":"(?:[^"\\]|\\.)*","run":"(?:[^"\\]|\\.)*"/g;
 const RUN_PATTERN = /^\{ \$\.run = "([^"*]*)(\*?)" \}$/;
 
 /** In place of a line that is too long: whose it is, and the start of what it says. */
@@ -51,17 +64,24 @@ export class Logs {
   }
 
   /** FilterLogEvents, for a pattern that asks for a run. All log groups are one. */
-  async filter({
-    filterPattern = "",
-    startTime = 0,
-    endTime = Infinity,
-    limit = 10_000,
-    nextToken = "0:0",
-  }: Partial<FilterLogEventsRequest>): Promise<FilterLogEventsResponse> {
+  async filter({ filterPattern = "", ...request }: Partial<FilterLogEventsRequest>): Promise<FilterLogEventsResponse> {
     const [, run, wildcard] = RUN_PATTERN.exec(filterPattern) ?? [];
     if (run === undefined)
       throw new AwsError("InvalidParameterException", 'The embedded cloud filters only by { $.run = "id" }.');
     const needle = `"run":"${run}${wildcard ? "" : '"'}`;
+    const { events = [], nextToken } = await this.#search(needle, request);
+    return { events: [...(request.nextToken ? [] : await this.#dropped(needle)), ...events], nextToken };
+  }
+
+  close(): void {
+    if (this.#file) closeSync(this.#file.descriptor);
+    this.#file = undefined;
+  }
+
+  async #search(
+    needle: string,
+    { startTime = 0, endTime = Infinity, limit = 10_000, nextToken = "0:0" }: Partial<FilterLogEventsRequest>,
+  ): Promise<FilterLogEventsResponse> {
     const [first = 0, offset = 0] = nextToken.split(":").map(Number);
     const events: FilteredLogEvent[] = [];
     for (const number of this.#numbers().filter((each) => each >= first)) {
@@ -81,9 +101,18 @@ export class Logs {
     return { events };
   }
 
-  close(): void {
-    if (this.#file) closeSync(this.#file.descriptor);
-    this.#file = undefined;
+  /** An event for each run that has lost lines. */
+  async #dropped(needle: string): Promise<FilteredLogEvent[]> {
+    const owners = await readFile(join(this.#folder, DROPPED_FILE), "utf8").catch(() => "");
+    const found = new Set(owners.split("\n").filter((owner) => owner.includes(needle)));
+    return [...found].map((message) => ({ logStreamName: DROPPED_STREAM, message }));
+  }
+
+  /** Notes whose lines go. Times could not tell, since a cloud's clock may be virtual. */
+  #drop(number: number): void {
+    const owners = [...new Set(readFileSync(this.#path(number), "utf8").match(OWNER))];
+    appendFileSync(join(this.#folder, DROPPED_FILE), owners.map((owner) => `\n{${owner}}`).join(""), { mode: 0o600 });
+    rmSync(this.#path(number));
   }
 
   #open(): void {
@@ -92,7 +121,7 @@ export class Logs {
     const last = numbers.at(-1) ?? 0;
     const size = statSync(this.#path(last), { throwIfNoEntry: false })?.size ?? 0;
     const [number, bytes] = size < FILE_BYTES ? [last, size] : [last + 1, 0];
-    for (const old of numbers.filter((each) => each <= number - MOST_FILES)) rmSync(this.#path(old));
+    for (const old of numbers.filter((each) => each <= number - MOST_FILES)) this.#drop(old);
     this.#file = { descriptor: openSync(this.#path(number), "a", 0o600), bytes };
   }
 

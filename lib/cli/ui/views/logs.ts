@@ -1,10 +1,11 @@
 import type { LogLine, LogsPage } from "../../../client/index.ts";
+import { START_DROPPED } from "../../../client/log-events.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { duration } from "../../../client/report/words.ts";
 import { stepLabel } from "../../output/format.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
 import { itemOf, textOf } from "../params.ts";
-import { empty, hidden, pager, table } from "./parts.ts";
+import { empty, hidden, notice, pager, table } from "./parts.ts";
 import { runCrumb, runHeader, shownRun } from "./run-header.ts";
 import { type JobView, REFRESH_MS } from "./view.ts";
 
@@ -33,10 +34,12 @@ function row({ time, level, message, stage, item, event, fields }: LogLine): Htm
 async function read({ client }: PageJob, { run, step, item }: LogScope, from: string | undefined): Promise<LogsPage> {
   const isFiltered = step !== undefined || item !== undefined;
   const lines: LogLine[] = [];
+  let startIsDropped: true | undefined;
   for (let after = from, reads = 1; ; reads++) {
     const page = await client.logLines(run, { step, item, after, limit: isFiltered ? FILTERED.limit : PAGE });
+    startIsDropped ??= page.startIsDropped;
     lines.push(...page.lines);
-    if (!page.more || lines.length >= PAGE || reads === FILTERED.mostReads) return { ...page, lines };
+    if (!page.more || lines.length >= PAGE || reads === FILTERED.mostReads) return { ...page, lines, startIsDropped };
     after = page.next;
   }
 }
@@ -47,12 +50,13 @@ export async function logLines(
   scope: LogScope,
   { after, most = Infinity }: { after?: string; most?: number },
 ): Promise<Content> {
-  const { lines, next, more } = await read(job, scope, after);
+  const { lines, next, more, startIsDropped } = await read(job, scope, after);
   const to = (cursor?: string): string => urlOf(job, "logs", { ...scope, item: scope.item?.join("."), after: cursor });
   const none = more
     ? empty("No lines so far", "The log goes on.")
     : empty("No log lines", "Nothing has been logged here, or it is no longer kept.");
   return [
+    startIsDropped && notice("warn", START_DROPPED),
     lines.length > 0 ? table("logs", html`<th>Time<th>Level<th>Step<th>Message`, lines.slice(0, most).map(row)) : none,
     pager(
       after && ["First lines", to()],
