@@ -216,7 +216,8 @@ export default job("chatty", stage("talk", async (lines: number, { log }) => {
   });
   const ui = await serveIn(chatty, []);
   const { words } = await ui.ask("jobs/chatty/logs?run=big");
-  expect(words).toMatch(/log is gone.* line \d+/);
+  expect(words).toMatch(/log is gone.* line \d+.*more characters.*Later lines/);
+  expect(words.length).toBeLessThan(10_000);
   expect(await ui.words("jobs/chatty/logs?run=new")).not.toContain("log is gone");
 });
 

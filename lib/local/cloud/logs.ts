@@ -26,6 +26,8 @@ const FILE_BYTES = 3.5 * 1024 * 1024;
 const MOST_FILES = 16;
 // CloudWatch Logs has a limit too.
 const LONGEST_LINE_BYTES = 256 * 1024;
+// As in CloudWatch Logs, a page ends at about this size.
+const PAGE_BYTES = 1024 * 1024;
 // JSON takes up to six bytes for a character.
 const START_LENGTH = 40_000;
 const DROPPED_FILE = "dropped";
@@ -84,17 +86,20 @@ export class Logs {
   ): Promise<FilterLogEventsResponse> {
     const [first = 0, offset = 0] = nextToken.split(":").map(Number);
     const events: FilteredLogEvent[] = [];
+    let size = 0;
     for (const number of this.#numbers().filter((each) => each >= first)) {
       // It may have been removed meanwhile.
       const bytes = await readFile(this.#path(number)).catch(() => Buffer.alloc(0));
       for (let at = bytes.indexOf(needle, number === first ? offset : 0); at >= 0; ) {
         const [start, end] = [bytes.lastIndexOf(NEWLINE, at) + 1, bytes.indexOf(NEWLINE, at)];
         const eventId = `${number}:${start}`;
-        if (events.length === limit) return { events, nextToken: eventId };
+        if (events.length === limit || size >= PAGE_BYTES) return { events, nextToken: eventId };
         const [time, logStreamName, ...message] = bytes.toString("utf8", start, end < 0 ? undefined : end).split("\t");
         const timestamp = Number(time);
-        if (timestamp >= startTime && timestamp <= endTime)
+        if (timestamp >= startTime && timestamp <= endTime) {
           events.push({ eventId, timestamp, logStreamName, message: message.join("\t") });
+          size += (end < 0 ? bytes.length : end) - start;
+        }
         at = end < 0 ? -1 : bytes.indexOf(needle, end);
       }
     }

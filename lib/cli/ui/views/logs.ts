@@ -2,6 +2,7 @@ import type { LogLine, LogsPage } from "../../../client/index.ts";
 import { START_DROPPED } from "../../../client/log-events.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { duration } from "../../../client/report/words.ts";
+import { shorten } from "../../../pipeline/error-summary.ts";
 import { stepLabel } from "../../output/format.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
 import { itemOf, textOf } from "../params.ts";
@@ -10,6 +11,8 @@ import { runCrumb, runHeader, shownRun } from "./run-header.ts";
 import { type JobView, REFRESH_MS } from "./view.ts";
 
 const PAGE = 500;
+// A browser takes seconds to lay out megabytes of text.
+const LENGTHS = { text: 1000, page: 200_000 };
 const FILTERED = { limit: 2000, mostReads: 5 };
 const TONES: Readonly<Record<string, string>> = { ERROR: "bad", WARN: "warn" };
 
@@ -24,10 +27,14 @@ function row({ time, level, message, stage, item, event, fields }: LogLine): Htm
   // The other fields of the runtime's own lines repeat their message.
   const said = event
     ? typeof fields.ms === "number" && `in ${duration(fields.ms)}`
-    : Object.keys(fields).length > 0 && JSON.stringify(fields);
+    : Object.keys(fields).length > 0 && shorten(JSON.stringify(fields), LENGTHS.text);
   const more = said && html` <span class="muted">${said}</span>`;
   return html`<tr class="${TONES[level] ?? (event && "own")}"><td><time title="${time.toISOString()}">${time.toISOString().slice(11, 23)}</time>
-<td class="level">${level.toLowerCase()}<td>${stage && stepLabel(stage, item)}<td class="wide">${message}${more}</td>`;
+<td class="level">${level.toLowerCase()}<td>${stage && stepLabel(stage, item)}<td class="wide">${shorten(message, LENGTHS.text)}${more}</td>`;
+}
+
+function lengthOf(lines: readonly LogLine[]): number {
+  return lines.reduce((sum, { message, fields }) => sum + message.length + JSON.stringify(fields).length, 0);
 }
 
 /** A page's worth of lines. The log is read for the whole run, so those of one step may lie some way into it. */
@@ -39,7 +46,8 @@ async function read({ client }: PageJob, { run, step, item }: LogScope, from: st
     const page = await client.logLines(run, { step, item, after, limit: isFiltered ? FILTERED.limit : PAGE });
     startIsDropped ??= page.startIsDropped;
     lines.push(...page.lines);
-    if (!page.more || lines.length >= PAGE || reads === FILTERED.mostReads) return { ...page, lines, startIsDropped };
+    const isFull = lines.length >= PAGE || lengthOf(lines) >= LENGTHS.page;
+    if (!page.more || isFull || reads === FILTERED.mostReads) return { ...page, lines, startIsDropped };
     after = page.next;
   }
 }
