@@ -39,6 +39,8 @@ export interface Connection extends Deployment {
   readonly usage?: (executionArn: string) => Promise<Usage>;
   /** Whether to believe a record that says this execution is running, which saves a request. @default it is asked */
   readonly takesAsRunning?: (executionArn: string) => boolean;
+  /** Whether something will resume this run by itself, if its execution was interrupted. @default nothing will */
+  readonly willResume?: (record: RunRecord) => boolean;
   /** May answer with what an earlier `read` of the same run gave. @default a run's entries are read each time */
   readonly remember?: <Read>(record: RunRecord, read: () => Promise<Read>) => Promise<Read>;
   /** Told of each execution that the client starts and does not await at once. @default nobody is told */

@@ -16,6 +16,14 @@ import { refuse } from "./refusal.ts";
 /** The `stage` of a failure that no stage caused, such as an interrupted or stopped execution. */
 export const NO_STAGE = "";
 
+/** The name of the error of a local run whose process ended. */
+export const INTERRUPTED = "Stepline.Interrupted";
+
+/** Whether a run is only held up: it was interrupted, and will be resumed without anybody asking. */
+export function awaitsResume({ willResume }: Target, record: RunRecord, failure: Failure | undefined): boolean {
+  return failure?.name === INTERRUPTED && Boolean(willResume?.(record));
+}
+
 /** The checkpoints and values of a run. */
 export function storeOf({ storage }: Target, { runId, expiresAt, format }: RunRecord): RunStore {
   return new RunStore(storage, runId, expiresAt, format);

@@ -6,7 +6,7 @@ import type { RunSummary, ShownStatus } from "./detail.ts";
 import { type ErrorFilter, passes } from "./operate/kinds.ts";
 import { runErrorOf } from "./outcome.ts";
 import { awaitTurnToDescribe } from "./quota.ts";
-import { failureOf, problemsOf, reconcile } from "./records.ts";
+import { awaitsResume, failureOf, problemsOf, reconcile } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import { heldTime } from "./schedule/held.ts";
 import { SHOWN_STATUSES, waitsOf } from "./waiting.ts";
@@ -48,17 +48,18 @@ export async function summaryOf(target: Target, record: RunRecord): Promise<RunS
   const failure = expired ? undefined : await failureOf(target, record);
   const problems = expired ? undefined : await problemsOf(target, record);
   const waitingFor = await waitsOf(target, record);
+  const isHeld = awaitsResume(target, record, failure);
   return {
     runId: record.runId,
-    status: waitingFor.some(({ kind }) => kind === "run") ? "QUEUED" : record.status,
+    status: isHeld || waitingFor.some(({ kind }) => kind === "run") ? "QUEUED" : record.status,
     ...(waitingFor.length > 0 && { waitingFor }),
     expired,
     startedAt: new Date(record.startedAt),
     // The two times may be from different clocks, or the end a guess after a kill.
-    ...(record.ending && { endedAt: new Date(Math.max(record.ending.endedAt, record.startedAt)) }),
+    ...(record.ending && !isHeld && { endedAt: new Date(Math.max(record.ending.endedAt, record.startedAt)) }),
     processingDate: new Date(record.processingDate),
     executionCount: record.executions,
-    ...(failure && { error: runErrorOf(failure) }),
+    ...(failure && !isHeld && { error: runErrorOf(failure) }),
     ...(problems && record.refusal && { refusal: { at: new Date(record.refusal.at), problems } }),
   };
 }

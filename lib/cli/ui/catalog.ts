@@ -46,7 +46,12 @@ export function localCatalog(root: string, stateDir: string): Catalog {
           ...found,
           name,
           path: pathOf(root, name),
-          client: clientOf(name, job, () => ({ ...reader.connect(job), takesAsRunning, remember: keptReadings() })),
+          client: clientOf(name, job, () => ({
+            ...reader.connect(job),
+            takesAsRunning,
+            willResume: (record) => host.willResume(record),
+            remember: keptReadings(),
+          })),
           host: async (activity, work) => host.host(currentProject(pageJob), activity, work),
         };
         return pageJob;

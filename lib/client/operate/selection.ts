@@ -6,7 +6,7 @@ import { isExpired, RUN_STATUSES, type RunListing, type RunStatus } from "../../
 import type { Target } from "../deployment.ts";
 import { type RunError, runErrorOf } from "../outcome.ts";
 import { awaitTurnToDescribe } from "../quota.ts";
-import { failureOf, NO_STAGE, unrecordedFailure } from "../records.ts";
+import { awaitsResume, failureOf, INTERRUPTED, NO_STAGE, unrecordedFailure } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import { cursorAfter, listings, READS_AT_ONCE, type RunsOptions, type StartedBetween, take } from "../runs.ts";
 import { type ErrorFilter, type ErrorKind, groupByKind, passes } from "./kinds.ts";
@@ -44,8 +44,6 @@ export const FAILED: readonly RunStatus[] = ["FAILED", "TIMED_OUT"];
 
 /** Each costs a DescribeExecution. An older run that died unnoticed is found by listing runs, or by acting on them. */
 export const MOST_DOUBTED_IN_A_VIEW = 20;
-/** The name of the error of a local run whose process ended. */
-export const INTERRUPTED = "Stepline.Interrupted";
 
 async function lookUp(target: Target, listing: RunListing, filter: RunFilter): Promise<Selected | undefined> {
   const record = await target.runs.get(listing.runId);
@@ -57,6 +55,7 @@ async function lookUp(target: Target, listing: RunListing, filter: RunFilter): P
     status = state.status;
     if (status !== "RUNNING" && status !== "SUCCEEDED") failure = await unrecordedFailure(target, record, state);
   }
+  if (awaitsResume(target, record, failure)) return undefined;
   const error = runErrorOf(failure ?? reportedFailure({ Error: status }, NO_STAGE));
   // Ctrl-C replaces the error that a local run was picked for, and the same command must pick it again.
   const wasBeingResumed = error.name === INTERRUPTED && record.executions > 1;

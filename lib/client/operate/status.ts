@@ -55,7 +55,10 @@ async function counts(target: Target, recent: readonly RunSummary[]): Promise<[r
     return (record ? await reconcile(target, record, awaitTurnToDescribe) : known)?.status ?? "RUNNING";
   });
   const ended = (doubted as ShownStatus[]).filter((status) => status !== "RUNNING" && status !== "QUEUED");
-  return [running.length - ended.length, failed.length + ended.filter((status) => FAILED.includes(status)).length];
+  const died = ended.filter((status) => FAILED.includes(status)).length;
+  // One that awaits its resume is listed as failed.
+  const held = recent.filter(({ runId, status }) => status === "QUEUED" && failed.some((run) => run.runId === runId));
+  return [running.length - ended.length + held.length, failed.length + died - held.length];
 }
 
 async function lastSuccess(target: Target): Promise<RunSummary | undefined> {

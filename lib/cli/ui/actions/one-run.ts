@@ -1,7 +1,6 @@
 import type { JobClient, Started } from "../../../client/index.ts";
 import { awaitOpening } from "../../../client/opening.ts";
-import { INTERRUPTED } from "../../../client/operate/selection.ts";
-import { failureOf, requireRun } from "../../../client/records.ts";
+import { failureOf, INTERRUPTED, requireRun } from "../../../client/records.ts";
 import { startExecution } from "../../../client/start.ts";
 import type { StartRequest } from "../../../store/envelope.ts";
 import type { Activities, Activity } from "../activities.ts";

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { CloudOptions, EmbeddedCloud } from "../../../local/cloud/index.ts";
+import type { RunRecord } from "../../../store/runs.ts";
 import { Deployer, startLocalCloud } from "../../jobs/local-job.ts";
 import type { Project } from "../../jobs/project.ts";
 import type { Hosted, Work } from "../page-job.ts";
@@ -11,6 +12,8 @@ interface Tenure {
   readonly cloud: Promise<EmbeddedCloud>;
   readonly deployers: Map<string, Deployer>;
   readonly ended: AbortController;
+  /** The ARNs of the executions that were started in it. */
+  readonly executions: Set<string>;
   /** How many activities and executions need the cloud. */
   users: number;
 }
@@ -21,6 +24,8 @@ interface Tenure {
  */
 export class LocalHost {
   readonly #reader: LocalReader;
+  /** For each activity that is under way, the executions of each tenure that it has had. */
+  readonly #hosted = new Map<Hosted, ReadonlySet<string>[]>();
   #tenure: Tenure | undefined;
   #closing: Promise<unknown> = Promise.resolve();
   #hasFolder = false;
@@ -32,9 +37,22 @@ export class LocalHost {
 
   /** Deploys a project and does some work on it, as often as it takes for the work to end uninterrupted. */
   async host(project: Project, activity: Hosted, work: Work): Promise<void> {
+    this.#hosted.set(activity, []);
+    await this.#persist(project, activity, work).finally(() => this.#hosted.delete(activity));
+  }
+
+  /** Whether a run's latest execution is part of work that is given again after an interruption. */
+  willResume({ runId, owner }: RunRecord): boolean {
+    return [...this.#hosted].some(
+      ([activity, tenures]) => (activity.runId ?? runId) === runId && tenures.some((arns) => arns.has(owner.arn)),
+    );
+  }
+
+  async #persist(project: Project, activity: Hosted, work: Work): Promise<void> {
     while (!this.#isClosed) {
       this.#tenure ??= this.#begin(project);
       const tenure = this.#tenure;
+      this.#hosted.get(activity)?.push(tenure.executions);
       const signal = AbortSignal.any([tenure.ended.signal, activity.signal]);
       const attempt = async (): Promise<void> => {
         activity.isWaiting = true;
@@ -75,6 +93,7 @@ export class LocalHost {
         // A run outlives the backfill that started it, if that is cancelled.
         onHistory: (executionArn, { type }) => {
           if (type !== "ExecutionStarted") return;
+          tenure.executions.add(executionArn);
           const finished = tenure.cloud.then((cloud) => cloud.finished(executionArn));
           void this.#keepFor(tenure, finished);
         },
@@ -84,7 +103,13 @@ export class LocalHost {
       this.#hasFolder = true;
       return cloud;
     };
-    const tenure: Tenure = { cloud: start(), deployers: new Map(), ended: new AbortController(), users: 0 };
+    const tenure: Tenure = {
+      cloud: start(),
+      deployers: new Map(),
+      ended: new AbortController(),
+      executions: new Set(),
+      users: 0,
+    };
     return tenure;
   }
 
