@@ -9,6 +9,8 @@ import { paginate } from "stepline";
 const fetchPage = stage("fetch", (at: number) => ({ page: [at, -at], next: at + 1 }));
 const price = stage("price", (item: number) => { if (item === -30) throw new Error("bad item"); return item; });
 export default job("pages", paginate(fetchPage, eachPar(2, price)));`,
+  "steps.ts": `${PRELUDE}
+export default job("steps", stage("one", () => until("one")).pipe(stage("two", () => until("two"))));`,
   "order.ts": `${PRELUDE}
 import { saga } from "stepline";
 const reserve = stage("reserve", (order: string) => order);
@@ -39,6 +41,21 @@ test("a long loop prints a few lines, and its failure is told by round", async (
   expect(await page.words("jobs/pages/step?run=p&step=fetch%231&round=0")).toMatch(/Round Status .* 0 ✓ succeeded/);
   page.child.process.kill();
   await page.child.ended;
+});
+
+test("a view shows what has happened since the view just before it", async () => {
+  const run = folder.start("run", "steps.ts", "--run-id", "s");
+  await run.says(/started +one/);
+  const page = await serveIn(folder, ["steps.ts"]);
+  const before = await page.words("jobs/steps/run?run=s");
+  folder.write("one", "");
+  await run.says(/started +two/);
+  const after = await page.words("jobs/steps/run?run=s");
+  folder.write("two", "");
+  page.child.process.kill();
+  await Promise.all([run.ended, page.child.ended]);
+  expect(before).toContain("one: running");
+  expect(after).toContain("one: succeeded");
 });
 
 test("a stop says what it waits for, and the run what it has undone", async () => {

@@ -1,6 +1,7 @@
 // Which address leads to which view or action.
 import { setTimeout } from "node:timers/promises";
 import { type Context, Hono } from "hono";
+import { contextStorage } from "hono/context-storage";
 import { printableMarkup } from "../../client/printable.ts";
 import type { Html } from "../../client/report/html.ts";
 import { STYLE } from "../../client/report/style.ts";
@@ -129,7 +130,7 @@ export function createApp(page: Page): App {
   const show: Show = (c, view) => send(c, documentOf(page, activities.all, c.var.job, view));
   const at = `${root}/jobs/:job`;
 
-  app.use(policy, guard(root.slice(1)));
+  app.use(policy, guard(root.slice(1)), contextStorage());
   for (const [name, type] of Object.entries(ASSETS)) {
     app.get(`${root}/assets/${name}`, async (c) => {
       const text = (type === "text/css" ? STYLE : "") + (await readAsset(name as Asset));
