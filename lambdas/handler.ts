@@ -4,19 +4,17 @@ import { FatalError } from "../lib/pipeline/errors.ts";
 import type { Job } from "../lib/pipeline/job.ts";
 import { join } from "../lib/pipeline/semantics.ts";
 import type { SiteOf } from "../lib/pipeline/site.ts";
-import { ancestors } from "../lib/pipeline/site.ts";
-import { touchesSaga } from "../lib/pipeline/undoing.ts";
 import type { Amendments } from "../lib/store/amendments.ts";
 import { NO_AMENDMENTS } from "../lib/store/amendments.ts";
 import { lambdaClients } from "../lib/store/aws.ts";
 import { configFrom } from "../lib/store/config.ts";
 import type { HandlerOptions } from "../lib/store/embedding.ts";
-import { ServiceFault, StillRunning, WaitingForLimit } from "../lib/store/fault.ts";
+import { Frozen, ServiceFault, StillRunning, WaitingForLimit } from "../lib/store/fault.ts";
 import { LazyValue } from "../lib/store/lazy-value.ts";
 import { codecsOf, RunStore } from "../lib/store/run-store.ts";
 import { isExpired, RUN_STATUSES, Runs, runExpired } from "../lib/store/runs.ts";
-import { DUPLICATE, STILL_RUNNING, TRANSIENT } from "../lib/synth/error-names.ts";
-import type { Op, TaskState } from "../lib/synth/flow.ts";
+import { DUPLICATE, FROZEN, STILL_RUNNING, TRANSIENT } from "../lib/synth/error-names.ts";
+import { mayBeUndone, type Op, type TaskState } from "../lib/synth/flow.ts";
 import { type Plan, planJob } from "../lib/synth/plan.ts";
 import {
   type Invocation,
@@ -101,8 +99,8 @@ async function invoke(host: Host, task: TaskState, event: Invocation): Promise<u
   const data = "start" in event ? await firstState(host, event.start, event.redrives) : event.state;
   const session = await joinRun(host, data.position.run, event.redrives);
   if (op.kind === "watch") return (await import("./relays/index.ts")).watch(session, event.token as string);
-  const isInSaga = ancestors(op.site).some(({ kind }) => kind === "saga");
-  if (!isInSaga && !(op.kind === "relay" && touchesSaga(op.site))) return runState(session, task, event, data);
+  if (op.kind === "freeze") return (await import("./relays/index.ts")).freeze(session, event.token as string);
+  if (!mayBeUndone(op)) return runState(session, task, event, data);
   const { requireWanted, whilePresent } = await import("./relays/index.ts");
   return whilePresent(session, [event.task, op.site], data, async (presence) => {
     const check = (): Promise<void> => requireWanted(session, op.site, data.position);
@@ -132,6 +130,7 @@ async function runState(
 
 function nameFor(error: Error): string {
   if (error instanceof StillRunning) return STILL_RUNNING;
+  if (error instanceof Frozen) return FROZEN;
   if (error instanceof WaitingForLimit) return error.retriedAs;
   return error instanceof ServiceFault && error.transient ? TRANSIENT : error.name;
 }

@@ -1,6 +1,7 @@
 // Decides whether a lane is still wanted: its list may have failed, been stopped, or need sharing out anew.
 import type { StageError } from "../../lib/pipeline/errors.ts";
 import { tooManyFailures } from "../../lib/pipeline/lists.ts";
+import { Frozen } from "../../lib/store/fault.ts";
 import { requireOwnership } from "../shared/session.ts";
 import { attribute } from "../shared/thrown.ts";
 import type { Notices } from "./board.ts";
@@ -55,7 +56,7 @@ export class Watch {
     this.#toleratedOnBoard = carry.tolerated;
     const [notices] = await Promise.all([
       data.wave.total > 1 && (isNews ? board.noteTolerated(data.lane.number, carry.tolerated) : board.read()),
-      requireOwnership(session).catch((thrown) => this.fail(thrown)),
+      requireOwnership(session).catch((thrown) => (thrown instanceof Frozen ? this.halt() : this.fail(thrown))),
     ]);
     if (notices) this.heed(notices);
   }

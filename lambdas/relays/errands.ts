@@ -31,7 +31,8 @@ export async function dispatch(
   const sites = due.slice(0, Math.max(1, Math.floor((due.length * events) / least)));
   const inlineBytes = Math.min(session.plan.inlineBytes, Math.floor(ERRAND_VALUE_BYTES / sites.length));
   carry.errands = sites.map(({ id }) => id);
-  carry.board = sites.length > 1 && sites.every(mayBeCutOff) ? randomUUID() : undefined;
+  const uncuttable = sites.filter((site) => !mayBeCutOff(site));
+  carry.board = sites.length > 1 && uncuttable.length <= 1 ? randomUUID() : undefined;
   const spare = Math.floor((events - sites.reduce((sum, site) => sum + errandEvents(site), 0)) / sites.length);
   const share = { spent: EVENTS.errand, inlineBytes, inMapRun };
   const dispatches = sites.map(async (site, number): Promise<Dispatch> => {
@@ -41,7 +42,8 @@ export async function dispatch(
       events: errandEvents(site) + Math.max(0, spare),
       number,
       paused,
-      board: carry.board,
+      // An errand that fails has let its own tasks end.
+      board: uncuttable.every((other) => other === site) ? carry.board : undefined,
     };
     return {
       route: relay.errands.indexOf(site),

@@ -4,17 +4,17 @@
 import { randomUUID } from "node:crypto";
 import { MOST_RESOURCES } from "../../lib/pipeline/resources.ts";
 import { ancestors, type Site } from "../../lib/pipeline/site.ts";
+import { isOutwaited } from "../../lib/pipeline/undoing.ts";
 import { hashText } from "../../lib/store/digest.ts";
-import type { CallEntry, ItemPath } from "../../lib/store/entries.ts";
+import type { ItemPath } from "../../lib/store/entries.ts";
 import { sortable } from "../../lib/store/epochs.ts";
 import { workingPartition } from "../../lib/store/schema.ts";
 import type { Key } from "../../lib/store/table.ts";
 import type { LaneData, StateData } from "../../lib/synth/protocol.ts";
 import type { Whereabouts } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
-import { idOf } from "../shared/session.ts";
 
-/** An invocation that may be at work. */
+/** An invocation or a task that may be at work. */
 interface Worker extends Key {
   readonly execution: number;
   readonly site: number;
@@ -22,6 +22,8 @@ interface Worker extends Key {
   /** Identifies its state, and the lane or errand that it was for. */
   readonly strand: string;
   readonly hostId?: string;
+  /** Marks a task. If its state is cut off after all, an undo waits until this time: as long as a Lambda can run. */
+  readonly until?: number;
 }
 
 const partitionOf = ({ store }: Session): string => workingPartition(store.common.pk);
@@ -31,7 +33,7 @@ function strandOf(task: number, data: StateData | LaneData): string {
   return hashText(JSON.stringify([task, path, errand?.number, "lane" in data && data.lane.number]));
 }
 
-/** Those that have not ended, and whose Lambda has not timed out. The sort key starts with that time. */
+/** Those that have not ended, and whose Lambda has not timed out. The sort key starts with that time, and tasks come after all times. */
 async function atWork(session: Session): Promise<Worker[]> {
   const found: Worker[] = [];
   for await (const item of session.store.table.between(partitionOf(session), sortable(Date.now(), 9), "~")) {
@@ -70,18 +72,23 @@ export async function whilePresent<Result>(
   }
 }
 
-/**
- * Leaves word that a task in a saga is at work, or no longer. If a stop cuts its state off, nobody takes that back, and an
- * undo waits for as long as a Lambda can run.
- */
+/** Leaves word that a task in a saga or in its undo steps is at work, or no longer. */
 export async function noteTask(session: Session, site: Site, { path }: Whereabouts, isAtWork: boolean): Promise<void> {
-  const { store, run, hostId, presence } = session;
-  const call = presence ? (await store.get<CallEntry>(idOf(session, site), path))?.history.at(-1) : undefined;
-  if (!call) return;
+  const { store, run, hostId } = session;
+  if (!ancestors(site).some((scope) => scope.kind === "saga" && scope.role !== "implicit")) return;
   const strand = hashText(JSON.stringify([site.id, path]));
-  const key = { pk: partitionOf(session), sk: `${sortable(call.startedAt + MOST_RESOURCES.timeoutMs, 9)} ${strand}` };
-  const worker = { execution: run.execution, site: site.id, path: path.join("."), strand, hostId };
+  const key = { pk: partitionOf(session), sk: `task ${run.execution} ${strand}` };
+  const until = Date.now() + MOST_RESOURCES.timeoutMs;
+  const worker = { execution: run.execution, site: site.id, path: path.join("."), strand, hostId, until };
   await (isAtWork ? store.table.set(key, { ...worker, ttl: store.common.ttl }) : end(session, key));
+}
+
+/** Whether a task that must not be cut off is at work in this execution. */
+export async function hasOutwaitedTasks(session: Session): Promise<boolean> {
+  const { plan, run } = session;
+  return (await atWork(session)).some(
+    ({ until, execution, site }) => until && execution === run.execution && isOutwaited(plan.sites[site] as Site),
+  );
 }
 
 /** Whether another invocation may be at work in a site, for the item with this path. */
@@ -97,7 +104,11 @@ export async function isAtWorkIn(session: Session, site: Site, path: ItemPath): 
   // Step Functions may have given up on an earlier invocation of the relay that asks.
   const isTwin = (worker: Worker): boolean => worker.site === self?.site && worker.path === self.path;
   // The site numbers of an earlier execution mean nothing, and none of its work is wanted any more.
-  return workers.some(
+  const others = workers.filter(
     (worker) => worker !== self && (worker.execution < run.execution || isTwin(worker) || isInside(worker)),
   );
+  // These tasks have lost their states, so nobody else takes their word back.
+  const givenUp = others.filter(({ until = Infinity }) => until <= Date.now());
+  await Promise.all(givenUp.map((worker) => end(session, worker)));
+  return others.length > givenUp.length;
 }

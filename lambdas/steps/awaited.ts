@@ -14,7 +14,6 @@ import { answer, hasKeptReply, takeKeptReply } from "../../lib/store/replies.ts"
 import { SERVICE_ERRORS, THROTTLED, TRANSIENT } from "../../lib/synth/error-names.ts";
 import type { AwaitedSite } from "../../lib/synth/flow.ts";
 import { ROUTE } from "../../lib/synth/protocol.ts";
-import { noteTask } from "../sagas/presence.ts";
 import { contextFor } from "../shared/context.ts";
 import type { Position } from "../shared/position.ts";
 import { idOf, type Session, termOf } from "../shared/session.ts";
@@ -39,6 +38,11 @@ async function reopen(session: Session, site: AwaitedSite, position: Position): 
   return (await Checkpoint.open(session, site, position, true)).takeUp();
 }
 
+async function endTask(session: Session, site: AwaitedSite, position: Position): Promise<void> {
+  if (site.kind === "task" && session.presence)
+    await (await import("../relays/index.ts")).endTask(session, site, position);
+}
+
 /** Skips a step that has finished, and otherwise prepares it. */
 export async function ask(session: Session, site: AwaitedSite, position: Position): Promise<void> {
   const checkpoint = await Checkpoint.open(session, site, position);
@@ -49,7 +53,7 @@ export async function ask(session: Session, site: AwaitedSite, position: Positio
   await checkpoint.attemptCall(async (input) => {
     position.directions.plain = await plainInput(session, site, input);
   });
-  await noteTask(session, site, position, true);
+  if (session.presence) await (await import("../relays/index.ts")).beginTask(session, site, position);
 }
 
 /** Stores a reply that came before the callback as its result. False if there is none. */
@@ -81,7 +85,7 @@ export async function send(
 
 /** Checks and stores a result. */
 export async function accept(session: Session, site: AwaitedSite, position: Position, reply: Json): Promise<void> {
-  if (site.kind === "task") await noteTask(session, site, position, false);
+  await endTask(session, site, position);
   if (isWaitFor(site)) return reject(session, site, position, { Error: "States.Timeout" });
   const checkpoint = await reopen(session, site, position);
   if (checkpoint.replay()) return;
@@ -107,7 +111,7 @@ export async function reject(
   position: Position,
   report: ReportedError,
 ): Promise<void> {
-  if (site.kind === "task") await noteTask(session, site, position, false);
+  await endTask(session, site, position);
   // Whoever kept a reply just as the callback began may have died before handing it over.
   if (site.kind === "callback" && !site.signal && report.Error === "States.Timeout")
     await takeEarlyReply(session, site, position);

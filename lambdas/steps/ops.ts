@@ -60,6 +60,7 @@ export async function perform(invocation: TaskInvocation, op: Op): Promise<Fallb
     case "duplicate":
     case "close":
     case "watch":
+    case "freeze":
     case "lane":
     case "errand":
       break;

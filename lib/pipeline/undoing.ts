@@ -44,9 +44,14 @@ export function acquiresPlainly(site: SiteOf<"saga">): boolean {
   return site.role === "resource" && !walk(childOf(site)).some(({ kind }) => kind === "undo" || kind === "saga");
 }
 
-/** Whether a failure may end a branch or item at once. Nothing tells when a task has ended, so one in a saga runs on. */
+/** Whether a site is a task that a saga may have to undo. Nothing tells when a task has ended once it is cut off, so it runs on. */
+export function isOutwaited(site: Site): boolean {
+  return site.kind === "task" && sagasAround(site).some(({ role }) => role !== "implicit");
+}
+
+/** Whether a failure or a stop may end a site at once. */
 export function mayBeCutOff(site: Site): boolean {
-  return !walk(site).some((step) => step.kind === "task" && sagasAround(step).some(({ role }) => role !== "implicit"));
+  return !walk(site).some(isOutwaited);
 }
 
 /** Refuses an `undo` that nothing would run. */

@@ -47,6 +47,13 @@ export class StillRunning extends ServiceFault {
   }
 }
 
+/** The run is to wind down once its tasks have ended, so the state waits to be cut off. */
+export class Frozen extends ServiceFault {
+  constructor() {
+    super("go on", { name: "Frozen", message: "The run is ending, and waits only for its tasks." });
+  }
+}
+
 /** A limit has no room for a call, so the state has to be tried again later. */
 export class WaitingForLimit extends ServiceFault {
   /** The name that the retrier with the right delay lists. */

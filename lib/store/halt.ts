@@ -10,6 +10,9 @@ export interface HaltNotice {
   /** The execution that was asked to stop, and the one that has succeeded. */
   readonly stopped?: number;
   readonly closed?: number;
+  /** The execution that waits for its tasks before it winds down, and the task token of that wait. */
+  readonly frozen?: number;
+  readonly frozenToken?: string;
   /** The term whose work has been cut off, and must not go on. */
   readonly halted?: string;
   /** The latest execution in which a saga was undone. */

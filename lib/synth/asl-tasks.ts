@@ -2,6 +2,7 @@
 
 import { UsageError } from "../pipeline/errors.ts";
 import { listsAround, type Site } from "../pipeline/site.ts";
+import { isOutwaited } from "../pipeline/undoing.ts";
 import {
   type Asl,
   expression,
@@ -14,8 +15,16 @@ import {
   type Renderer,
   type Template,
 } from "./asl-parts.ts";
-import { CRASH_ERRORS, catchName, DUPLICATE, READY, THROTTLED } from "./error-names.ts";
-import { handlersOf, type ParallelState, type State, type SuppliedState, standsAlone, type TaskState } from "./flow.ts";
+import { CRASH_ERRORS, catchName, DUPLICATE, READY, STOPPED, THROTTLED } from "./error-names.ts";
+import {
+  handlersOf,
+  mayBeUndone,
+  type ParallelState,
+  type State,
+  type SuppliedState,
+  standsAlone,
+  type TaskState,
+} from "./flow.ts";
 import { notOnExpress } from "./limits.ts";
 import type {
   Caught,
@@ -32,6 +41,7 @@ import { WATCH_COMMENT } from "./protocol.ts";
 import {
   CRASH_RETRIER,
   ERRAND_RETRIERS,
+  FROZEN_RETRIER,
   LANE_RETRIERS,
   LIMIT_RETRIERS,
   type Retrier,
@@ -101,7 +111,10 @@ function rescuesOfTask(renderer: Renderer, state: TaskState): Asl[] {
   const [op] = ops;
   const Next = names.get(rescue as State);
   if (op?.kind === "open") return [{ ErrorEquals: [DUPLICATE], Output: {}, Next }];
-  if (op?.kind === "watch") return [{ ErrorEquals: ["States.Timeout"], Next }];
+  if (op?.kind === "watch") {
+    const toFreeze = { ErrorEquals: ["States.Timeout", STOPPED], Output: expression("$states.input"), Next };
+    return [plan.freezes ? toFreeze : { ErrorEquals: ["States.Timeout"], Next }];
+  }
   if (op?.kind === "errand") return [{ ErrorEquals: CRASH_ERRORS, Output: crashedErrand(), Next }];
   if (op?.kind === "send") {
     const caught = handlersOf(op.site).length > 0 ? ["States.ALL"] : ["States.Timeout", READY];
@@ -145,12 +158,13 @@ export function renderTask(renderer: Renderer, state: TaskState, result: string)
   const { plan } = renderer;
   const [op] = state.ops;
   const starts = op?.kind === "open" || op?.kind === "duplicate";
+  const watches = op?.kind === "watch" || op?.kind === "freeze";
   const Payload: Template<Invocation> = {
     task: plan.taskStates.indexOf(state),
     shape: plan.shape,
     retries: expression("$states.context.State.RetryCount"),
     redrives: expression(REDRIVES),
-    ...((op?.kind === "send" || op?.kind === "watch") && { token: expression("$states.context.Task.Token") }),
+    ...((op?.kind === "send" || watches) && { token: expression("$states.context.Task.Token") }),
     ...(starts ? { start: startOf(renderer) } : { state: expression("$states.input") }),
   };
   const isLimited = state.step !== undefined && state.ops.some((one) => one.kind === "stage" && one.site.limits);
@@ -171,10 +185,15 @@ export function renderTask(renderer: Renderer, state: TaskState, result: string)
       ...(plan.job.timeoutMs && { TimeoutSeconds: wholeSeconds(plan.job.timeoutMs) }),
       Output: {},
     }),
+    ...(op?.kind === "freeze" && {
+      Resource: `${invokeIn(renderer.partition)}.waitForTaskToken`,
+      Output: expression("$states.input"),
+    }),
     Retry: [
       ...(state.retry ? retriersOf(state.retry) : []),
       ...(isLimited ? LIMIT_RETRIERS : []),
-      ...(op?.kind === "watch" ? [CRASH_RETRIER] : []),
+      ...(watches ? [CRASH_RETRIER] : []),
+      ...(plan.freezes && op && mayBeUndone(op) ? [FROZEN_RETRIER] : []),
       ...services,
     ],
     ...listed("Catch", [...catches(renderer, state), ...yields(renderer, state), ...rescuesOfTask(renderer, state)]),
@@ -188,8 +207,14 @@ export function renderSupplied(renderer: Renderer, state: SuppliedState): Asl {
   if (!supplied) {
     throw new UsageError(`Nothing fills task "${site.name}" of job "${renderer.plan.job.name}". Add it to \`tasks\`.`);
   }
-  if (renderer.type === "express" && /\.(sync(:2)?|waitForTaskToken)$/.test(String(supplied.Resource))) {
-    throw notOnExpress(site, "waits for a job or a token");
+  const waits = /\.(sync(:2)?|waitForTaskToken)$/.test(String(supplied.Resource));
+  if (waits && renderer.type === "express") throw notOnExpress(site, "waits for a job or a token");
+  const hasTimeout = supplied.TimeoutSeconds !== undefined || supplied.HeartbeatSeconds !== undefined;
+  if (waits && !hasTimeout && renderer.plan.job.timeoutMs && isOutwaited(site)) {
+    throw new UsageError(
+      `Task "${site.name}" could hold job "${renderer.plan.job.name}" past its timeoutMs for ever, since a saga lets its ` +
+        "tasks end before it undoes them. Give the task a taskTimeout or a heartbeatTimeout.",
+    );
   }
   const { End: _end, Next: _next, Catch: _catch, Output = expression("$states.result"), ...rest } = supplied;
   const variable = `$${variableOf(renderer, state)}`;

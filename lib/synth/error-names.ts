@@ -25,6 +25,9 @@ export const BRANCH_FAILED = "Stepline.BranchFailed";
 export const STOPPED = "Stepline.Stopped";
 export const TIMED_OUT = "Stepline.TimedOut";
 
+/** The run winds down once its tasks have ended. */
+export const FROZEN = "Stepline.Frozen";
+
 /** The account or the function has no concurrency to spare. */
 export const THROTTLED = "Lambda.TooManyRequestsException";
 

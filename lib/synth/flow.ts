@@ -1,5 +1,6 @@
 import { has, traitsOf } from "../pipeline/kinds.ts";
 import { ancestors, listsAround, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
+import { touchesSaga } from "../pipeline/undoing.ts";
 import type { Relay } from "./relay.ts";
 import { interpretsSteps } from "./relayed.ts";
 
@@ -11,7 +12,7 @@ export type AwaitedSite = SiteOf<"callback" | "task">;
 
 /** One thing that a Lambda does. */
 export type Op =
-  | { readonly kind: "open" | "duplicate" | "close" | "watch"; readonly site: Site }
+  | { readonly kind: "open" | "duplicate" | "close" | "watch" | "freeze"; readonly site: Site }
   | { readonly kind: "relay"; readonly site: Site; readonly relay: Relay }
   // Take a value from outside the tree, or store one for the stages that need it.
   | { readonly kind: "runInput" | "previous" | "keep"; readonly site: Site }
@@ -146,6 +147,7 @@ const OPS: Readonly<Record<Op["kind"], { readonly runsUserCode?: true; readonly 
   duplicate: {},
   close: {},
   watch: { alone: true },
+  freeze: { alone: true },
   relay: { alone: true },
   runInput: {},
   previous: {},
@@ -199,6 +201,11 @@ export function handlersOf(site: Site): Site[] {
     if (has(scope, "catches") && scope.children[0] === child) found.push(scope);
   }
   return found;
+}
+
+/** Whether an op leaves word that it is at work, and asks whether that work is still wanted. */
+export function mayBeUndone({ kind, site }: Op): boolean {
+  return kind === "relay" ? touchesSaga(site) : ancestors(site).some((scope) => scope.kind === "saga");
 }
 
 /** The stages whose functions run for longer than a call may: a list calls them, or they wait for limits. */

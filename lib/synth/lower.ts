@@ -5,6 +5,7 @@ import { isNeeded } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { retriesInPlace } from "../pipeline/semantics.ts";
 import { childOf, type Site, type SiteOf } from "../pipeline/site.ts";
+import { mayBeCutOff } from "../pipeline/undoing.ts";
 import {
   type AwaitedSite,
   type Catcher,
@@ -188,10 +189,16 @@ function lowerStep(site: Site, next: Next, graph: Graph): State {
   }
 }
 
+function afterWatch(site: Site, graph: Graph): State {
+  if (mayBeCutOff(site)) return { type: "timedOut", title: "Out of time" };
+  const freeze = run({ kind: "freeze", site }, undefined, graph, "Let tasks end");
+  return Object.assign(freeze, { next: freeze });
+}
+
 function watchOver(site: Site, body: State, graph: Graph): State {
   const watch = {
     ...run({ kind: "watch", site }, undefined, graph, "Watch for a stop"),
-    rescue: { type: "timedOut", title: "Out of time" } as const,
+    rescue: afterWatch(site, graph),
   };
   const succeeded = run({ kind: "close", site }, undefined, graph, "Finished after all");
   const targets: State[] = [{ type: "failAgain", title: "Failed" }, succeeded];

@@ -5,6 +5,7 @@ import { termsOf } from "../pipeline/limit.ts";
 import { isNeeded } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { place, type Site } from "../pipeline/site.ts";
+import { mayBeCutOff } from "../pipeline/undoing.ts";
 import { nestedGraphs, reachable, type State, stagesWithSpareTime, type TaskState } from "./flow.ts";
 import { fuse } from "./fuse.ts";
 import type { ListBody } from "./list-body.ts";
@@ -25,6 +26,8 @@ export interface Plan {
   readonly lists: ReadonlyMap<number, ListBody>;
   /** Whether a state watches the run for a stop or a timeout. */
   readonly watched: boolean;
+  /** Whether that state first lets the tasks in sagas end. */
+  readonly freezes: boolean;
   /** The names of the stages and callbacks, each of which has a Lambda. */
   readonly functions: readonly string[];
   /** The names of the stages whose functions run for longer than a call may. */
@@ -113,6 +116,7 @@ export function planJob(job: Job, config: unknown): Plan {
     taskStates: states.filter((state) => state.type === "task"),
     lists,
     watched,
+    freezes: !mayBeCutOff(root),
     withSpareTime,
     functions: namesOf((site) => has(site, "deployed")),
     taskNames: namesOf(({ kind }) => kind === "task"),

@@ -1,6 +1,6 @@
 import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
 import type { SiteOf } from "../pipeline/site.ts";
-import { CRASH_ERRORS, retryName, SERVICE_ERRORS, STILL_RUNNING, THROTTLED, TRANSIENT } from "./error-names.ts";
+import { CRASH_ERRORS, FROZEN, retryName, SERVICE_ERRORS, STILL_RUNNING, THROTTLED, TRANSIENT } from "./error-names.ts";
 
 /** An entry of a state's `Retry`. */
 export interface Retrier {
@@ -25,6 +25,15 @@ export const SERVICE_RETRIERS: readonly Retrier[] = [
 
 /** For a Task that runs none of the user's code, and whose failure would end the work beside it. */
 export const CRASH_RETRIER: Retrier = { ErrorEquals: CRASH_ERRORS, MaxAttempts: 5, ...PATIENTLY };
+
+/** Holds a state until the watch cuts it off. To fail would cut off the tasks beside it. */
+export const FROZEN_RETRIER: Retrier = {
+  ErrorEquals: [FROZEN],
+  MaxAttempts: 1,
+  IntervalSeconds: LONGEST_DELAY_SECONDS,
+  BackoffRate: 1,
+  MaxDelaySeconds: LONGEST_DELAY_SECONDS,
+};
 
 /** For the Tasks of lanes, which are too many to each wait out a throttle. Their list does it for all of them. */
 export const LANE_RETRIERS: readonly Retrier[] = [

@@ -39,6 +39,16 @@ test("a stop undoes a saga that waits for a reply", async () => {
   expect(await callsOf(client, started.runId, "echo")).toBe(1);
 });
 
+test("a stop lets a task end before it is undone, and holds the branch beside it", async () => {
+  const client = await clientOf(jobs.outwaiting);
+  const started = await client.start(7);
+  await expect.poll(() => callsOf(client, started.runId, "slow"), { timeout: 60_000, interval: 200 }).toBe(1);
+  await expect.poll(() => callsOf(client, started.runId, "inc"), { timeout: 60_000, interval: 200 }).toBeGreaterThan(1);
+  await client.stop(started.runId);
+  expect((await client.wait(started)).status).toBe("STOPPED");
+  expect((await client.get(started.runId, { step: "echo" })).input.value).toEqual({ input: 7, output: 7 });
+});
+
 test("a timeout undoes a saga that sleeps, and ends a job with none", async () => {
   const client = await clientOf(jobs.late);
   const { runId, status, error } = await client.run(1);

@@ -162,6 +162,19 @@ test.for([
   expect(() => machine(pipeline, options)).toThrow(message);
 });
 
+test("a job's timeout needs a timeout on each task that a saga would wait for", () => {
+  const glue = { Resource: "arn:aws:states:::glue:startJobRun.sync" };
+  const machineWith = (pipeline, state) => () =>
+    synthesize(planJob(job("test", pipeline, { timeoutMs: 60_000 }), {}), {
+      functionArn: (step = "control") => step,
+      configJson: "{}",
+      tasks: new Map([["glue", state]]),
+    });
+  expect(machineWith(saga(task("glue").undo(a)), glue)).toThrow(/Task "glue" .* Give the task a taskTimeout/);
+  expect(machineWith(saga(task("glue").undo(a)), { ...glue, TimeoutSeconds: 600 })).not.toThrow();
+  expect(machineWith(task("glue").pipe(saga(b.undo(a))), glue)).not.toThrow();
+});
+
 test("any number of attempts is accepted if a deadline or the backoff keeps them few", () => {
   for (const limit of [{ deadlineMs: 3_600_000, backoffFactor: 1 }, { backoffFactor: 2 }]) {
     expect(machine(a.withRetry({ maxAttempts: 1_000_000, ...limit })).States.a.Type).toBe("Task");

@@ -36,6 +36,9 @@ export const paged = job(
 );
 const crawl = task("crawl").undo(release);
 export const crawling = job("crawling", lines.pipe(eachPar(2, saga(crawl.pipe(ship)))));
+const many = pass().map(() => Array.from({ length: 500 }, (_, index) => index));
+export const exporting = timed("exporting", saga(allPar(crawl.pipe(ship), approve, many.pipe(each(charge)))));
+export const awaiting = job("awaiting", saga(allPar(crawl, approve)));
 export const oversized = job("oversized", saga(reserved.map(() => () => {}).pipe(ship)).orElse(charge));
 export const queued = job("queued", withResource(open, sleep(45_000).pipe(ship), close), {
   timeoutMs: TIMEOUT_MS,

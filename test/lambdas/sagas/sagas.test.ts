@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { startExecution, startRequest } from "../../../lib/client/start.ts";
 import { functionError } from "../../../lib/local/cloud/faults.ts";
 import { deliverTick } from "../../client/schedule/harness.ts";
+import { gate } from "../../pipeline/helpers.ts";
 import { stepOf } from "../lists/harness.ts";
 import { TIMEOUT_MS } from "./jobs.ts";
 import { withLedger } from "./ledger.ts";
@@ -124,6 +125,44 @@ test("no undo overlaps a task that a failure beside it, or a stop, has found at 
   await expect.poll(() => events, { interval: 5, timeout: 30_000 }).toContain("crawling b");
   await job.stop(runId);
   expect(events.filter((event) => event.endsWith(" b"))).toEqual(["crawling b", "crawled b", "release b"]);
+  expect(job.clock.now() - since).toBeLessThan(120_000);
+});
+
+test.for(["STOPPED", "TIMED_OUT"])("a run that ends %s lets its task end, and starts nothing more", async (status) => {
+  const events = [];
+  const [crawling, charging, frozen, crawled] = [gate(), gate(), gate(), gate()];
+  const crawl = async () => {
+    crawling.open();
+    await crawled.opened;
+    events.push("crawled");
+    return "export";
+  };
+  await using job = await withLedger("exporting", 0, { tasks: { crawl } });
+  job.replace("release", ({ output }) => events.push(`release ${output}`));
+  job.replace("charge", () => setTimeout(100, charging.open()));
+  job.intercept.invoke = (_name, _payload, proceed) =>
+    proceed().catch((thrown) => {
+      if (thrown.error === "Stepline.Frozen") frozen.open();
+      throw thrown;
+    });
+  const run = await job.start("order");
+  await Promise.all([crawling.opened, charging.opened]);
+  const stopping = status === "STOPPED" ? job.stop(run.runId) : job.clock.advance(TIMEOUT_MS);
+  await frozen.opened;
+  job.clock.advance(3 * 3_600_000);
+  await setTimeout(200);
+  crawled.open();
+  await stopping;
+  expect((await job.wait(run)).status).toBe(status);
+  expect(events).toEqual(["crawled", "release export"]);
+  expect(job.calls("ship")).toEqual([]);
+  expect(job.calls("charge").length).toBeLessThan(500);
+});
+
+test("a task that fails ends the wait beside it", async () => {
+  await using job = await withLedger("awaiting", 0, { tasks: { crawl: () => Promise.reject(new Error("no site")) } });
+  const { error } = await job.run("order");
+  expect([error.message, job.calls("release").length]).toEqual(["no site", 1]);
 });
 
 test("a schedule tries a time again whose saga was undone", async () => {
