@@ -6,9 +6,9 @@ import { TRIGGER_VARIABLE, type Trigger, type TriggerSettings } from "../lib/cli
 import type { Job } from "../lib/pipeline/job.ts";
 import { lambdaClients } from "../lib/store/aws.ts";
 import type { HandlerOptions } from "../lib/store/embedding.ts";
-import { announceEnding } from "./triggers/ending.ts";
+import { onEnding } from "./triggers/ending.ts";
 import { startForEvent } from "./triggers/event.ts";
-import { onPlaceFreed, onSweep } from "./triggers/queue.ts";
+import { onSweep } from "./triggers/queue.ts";
 import { signalForEvent } from "./triggers/signal.ts";
 import { onTick } from "./triggers/tick.ts";
 
@@ -19,9 +19,7 @@ function handle(target: Target, trigger: Trigger, event: unknown): Promise<void>
     case "signal":
       return signalForEvent(target, trigger, event);
     case "ending":
-      return announceEnding(target, (event as StatusEvent).detail);
-    case "place":
-      return onPlaceFreed(target, (event as StatusEvent).detail);
+      return onEnding(target, (event as StatusEvent).detail);
     case "sweep":
       return onSweep(target);
     case "tick":

@@ -61,6 +61,7 @@ export async function closeRun(session: Session, position: Position): Promise<Js
     ending,
   );
   if (!closed) throw disowned(run.id);
+  if (plan.job.concurrency) await (await import("./queue.ts")).leavePlace(session);
   await measureAbsorbed(session, absorbedFailures);
   await announce(storage.clients, {
     job: storage.job,

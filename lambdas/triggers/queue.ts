@@ -14,11 +14,11 @@ function leaveToSweep({ job }: Target): (error: Error) => void {
   };
 }
 
-/** Wakes the run that waits for an execution that has ended. If that one's calls go on for long, a sweep does. */
+/** Wakes the run that waits for an execution that has ended. */
 export async function onPlaceFreed(target: Target, ended: StatusChange): Promise<void> {
   for (const ms of LAG_WAITS_MS) {
     await setTimeout(ms);
-    if (await passOnPlace(target, ended).catch(leaveToSweep(target))) return;
+    if (await passOnPlace(target, ended, ms === LAG_WAITS_MS.at(-1)).catch(leaveToSweep(target))) return;
   }
 }
 

@@ -85,7 +85,7 @@ export function readCoverage({ job, table }: Pick<Storage, "job" | "table">): Ac
 }
 
 /** Deleting the tickets of queued runs and the notes of signals on their way, and no run or checkpoint. */
-export function dropWaiting({ job, table }: Storage): Access {
+function dropWaiting({ job, table }: Storage): Access {
   const conditions = { "ForAllValues:StringEquals": { "dynamodb:LeadingKeys": [waitingPartition(job)] } };
   return { actions: ["dynamodb:DeleteItem"], resources: [table.tableArn], conditions };
 }
@@ -164,8 +164,16 @@ export function runLists(machine: StateMachine): Access[] {
 }
 
 /** Ending the waits of the machine's executions, and of their children. */
-export function wakeRuns({ stateMachineArn }: StateMachine): Access {
+function wakeRuns({ stateMachineArn }: StateMachine): Access {
   return { actions: ["states:SendTaskSuccess"], resources: [stateMachineArn, `${stateMachineArn}/list*`] };
+}
+
+/**
+ * Waking the runs that wait in a line, and taking them out of it. Every Standard job has this, since the runs of an
+ * earlier deploy may still be waiting, and they have only the rights of the present one.
+ */
+export function passTurns(machine: StateMachine, storage: Storage): Access[] {
+  return [dropWaiting(storage), wakeRuns(machine)];
 }
 
 /** Reading the stack's outputs, where `connect` finds the job. */
@@ -202,7 +210,7 @@ export function operate(machine: StateMachine, storage: Storage): Access[] {
     startMachine(machine),
     onExecutions(machine, "states:StopExecution"),
     { actions: ["states:SendTaskFailure"], resources: [machine.stateMachineArn] },
-    wakeRuns(machine),
+    ...passTurns(machine, storage),
   ];
 }
 

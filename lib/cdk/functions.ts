@@ -13,16 +13,7 @@ import type { NamedNode, Resources } from "../pipeline/node.ts";
 import { CONTROL_RESOURCES, declaredResources, STAGE_RESOURCES } from "../pipeline/resources.ts";
 import { touchesSaga } from "../pipeline/undoing.ts";
 import { functionTimeout, type Plan } from "../synth/index.ts";
-import {
-  type Access,
-  announceRuns,
-  dropWaiting,
-  dropWorking,
-  grantDataKeys,
-  listRuns,
-  useData,
-  useLimits,
-} from "./access.ts";
+import { type Access, announceRuns, dropWorking, grantDataKeys, listRuns, useData, useLimits } from "./access.ts";
 import { checkAtSynthesis } from "./load-check.ts";
 import type { FunctionSettings, JobMachineOptions } from "./props.ts";
 import type { Storage } from "./storage.ts";
@@ -142,9 +133,9 @@ export class JobFunctions {
       ...(usesPrevious(plan.root) ? [listRuns(storage)] : []),
       ...(touchesSaga(plan.root) ? [dropWorking(storage)] : []),
     ];
-    const controls = [...shared, announceRuns(scope), ...(plan.job.concurrency ? [dropWaiting(storage)] : [])];
     this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, [
-      ...controls,
+      ...shared,
+      announceRuns(scope),
       // It frees the places of a Lambda that has died.
       ...useLimits(storage, limitsIn(plan.sites)),
     ]);

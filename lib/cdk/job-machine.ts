@@ -20,7 +20,6 @@ import { ABSORBED_FAILURES, RUN_FINISHED } from "../store/events.ts";
 import type { RunStatus } from "../store/runs.ts";
 import { planJob } from "../synth/index.ts";
 import {
-  dropWaiting,
   findJob,
   grantAll,
   grantDataKeys,
@@ -103,7 +102,7 @@ export class JobMachine<Config = unknown> extends Construct {
     const functions = new JobFunctions(this, plan, this.#storage, this.logGroup, props);
     this.#stages = functions.stages;
     this.controlFunction = functions.control;
-    const machine = createMachine(this, plan, functions, { configJson, retentionSeconds }, props);
+    const machine = createMachine(this, plan, functions, this.#storage, { configJson, retentionSeconds }, props);
     this.stateMachine = machine.stateMachine;
 
     const deployment: Deployment = {
@@ -115,10 +114,16 @@ export class JobMachine<Config = unknown> extends Construct {
       upstream: upstreamTables(this.#upstream),
     };
     const { removalPolicy } = props;
-    this.#triggers = new Triggers(this, "Triggers", { machine, deployment, functions, removalPolicy });
+    this.#triggers = new Triggers(this, "Triggers", {
+      machine,
+      deployment,
+      functions,
+      storage: this.#storage,
+      removalPolicy,
+    });
     this.deadLetterQueue = this.#triggers.deadLetterQueue;
-    if (job.schedule) this.#triggers.onTicks(scheduleRules(job, this.runFinished()), this.#storage, this.#upstream);
-    this.#triggers.wakeRunsOf(job, this.#storage);
+    if (job.schedule) this.#triggers.onTicks(scheduleRules(job, this.runFinished()), this.#upstream);
+    this.#triggers.sweepFor(job);
     this.#writeOutput({ ...deployment, logGroupName: this.logGroup.logGroupName, memoryMb: memorySettings(props) });
   }
 
@@ -177,7 +182,6 @@ export class JobMachine<Config = unknown> extends Construct {
 
   /** Allows all that the client and the command line do: start, await, list, show, resume, stop, reply and signal. */
   grantOperate(grantee: IGrantable): Grant {
-    if (signalSteps(this.#job).size > 0) grantAll(grantee, [dropWaiting(this.#storage)]);
     grantDataKeys(this.#storage, grantee);
     grantUpstream(grantee, this.#upstream);
     return grantAll(grantee, [

@@ -5,11 +5,12 @@ import { LogLevel, type LogOptions, StateMachine, StateMachineType } from "aws-c
 import type { Construct } from "constructs";
 import { isDistributed } from "../synth/flow.ts";
 import { type Bindings, type Plan, synthesize } from "../synth/index.ts";
-import { grantAll, onExecutions, runLists, wakeRuns } from "./access.ts";
+import { grantAll, onExecutions, passTurns, runLists } from "./access.ts";
 import { definitionProps } from "./definition.ts";
 import type { JobFunctions } from "./functions.ts";
 import { createLogGroup } from "./logs.ts";
 import type { JobMachineOptions } from "./props.ts";
+import type { Storage } from "./storage.ts";
 import { fillTasks } from "./tasks.ts";
 
 // A function's ARN takes up to 130 characters of a managed policy's 6,144.
@@ -54,6 +55,7 @@ export function createMachine(
   scope: Construct,
   plan: Plan,
   { control, stages }: JobFunctions,
+  storage: Storage,
   bindings: Pick<Bindings, "configJson" | "retentionSeconds">,
   options: JobMachineOptions,
 ): Machine {
@@ -83,10 +85,7 @@ export function createMachine(
 
   // These name the machine, which depends on both roles, so they cannot be part of the roles.
   const describe = new Policy(scope, "ControlPolicy", { roles: [control.role as Role] });
-  grantAll(describe, [
-    onExecutions(stateMachine, "states:DescribeExecution"),
-    ...(plan.watched ? [wakeRuns(stateMachine)] : []),
-  ]);
+  grantAll(describe, [onExecutions(stateMachine, "states:DescribeExecution"), ...passTurns(stateMachine, storage)]);
   if (!plan.states.some(isDistributed)) return { stateMachine, policies: [describe] };
   const lists = new Policy(scope, "ListPolicy", { roles: [role] });
   grantAll(lists, runLists(stateMachine));

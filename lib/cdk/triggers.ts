@@ -8,7 +8,7 @@ import { needsSweeps } from "../client/sharing/waits.ts";
 import { type EventPath, TRIGGER_VARIABLE, type Trigger, type TriggerSettings } from "../client/trigger.ts";
 import { UsageError } from "../pipeline/errors.ts";
 import type { Job } from "../pipeline/job.ts";
-import { announceRuns, dropWaiting, grantAll, listRuns, onExecutions, startMachine, wakeRuns } from "./access.ts";
+import { announceRuns, grantAll, listRuns, onExecutions, passTurns, startMachine } from "./access.ts";
 import type { JobFunctions } from "./functions.ts";
 import type { Machine } from "./machine.ts";
 import type { OnEventOptions, SignalOnOptions, UpstreamJob } from "./props.ts";
@@ -35,6 +35,7 @@ export interface TriggersProps {
   readonly machine: Machine;
   readonly deployment: Deployment;
   readonly functions: JobFunctions;
+  readonly storage: Storage;
   readonly removalPolicy: RemovalPolicy | undefined;
 }
 
@@ -48,6 +49,7 @@ export class Triggers extends Construct {
     super(scope, id);
     this.#props = props;
     const { stateMachine } = props.machine;
+    const isStandard = props.deployment.type !== "express";
     this.deadLetterQueue = new Queue(this, "DeadLetters", {
       encryption: QueueEncryption.SQS_MANAGED,
       enforceSSL: true,
@@ -68,10 +70,10 @@ export class Triggers extends Construct {
       startMachine(stateMachine),
       onExecutions(stateMachine, "states:DescribeExecution", "states:GetExecutionHistory"),
       announceRuns(this),
+      ...(isStandard ? passTurns(stateMachine, props.storage) : []),
     ]);
     // Express executions publish no status events.
-    if (props.deployment.type !== "express")
-      this.#add("Endings", { kind: "ending" }, { eventPattern: this.#endings() });
+    if (isStandard) this.#add("Endings", { kind: "ending" }, { eventPattern: this.#endings() });
   }
 
   /** Adds a rule whose events each start a run. */
@@ -100,28 +102,25 @@ export class Triggers extends Construct {
   }
 
   /** Adds rules whose events each move the job's schedule on. */
-  onTicks(rules: Record<string, RuleProps>, storage: Storage, upstream: readonly UpstreamJob[]): void {
-    grantAll(this.#role, [listRuns(storage)]);
+  onTicks(rules: Record<string, RuleProps>, upstream: readonly UpstreamJob[]): void {
+    grantAll(this.#role, [listRuns(this.#props.storage)]);
     attachUpstream(this.#role, upstream);
     for (const [id, when] of Object.entries(rules)) this.#add(id, { kind: "tick" }, when);
   }
 
-  /** Adds the rules that wake a job's runs, if it has any that wait. */
-  wakeRunsOf(job: Job, storage: Storage): void {
-    if (!needsSweeps(job)) return;
-    grantAll(this.#role, [dropWaiting(storage), wakeRuns(this.#props.machine.stateMachine)]);
-    this.#add("Sweep", { kind: "sweep" }, { schedule: Schedule.cron({ minute: "*" }) });
-    if (job.concurrency) this.#add("Places", { kind: "place" }, { eventPattern: this.#endings("SUCCEEDED") });
+  /** Adds the sweep, if a job has waits that it looks after. */
+  sweepFor(job: Job): void {
+    if (needsSweeps(job)) this.#add("Sweep", { kind: "sweep" }, { schedule: Schedule.cron({ minute: "*" }) });
   }
 
-  /** The executions that have failed, timed out or been stopped, and those with one of `more` statuses. */
-  #endings(...more: string[]): EventPattern {
+  /** The executions that have failed, timed out or been stopped. */
+  #endings(): EventPattern {
     return {
       source: ["aws.states"],
       detailType: ["Step Functions Execution Status Change"],
       detail: {
         stateMachineArn: [this.#props.deployment.stateMachineArn],
-        status: ["FAILED", "TIMED_OUT", "ABORTED", ...more],
+        status: ["FAILED", "TIMED_OUT", "ABORTED"],
       },
     };
   }

@@ -29,7 +29,7 @@ import { type CatchUpOptions, type CatchUpSummary, catchUp } from "./schedule/ca
 import { type SignalResult, sendSignal } from "./sharing/signal.ts";
 import { type ShowOptions, showRun } from "./show/index.ts";
 import { type Started, type StartOptions, startExecution, startRequest } from "./start.ts";
-import { type StopOptions, stopIfStranded, stopRun } from "./stop.ts";
+import { type StopOptions, stopRun } from "./stop.ts";
 import { type ExecutionUsage, usageOf } from "./usage.ts";
 
 /** The arguments of a start. A job that ignores its input needs none. */
@@ -200,7 +200,7 @@ export class JobClient<In = unknown, Out = unknown> {
   ): Promise<unknown> {
     const request = resumeRequest({ from, accept, repair });
     if (dryRun) return previewResume(this.target, runId, { ...request, config });
-    await stopIfStranded(this.target, await requireRun(this.target, runId));
+    await requireRun(this.target, runId);
     return this.wait(await startExecution(this.target, { runId, ...request }, true));
   }
 }

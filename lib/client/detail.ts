@@ -20,12 +20,7 @@ export interface UpstreamWait {
 export type Wait =
   | { readonly kind: "limit"; readonly name: string; readonly step?: string }
   /** `ahead` is the run just ahead in the queue, or for the first in line, those that hold the places. */
-  | {
-      readonly kind: "run";
-      readonly ahead: readonly string[];
-      readonly key?: string /** The job has no `concurrency` any more, so the run goes on only if it is resumed. */;
-      readonly stranded?: true;
-    }
+  | { readonly kind: "run"; readonly ahead: readonly string[]; readonly key?: string }
   | { readonly kind: "signal"; readonly name: string; readonly key: string; readonly item?: readonly number[] }
   | UpstreamWait;
 

@@ -3,7 +3,6 @@ import { reportedFailure } from "../store/failure.ts";
 import { callAws } from "../store/fault.ts";
 import { noteHalt, RUN_STOPPED } from "../store/halt.ts";
 import { isExpress } from "../store/owner.ts";
-import { isQueued, Queue, queueIdOf } from "../store/queue.ts";
 import { type RunRecord, saveFailure } from "../store/runs.ts";
 import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
@@ -83,11 +82,4 @@ export async function stopRun(target: Target, runId: string, { now }: StopOption
   const ending = { endedAt: target.now(), failure };
   if (!(await target.runs.mark(runId, executionArn, ["RUNNING", "FAILED", "STOPPED"], "STOPPED", ending)))
     throw notRunning();
-}
-
-/** Nothing wakes a queued run once its job has lost its `concurrency`. This stops such a run, so that a resume can take it over. */
-export async function stopIfStranded(target: Target, record: RunRecord): Promise<void> {
-  if (target.job.concurrency || record.status !== "RUNNING" || !isQueued(record)) return;
-  if (await new Queue(target.storage, queueIdOf(record)).ticketOf(record))
-    await stopRun(target, record.runId, { now: true });
 }

@@ -34,18 +34,13 @@ export interface TickTrigger {
   readonly kind: "tick";
 }
 
-/** Passes on the place of a run whose execution has ended. */
-export interface PlaceTrigger {
-  readonly kind: "place";
-}
-
 /** Wakes the runs whose wake-up was lost. */
 export interface SweepTrigger {
   readonly kind: "sweep";
 }
 
 /** What a trigger function does with its rule's events. Each kind has a module in lambdas/triggers/. */
-export type Trigger = EventTrigger | SignalTrigger | EndingTrigger | TickTrigger | PlaceTrigger | SweepTrigger;
+export type Trigger = EventTrigger | SignalTrigger | EndingTrigger | TickTrigger | SweepTrigger;
 
 /** The JSON in a trigger function's `TRIGGER_VARIABLE`. */
 export interface TriggerSettings {

@@ -18,7 +18,7 @@ export function isUnderWay(status: ShownStatus): status is "QUEUED" | "RUNNING" 
   return status === "QUEUED" || status === "RUNNING";
 }
 
-async function runsAhead({ job, storage }: Target, record: RunRecord): Promise<Wait[]> {
+async function runsAhead({ storage }: Target, record: RunRecord): Promise<Wait[]> {
   if (!isQueued(record)) return [];
   const queue = new Queue(storage, queueIdOf(record));
   const { mayGo, waitingAhead, holders } = await queue.standing(record);
@@ -26,7 +26,7 @@ async function runsAhead({ job, storage }: Target, record: RunRecord): Promise<W
   const next = waitingAhead > 0 ? await queue.nextAhead(record) : undefined;
   const ahead = next === undefined ? holders.map(({ runId }) => runId).sort() : [next];
   const { concurrencyKey: key } = record;
-  return [{ kind: "run", ahead, ...(key !== undefined && { key }), ...(!job.concurrency && { stranded: true }) }];
+  return [{ kind: "run", ahead, ...(key !== undefined && { key }) }];
 }
 
 /** Each makes no request for a job that does not use its feature. */
@@ -53,7 +53,6 @@ export function describeWait(wait: Wait): string {
     case "limit":
       return `limit "${wait.name}"${wait.step === undefined ? "" : ` in ${wait.step}`}`;
     case "run": {
-      if (wait.stranded) return "a resume, since the job has no concurrency any more";
       const runs = `${wait.ahead.length > 1 ? "one of the runs" : "run"} ${some(wait.ahead)}`;
       return wait.key === undefined ? runs : `${runs}, with the key "${wait.key}"`;
     }

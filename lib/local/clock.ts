@@ -22,7 +22,7 @@ interface Timer {
   readonly due: number;
   readonly skippable: boolean;
   readonly inBackground: boolean;
-  /** It ends a whole run. Time stops at it on the way to another timer, but does not jump for its sake. */
+  /** It ends a whole run, or a wait that others end. Time stops at it on the way to another timer, but does not jump for its sake. */
   readonly isDeadline: boolean;
   readonly fire: () => void;
 }

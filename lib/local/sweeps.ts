@@ -7,9 +7,11 @@ import type { EmbeddedCloud } from "./cloud/index.ts";
 
 /** Gives a job on the embedded cloud the rules that wake its runs. The first sweep clears what an earlier process left. */
 export async function startSweeps(cloud: EmbeddedCloud, target: Target): Promise<void> {
-  if (!needsSweeps(target.job)) return;
-  const onMinute = (): Promise<void> => sweep(target, () => {});
-  const waitsMs = target.job.concurrency ? LAG_WAITS_MS : [];
-  cloud.deployRules(target.stateMachineArn, { waitsMs, onEnded: (ended) => passOnPlace(target, ended), onMinute });
-  await onMinute();
+  const onMinute = needsSweeps(target.job) ? (): Promise<void> => sweep(target, () => {}) : undefined;
+  cloud.deployRules(target.stateMachineArn, {
+    waitsMs: LAG_WAITS_MS,
+    onEnded: (ended, isLastTry) => passOnPlace(target, ended, isLastTry),
+    onMinute,
+  });
+  await onMinute?.();
 }

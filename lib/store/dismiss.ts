@@ -1,4 +1,4 @@
-// No run frees its own place, since one that dies could not. Whoever finds that a run is over does it.
+// A run that dies cannot free its own place, so whoever finds that a run is over does it.
 import { MOST_RESOURCES } from "../pipeline/resources.ts";
 import { callMayBeRunning, type Hindsight, laneMayBeRunning } from "./leases.ts";
 import { type ExecutionState, ownerState } from "./owner.ts";
@@ -13,7 +13,7 @@ export interface Observer {
   readonly stateMachineArn: string;
   readonly now: () => number;
   readonly hostId?: string;
-  /** An execution that is known to have succeeded, which saves asking. */
+  /** An execution that has closed its run as succeeded, and so calls nothing more. */
   readonly succeeded?: string;
 }
 
@@ -67,16 +67,20 @@ async function mayBeWorking(
   return hasOpenCalls(storage, record, { now: now(), hostId, interrupted });
 }
 
-/** Takes a run out of a queue, if its execution has ended and its calls are over. False if it stays. */
-export async function dismiss(observer: Observer, queue: Queue, { holder, ticket }: Presence): Promise<boolean> {
+/** What became of a run in a queue. A lingering one has ended, and keeps its place while its calls may be going on. */
+export type Fate = "running" | "lingering" | "gone";
+
+/** Takes a run out of a queue, if it has ended and its calls are over. */
+export async function dismiss(observer: Observer, queue: Queue, { holder, ticket }: Presence): Promise<Fate> {
   const runId = (holder ?? ticket)?.runId;
   const record = runId === undefined ? undefined : await new Runs(observer.storage).get(runId);
   // A resume on other code may have moved the run to another queue, or to none.
   if (isQueued(record) && queueIdOf(record) === queue.id) {
     const state = await stateOf(observer, record);
-    if (state.status === "RUNNING" || (holder && (await mayBeWorking(observer, record, holder, state)))) return false;
+    if (state.status === "RUNNING") return "running";
+    if (holder && (await mayBeWorking(observer, record, holder, state))) return "lingering";
   }
   if (ticket) await queue.drop(ticket);
   if (holder) await queue.free(holder);
-  return true;
+  return "gone";
 }

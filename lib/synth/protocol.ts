@@ -229,3 +229,6 @@ export const TIMEOUT_VARIABLE = "STEPLINE_TIMEOUT_MS";
 
 /** The comment of the state that watches a run. Its timeout is a deadline for all of the run, and not for an answer. */
 export const WATCH_COMMENT = "Ends the run when it is stopped or its time is up";
+
+/** The comment of a state that waits to be woken. Its timeout is only a reason to look again, and nobody waits for that. */
+export const ASLEEP_COMMENT = "Waits to be woken, and looks again once a day";

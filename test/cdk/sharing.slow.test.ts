@@ -6,12 +6,12 @@ import { newStack, Synthesized } from "./template.ts";
 
 const paid = { step: "paid", eventPattern: { source: ["payments"] }, key: "$.detail.order" };
 
-test("a job that neither queues nor waits for signals has no rule or right for them", () => {
+test("a job that neither queues nor waits for signals has no rule or state for them", () => {
   const stack = newStack();
   new JobMachine(stack, "Job", { job: unscheduled });
   const template = new Synthesized(stack);
   expect(template.all("Events::Rule")).toHaveLength(1);
-  expect(JSON.stringify(template.json)).not.toMatch(/DeleteItem|SendTaskSuccess|Stepline.Queued/);
+  expect(JSON.stringify(template.json)).not.toMatch(/Stepline.Queued/);
 });
 
 test("what cannot be a signal's rule is refused with the cause, and a waitFor has no function", () => {

@@ -18,6 +18,7 @@ import { daily } from "../client/schedule/jobs.ts";
 import { customers, orders, report } from "../client/schedule/upstream-jobs.ts";
 import { asleep } from "../lambdas/sharing/harness.ts";
 import { shapes } from "../lambdas/sharing/limit-jobs.ts";
+import { plainCheckout } from "../lambdas/sharing/unqueued-job.ts";
 import { scratchFolder } from "../localstack/harness/scratch.ts";
 import { checkout } from "../localstack/sharing/job.ts";
 import { groups } from "./groups.ts";
@@ -29,6 +30,7 @@ const SCHEDULED = `${import.meta.dirname}/../client/schedule/jobs.ts`;
 const DOWNSTREAM = `${import.meta.dirname}/../client/schedule/upstream-jobs.ts`;
 const SHARING = `${import.meta.dirname}/../localstack/sharing/job.ts`;
 const LIMITED = `${import.meta.dirname}/../lambdas/sharing/limit-jobs.ts`;
+const PLAIN = `${import.meta.dirname}/../lambdas/sharing/unqueued-job.ts`;
 const TRIGGER = "trigger";
 const STARTER = "starter";
 const READER = "reader";
@@ -255,14 +257,17 @@ test("every call of a queue, a signal and a sweep is granted to its caller, and 
   await deployed.signal("paid", "c", { cents: 1 });
   const signal = { kind: "signal", rule: "Paid", step: "paid", key: ["id"], value: ["detail"] };
   await trigger(deployed, SHARING, [signal, { id: "a", detail: { cents: 1 } }]);
-  const detail = await deployed.cloud.finished(started[0].executionArn);
-  await trigger(deployed, SHARING, [{ kind: "place" }, { detail }], [{ kind: "sweep" }, {}]);
+  await deployed.cloud.finished(started[0].executionArn);
+  const detail = await deployed.cloud.finished(started[1].executionArn);
+  await trigger(deployed, SHARING, [{ kind: "ending" }, { detail }], [{ kind: "sweep" }, {}]);
   expect((await deployed.wait(started[2])).status).toBe("SUCCEEDED");
 
   const roles = synthesizedRoles(checkout, SHARING);
   const deletes = calls().filter(({ action }) => action === "dynamodb:DeleteItem");
   expect(new Set(deletes.map(({ caller }) => caller))).toEqual(new Set([undefined, TRIGGER, checkout.name]));
   expect(await denied(roles, calls())).toEqual([]);
+  // Runs in flight have the rights of a later deploy.
+  expect(await denied(synthesizedRoles(plainCheckout, PLAIN), calls())).toEqual([]);
   const ofRuns = deletes.map((call) => ({ ...call, keys: { "dynamodb:LeadingKeys": [`${checkout.name}#run`] } }));
   expect(await denied(roles, ofRuns)).toEqual(ofRuns);
 });

@@ -10,7 +10,6 @@ import { requireRecord } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import type { ShowOptions } from "../show/reading.ts";
 import { startExecution } from "../start.ts";
-import { stopIfStranded } from "../stop.ts";
 import { FAILED, type RunSelection, selectRuns } from "./selection.ts";
 
 /** How far the work on many runs has come. */
@@ -115,7 +114,7 @@ async function forEachRun<Result>(
 export async function resumeMany(target: Target, options: ResumeManyOptions): Promise<ResumeSummary> {
   async function resume(runId: string): Promise<ResumeResult> {
     options.signal?.throwIfAborted();
-    await stopIfStranded(target, await requireRecord(target, runId));
+    await requireRecord(target, runId);
     const started = await startExecution(target, { runId, ...resumeRequest(options) }, true);
     const { status, error } = await awaitOutcome(target, started, options.signal);
     return { runId, status, ...(error && { error }) };

@@ -38,8 +38,19 @@ const LONGEST_SEND_MS = 15 * 60_000;
 
 const tableOf = ({ clients, tableName }: Target): Table => new Table(clients.dynamodb, tableName);
 
+type Addressee = Pick<NamedNode, "name" | "formerNames" | "output">;
+
+/** The `waitFor` of today's code, or one that a run which began before its removal is waiting in. */
+async function addresseeOf({ job, storage, now }: Target, name: string, key: string): Promise<Addressee> {
+  const step = signalSteps(job).get(name);
+  if (step) return step;
+  const removed = { name, formerNames: [] };
+  if (!(await new SignalBox(storage, { ...removed, key }).tokens(now()).next()).done) return removed;
+  throw new Refusal("InvalidInput", noSuchSignal(job, name));
+}
+
 /** The value is stored as it was given, since the run puts it through the schema. */
-async function checkedJson({ storage }: Target, step: NamedNode, key: string, value: unknown): Promise<string> {
+async function checkedJson({ storage }: Target, step: Addressee, key: string, value: unknown): Promise<string> {
   const subject = `signal "${step.name}"`;
   checkKey(`The key of ${subject}`, key);
   const json = await LazyValue.ofValue(new RunStore(storage, ""), value).text();
@@ -58,8 +69,7 @@ async function deliver(target: Target, address: SignalAddress, delivery: Key): P
 
 /** Stores a signal, unless one stands, and wakes the runs that wait for it. */
 export async function sendSignal(target: Target, name: string, key: string, value: unknown): Promise<SignalResult> {
-  const step = signalSteps(target.job).get(name);
-  if (!step) throw new Refusal("InvalidInput", noSuchSignal(target.job, name));
+  const step = await addresseeOf(target, name, key);
   const json = await checkedJson(target, step, key, value).catch(refuse);
   const address = { name, formerNames: step.formerNames, key };
   // First, so that a sweep wakes the runs if this process dies once the signal is stored.

@@ -1,4 +1,4 @@
-import { WATCH_COMMENT } from "../../synth/protocol.ts";
+import { ASLEEP_COMMENT, WATCH_COMMENT } from "../../synth/protocol.ts";
 import { INVOKE_WITH_TOKEN, type Json, type TaskState } from "./definition.ts";
 import { limitedJson, StatesError } from "./errors.ts";
 import { evaluate, evaluateAs } from "./expressions.ts";
@@ -38,7 +38,7 @@ async function invoke(
 
   const limit = limitWaiting(visit, timeoutInSeconds, {
     awaitsAnswer: callback !== undefined,
-    isDeadline: state.Comment === WATCH_COMMENT,
+    isDeadline: state.Comment === WATCH_COMMENT || state.Comment === ASLEEP_COMMENT,
   });
   try {
     let result = await Promise.race([services.invoke(args, name), limit.reached]);

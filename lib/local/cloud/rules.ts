@@ -20,6 +20,8 @@ export class Rules {
   }
 
   set(machineArn: string, rules: MachineRules): void {
+    // With no sweep, they are only for the runs that an earlier deployment has queued.
+    if (!rules.onMinute && !this.#byMachine.has(machineArn)) return;
     this.#byMachine.set(machineArn, rules);
     if (!this.#cancelMinute) this.#awaitMinute();
   }
@@ -27,9 +29,10 @@ export class Rules {
   async ended(execution: ExecutionDescription): Promise<void> {
     const rules = this.#byMachine.get(execution.stateMachineArn);
     const { signal } = this.#closing;
-    for (const ms of rules?.waitsMs ?? []) {
+    if (!rules || execution.status === "SUCCEEDED") return;
+    for (const ms of rules.waitsMs) {
       if (ms > 0) await this.#clock.sleep(ms, signal).catch(() => {});
-      if (signal.aborted || (await this.#run(async () => rules?.onEnded(execution)))) return;
+      if (signal.aborted || (await this.#run(() => rules.onEnded(execution, ms === rules.waitsMs.at(-1))))) return;
     }
   }
 
@@ -43,7 +46,7 @@ export class Rules {
   #awaitMinute(): void {
     const fire = (): void => {
       this.#awaitMinute();
-      for (const rules of this.#byMachine.values()) this.#run(rules.onMinute);
+      for (const { onMinute } of this.#byMachine.values()) if (onMinute) this.#run(onMinute);
     };
     this.#cancelMinute = this.#clock.after(MINUTE_MS, fire, { inBackground: true });
   }

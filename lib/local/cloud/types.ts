@@ -93,11 +93,11 @@ export interface MachineSpec {
 
 /** What a machine's rules do. */
 export interface MachineRules {
-  /** Called after each of `waitsMs` when an execution has ended, until it gives true. */
-  onEnded(execution: ExecutionDescription): Promise<boolean>;
+  /** Called after each of `waitsMs` when an execution has ended without success, until it gives true. */
+  onEnded(execution: ExecutionDescription, isLastTry: boolean): Promise<boolean>;
   readonly waitsMs: readonly number[];
   /** Called once a minute, and once for any longer jump of virtual time. */
-  readonly onMinute: () => Promise<void>;
+  readonly onMinute?: () => Promise<void>;
 }
 
 /** An execution as DescribeExecution gives it, with dates in epoch milliseconds. */

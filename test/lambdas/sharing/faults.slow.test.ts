@@ -54,6 +54,7 @@ test("with a fault at every point, 100 runs over 5 keys never overlap on a key, 
     (arn, proceed) => proceed().finally(() => stop(arn)),
   ];
   const { points, strike } = striker();
+  const ended = new Set();
   let requests = 0;
   client.intercept.request = (request, proceed) => {
     requests++;
@@ -62,11 +63,13 @@ test("with a fault at every point, 100 runs over 5 keys never overlap on a key, 
   };
   client.intercept.invoke = (name, { start, state, token }, proceed) => {
     const control = token ? "wait" : start ? "open" : "close";
+    // A run passes on its place as it closes, after which it calls nothing.
+    if (name === sync.name && state) ended.add(state.position.run.owner);
     const point = `invoke ${name === sync.name ? control : name}`;
     return strike(point, ofInvocations, start?.execution ?? state.position.run.owner, proceed);
   };
 
-  const [ended, overlaps, latest, executions] = [new Set(), [], new Map(), new Map()];
+  const [overlaps, latest, executions] = [[], new Map(), new Map()];
   let calls = 0;
   for (const step of ["enter", "leave"]) {
     client.replace(step, async (input, { runId }) => {
@@ -121,8 +124,8 @@ test("with a fault at every point, 100 runs over 5 keys never overlap on a key, 
       ),
       ...["Query ticket", "PutItem ticket", "PutItem ticket with token", "DeleteItem ticket"].map((at) => `sync ${at}`),
       ...["GetItem places", "UpdateItem places ADD", "PutItem !run", "UpdateItem !run"].map((at) => `sync ${at}`),
-      ...["GetItem !run", "GetItem places", "GetItem ticket", "Query ticket"].map((at) => `rules ${at}`),
-      ...["DescribeExecution", "UpdateItem places REMOVE", "SendTaskSuccess"].map((at) => `rules ${at}`),
+      ...["GetItem ticket", "UpdateItem places REMOVE", "SendTaskSuccess"].map((at) => `sync ${at}`),
+      ...["GetItem !run", "GetItem places", "Query ticket", "DescribeExecution"].map((at) => `rules ${at}`),
     ]),
   );
 });

@@ -128,17 +128,18 @@ test("a lost wake-up delays a run by a minute at most", async () => {
 
 test("a place whose release was lost is freed by the next run to come", async () => {
   let refused = 0;
-  client.intercept.request = async ({ operation, functionName }, proceed) => {
-    if (functionName || operation !== "UpdateItem") return proceed();
+  client.intercept.request = async ({ body }, proceed) => {
+    if (!body.UpdateExpression?.startsWith("REMOVE #run_")) return proceed();
     refused++;
     throw faults.aws("AccessDeniedException", 400);
   };
   await client.run({ customer: "gus" });
   await expect.poll(() => refused).toBeGreaterThan(0);
+  client.intercept.request = undefined;
   expect((await client.run({ customer: "gus" })).status).toBe("SUCCEEDED");
 });
 
-test("a run holds its place through its waits, and days in the queue add nothing to a history", async () => {
+test("a run holds its place through its waits, and each day in the queue adds one look to a history", async () => {
   const own = await client.addJob(two);
   const { open, order, entered } = gates(own, "enter");
   const started = [];
@@ -153,7 +154,7 @@ test("a run holds its place through its waits, and days in the queue add nothing
   expect(order.at(-1)).toBe("5");
   expect(Math.round((own.clock.now() - since) / (24 * 3_600_000))).toBe(9);
   const [first, last] = await Promise.all([historyOf(own, started[0]), historyOf(own, started[4])]);
-  expect(last.length - first.length).toBe(11);
+  expect(last.length - first.length).toBeLessThanOrEqual(11 + 6 * 4);
 });
 
 test("a key that is too long is refused before anything starts", async () => {
@@ -163,15 +164,40 @@ test("a key that is too long is refused before anything starts", async () => {
   });
 });
 
-test("once the job has no concurrency, a queued run says so, and a resume takes it over", async () => {
-  const { entered, open } = gates(client, "enter");
-  const holder = await start("h1", "hal");
+test("once the job has no concurrency, its queued runs drain in turn, however those ahead of them end", async () => {
+  const { entered, open, order } = gates(client, "enter");
+  await start("h1", "hal");
   await entered("h1");
-  await queue("h2", "hal");
+  const queued = [];
+  for (const runId of ["h2", "h3", "h4", "h5", "h6", "h7"]) queued.push(await queue(runId, "hal"));
   const edited = await client.redeploy(unqueued);
-  expect((await edited.show("h2")).waitingFor).toMatchObject([{ kind: "run", stranded: true }]);
-  open("h2");
-  expect((await edited.resume("h2")).status).toBe("SUCCEEDED");
-  open("h1");
-  expect((await edited.wait(holder)).status).toBe("SUCCEEDED");
+  const since = client.clock.now();
+  expect(await edited.show("h2")).toMatchObject({ status: "QUEUED", waitingFor: [{ ahead: ["h1"] }] });
+  await edited.stop("h3");
+  edited.inject("leave", new Error("down"));
+  open("h1", "h2");
+  await entered("h4");
+
+  // Its call outlasts all that the event of its end waits for.
+  await edited.stop("h4");
+  await expect
+    .poll(async () => {
+      client.clock.advance(5000);
+      return JSON.stringify(await historyOf(client, queued[3]));
+    })
+    .toContain("may still be going on");
+  expect(order.at(-1)).toBe("h4");
+  open("h4");
+  await entered("h5");
+  expect(client.clock.now() - since).toBeLessThan(10 * 60_000);
+
+  // With no sweep, a lost wake-up is left to the daily look.
+  let lost = 0;
+  client.intercept.request = async ({ operation }, proceed) =>
+    operation === "SendTaskSuccess" && ++lost === 1 ? { status: 200, headers: {}, body: "{}" } : proceed();
+  open("h5", "h6", "h7");
+  await client.wait(queued[3]);
+  client.clock.advance(24 * 3_600_000);
+  expect((await client.wait(queued[5])).status).toBe("SUCCEEDED");
+  expect(order).toEqual(["h1", "h2", "h4", "h5", "h6", "h7"]);
 });

@@ -13,6 +13,7 @@ const approve = callback<string, string>("approve", () => {}, { timeoutMs: HOUR_
 
 export const order = job("order", place.pipe(paid, ship));
 export const renamed = job("order", place.pipe(settled, ship));
+export const prepaid = job("order", place.pipe(ship));
 export const batch = job(
   "batch",
   allPar(

@@ -1,7 +1,7 @@
 import { faults, testJob } from "stepline/testing";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { asleep, gates } from "./harness.ts";
-import { approvals, batch, HOUR_MS, order, renamed, twice } from "./signal-jobs.ts";
+import { approvals, batch, HOUR_MS, order, prepaid, renamed, twice } from "./signal-jobs.ts";
 
 const entry = (exportName: string) => ({ file: `${import.meta.dirname}/signal-jobs.ts`, exportName });
 const client = await testJob(order, { entry: entry("order") });
@@ -144,4 +144,13 @@ test("a renamed waitFor takes the signals of its former name, and wakes the runs
   await next.signal("settled", "in flight", { cents: 2 });
   expect((await next.wait(started)).output).toEqual({ cents: 2 });
   expect((await next.run("sent")).output).toEqual({ cents: 1 });
+});
+
+test("a run that waits in a waitFor which a deploy has removed still takes its signal", async () => {
+  await client.redeploy(order, { entry: entry("order") });
+  const started = await waiting("left");
+  const edited = await client.redeploy(prepaid, { entry: entry("prepaid") });
+  await expect(edited.signal("paid", "other", { cents: 1 })).rejects.toThrow('has no waitFor "paid"');
+  await edited.signal("paid", "left", { cents: "3" });
+  expect((await edited.wait(started)).output).toEqual({ cents: 3 });
 });
