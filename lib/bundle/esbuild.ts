@@ -1,15 +1,10 @@
-import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import type * as Esbuild from "esbuild";
 import { UsageError } from "../pipeline/errors.ts";
 import { LOCATION_DEFINES } from "./compile/locations.ts";
+import { esbuild } from "./load-esbuild.ts";
 import { matchesPackage } from "./packages.ts";
 import { shownPath } from "./paths.ts";
-
-/** Loads esbuild on first use. Importing it as a module would also scan its source for exports, which is slow. */
-export function esbuild(): typeof Esbuild {
-  return createRequire(import.meta.url)("esbuild");
-}
 
 /** What every build of a user's code has in common. */
 export const COMMON_OPTIONS = {

@@ -14,12 +14,12 @@ import { type Mapped, outputOf } from "./compile/mapped.ts";
 import {
   COMMON_OPTIONS,
   DEPLOY_TIME_PACKAGES,
-  esbuild,
   explainFailure,
   OWN_CODE_OPTIONS,
   refuseDeployTimeImports,
 } from "./esbuild.ts";
 import { type FindOrigin, rewriteFrames } from "./lambda/stack-traces.ts";
+import { esbuild } from "./load-esbuild.ts";
 import { isEsModule, packageOf } from "./packages.ts";
 import { clientEntry, existingFile, projectRoot } from "./paths.ts";
 

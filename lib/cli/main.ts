@@ -2,6 +2,7 @@
 
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
+import { buildInChildProcesses } from "../bundle/load-esbuild.ts";
 import { asl } from "./commands/asl.ts";
 import { backfill } from "./commands/backfill.ts";
 import { catchUp } from "./commands/catch-up.ts";
@@ -71,9 +72,7 @@ async function fail(error: unknown): Promise<never> {
 export async function main(args: readonly string[]): Promise<never> {
   // The warning is about this machine's Node, which a deployed job does not run on.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
-  // For a few builds, a child process each is quicker than starting esbuild's worker thread. Its output must then fit.
-  process.env.ESBUILD_WORKER_THREADS ??= "0";
-  process.env.ESBUILD_MAX_BUFFER ??= String(2 ** 30);
+  buildInChildProcesses();
   reserveStdout();
   process.on("uncaughtException", fail);
   return createProgram()

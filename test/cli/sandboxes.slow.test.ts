@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { stage } from "stepline";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { overruns } from "../../lib/cli/output/overruns.ts";
 import { isRunning } from "../local/cloud/harness.ts";
 import { folder } from "./folder.ts";
+import { BIN, PACKAGE } from "./harness.ts";
 
 test("a stage reads local paths and variables, in UTC, and cannot import what was not bundled", async () => {
   onTestFinished(() => void vi.unstubAllEnvs());
@@ -49,4 +51,11 @@ test("kill -9 ends a stage that is in an endless loop, and removes its folder", 
   await expect
     .poll(async () => [await isRunning(Number(pid)), existsSync(root)], { timeout: 20_000 })
     .toEqual([false, false]);
+});
+
+test("a job runs though a loader has brought esbuild in first, as tsx does", async () => {
+  const user = folder('export default job("j", stage("one", () => 1));');
+  const loader = ["--require", join(PACKAGE, "node_modules/esbuild")];
+  const ended = await user.spawn([process.execPath, ...loader, BIN, "run", "job.ts"]).ended;
+  expect(ended).toMatchObject({ code: 0, stdout: "1\n" });
 });

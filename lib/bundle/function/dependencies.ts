@@ -3,9 +3,10 @@ import { basename, join, resolve } from "node:path";
 import type { BuildOptions } from "esbuild";
 import { type Cache, decidingPaths } from "../cache.ts";
 import { fallbackFolders } from "../compile/compile.ts";
-import { type Built, buildNow, DEPLOY_TIME_PACKAGES, esbuild, refuseDeployTimeImports } from "../esbuild.ts";
+import { type Built, buildNow, DEPLOY_TIME_PACKAGES, refuseDeployTimeImports } from "../esbuild.ts";
 import { inScratchFolder } from "../files.ts";
 import { RUNTIME, RUNTIME_FILE } from "../lambda/layout.ts";
+import { esbuild } from "../load-esbuild.ts";
 import { manifestOf, moduleFolders, packageOf } from "../packages.ts";
 import { clientEntry } from "../paths.ts";
 

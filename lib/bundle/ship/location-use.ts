@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { esbuild } from "../esbuild.ts";
+import { esbuild } from "../load-esbuild.ts";
 
 const OWN_PATH = "__ownPath";
 const OWN_REQUIRE = "__ownRequire";

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { esbuild } from "../../bundle/esbuild.ts";
+import { esbuild } from "../../bundle/load-esbuild.ts";
 import { fromSource, packageRoot } from "../../bundle/paths.ts";
 
 /** The files that the browser loads, and their types. */
