@@ -165,14 +165,21 @@ export class Fleet {
     this.#release(pool, sandbox);
   }
 
-  #create(pool: Pool): Sandbox {
-    const sandbox: Sandbox = new Sandbox(pool.bundle, this.#services, () => {
+  /** If no process can be made, as for variables that are too large, an invocation fails with the reason. */
+  #create(pool: Pool): Sandbox | undefined {
+    try {
+      const sandbox: Sandbox = new Sandbox(pool.bundle, this.#services, () => {
+        pool.size--;
+        if (this.#idle.delete(sandbox)) pool.idle.splice(pool.idle.indexOf(sandbox), 1);
+      });
+      this.#byAccessKey.set(sandbox.accessKeyId, sandbox);
+      void sandbox.ended.then(() => this.#byAccessKey.delete(sandbox.accessKeyId));
+      return sandbox;
+    } catch (error) {
       pool.size--;
-      if (this.#idle.delete(sandbox)) pool.idle.splice(pool.idle.indexOf(sandbox), 1);
-    });
-    this.#byAccessKey.set(sandbox.accessKeyId, sandbox);
-    void sandbox.ended.then(() => this.#byAccessKey.delete(sandbox.accessKeyId));
-    return sandbox;
+      pool.queue.shift()?.reject(faults.crash(`its process could not start: ${(error as Error).message}`));
+      return undefined;
+    }
   }
 
   async #run(pool: Pool, sandbox: Sandbox, { resolve, reject, ...request }: Queued): Promise<void> {

@@ -47,6 +47,15 @@ test.each([
   await expect(cloud.invoke(arn, {})).rejects.toMatchObject(failure);
 });
 
+test("a function whose process cannot start fails each invocation with the reason", async () => {
+  const { cloud } = await start();
+  const directory = temporaryFolder();
+  writeFileSync(join(directory, "index.js"), "exports.handler = async () => {};");
+  const arn = cloud.deployFunction({ name: "fn", directory, environment: { TEXT: "\0" } });
+  const failure = { error: "Runtime.ExitError", cause: expect.stringMatching(/could not start.*null bytes/) };
+  await Promise.all([1, 2].map(() => expect(cloud.invoke(arn, {})).rejects.toMatchObject(failure)));
+});
+
 test("a stack trace points at the source line", async () => {
   const { cloud } = await start();
   const directory = temporaryFolder();
