@@ -12,6 +12,8 @@ export default defineConfig({
   test: {
     testTimeout: 180_000,
     hookTimeout: 300_000,
+    // Long enough for a busy machine, and shorter than the minute after which a sweep would hide a lost wake-up.
+    expect: { poll: { timeout: 30_000 } },
     env: {
       AWS_ACCESS_KEY_ID: "test",
       AWS_SECRET_ACCESS_KEY: "test",

@@ -1,5 +1,5 @@
 // Loops and sagas, as the terminal and the page tell of them.
-import { afterAll, expect, test } from "vitest";
+import { afterAll, afterEach, expect, test } from "vitest";
 import { Folder, PRELUDE } from "./harness.ts";
 import { serveIn } from "./ui/harness.ts";
 
@@ -18,6 +18,7 @@ const release = stage("release", () => { if (existsSync("broken")) throw new Err
 const ship = stage("ship", (order: string) => { if (order === "bad") throw new Error("no address"); return order; });
 export default job("order", saga(reserve.undo(release).pipe(ship, callback("approve", () => {}, { timeoutMs: 600_000 }))));`,
 });
+afterEach(() => folder.endCommands());
 afterAll(() => folder.remove());
 
 test("a long loop prints a few lines, and its failure is told by round", async () => {
@@ -39,8 +40,6 @@ test("a long loop prints a few lines, and its failure is told by round", async (
   const page = await serveIn(folder, ["pages.ts"]);
   expect(await page.words("jobs/pages/run?run=p")).toContain("Failed in price, round 30, item 1");
   expect(await page.words("jobs/pages/step?run=p&step=fetch%231&round=0")).toMatch(/Round Status .* 0 ✓ succeeded/);
-  page.child.process.kill();
-  await page.child.ended;
 });
 
 test("a view shows what has happened since the view just before it", async () => {
@@ -52,8 +51,7 @@ test("a view shows what has happened since the view just before it", async () =>
   await run.says(/started +two/);
   const after = await page.words("jobs/steps/run?run=s");
   folder.write("two", "");
-  page.child.process.kill();
-  await Promise.all([run.ended, page.child.ended]);
+  await run.ended;
   expect(before).toContain("one: running");
   expect(after).toContain("one: succeeded");
 });

@@ -86,9 +86,14 @@ export class Folder {
     return this.spawn(["sh", "-c", line]).ended;
   }
 
-  async remove() {
+  /** A command that a failed test has left running would hold the state folder against the tests that follow. */
+  async endCommands() {
     for (const child of this.#children) child.process.kill("SIGKILL");
     await Promise.all(this.#children.map((child) => child.ended));
+  }
+
+  async remove() {
+    await this.endCommands();
     rmSync(this.path, { recursive: true, force: true });
   }
 }

@@ -1,7 +1,7 @@
 // One incident, in order: runs fail on three kinds of bad item, and are looked into, fixed and resumed.
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { evaluateAt } from "./debugger.ts";
 import { folder } from "./folder.ts";
 import { BIN, Folder, PRELUDE } from "./harness.ts";
@@ -33,6 +33,7 @@ beforeAll(async () => {
   user = new Folder({ "job.ts": JOB });
   await stepline("backfill", "--start", "2026-03-01", "--end", "2026-03-07", "--config", '{"scale":2}');
 });
+afterEach(() => user.endCommands());
 afterAll(() => user.remove());
 
 test("status finds the job without its file, and groups its failures", async () => {

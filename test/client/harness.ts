@@ -1,5 +1,5 @@
 import { type AwsRequest, type TestJob, testJob } from "stepline/testing";
-import { onTestFinished } from "vitest";
+import { onTestFailed, onTestFinished } from "vitest";
 
 /** `testJob`, closed when the test ends. */
 export const deployed: typeof testJob = async (job, ...options) => {
@@ -28,6 +28,8 @@ export function hold(client: Pick<TestJob, "replace">, step: string) {
   const released = new Promise<void>((resolve) => {
     release = resolve;
   });
+  // A call that stays held keeps virtual time from moving in the tests that follow.
+  onTestFailed(() => release());
   client.replace(step, async (input) => {
     enter();
     await released;

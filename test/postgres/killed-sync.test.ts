@@ -99,8 +99,11 @@ test("with the command line killed, each day ends with the source's rows", async
     const run = ["run", job, "--run-id", day, "--date", day, "--config", "@config.json", "--skip-waits", "--json"];
     for (let count = 0; count < KILLS_A_DAY; count++) {
       const child = folder.start(...run);
-      await Promise.allSettled([child.says(new RegExp(`(?:started [^]*?){${1 + roll(6)}}`))]);
-      await setTimeout(roll(150));
+      const started = (steps: number) => Promise.allSettled([child.says(new RegExp(`(?:started [^]*?){${steps}}`))]);
+      const steps = 1 + roll(6);
+      await started(steps);
+      // Within that step, however fast the machine is.
+      await Promise.race([setTimeout(roll(150)), started(steps + 1)]);
       child.process.kill("SIGKILL");
       if ((await child.ended).code === null) kills++;
     }

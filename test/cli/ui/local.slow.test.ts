@@ -5,8 +5,6 @@ import { expect, onTestFinished, test } from "vitest";
 import { Folder, PRELUDE } from "../harness.ts";
 import { folderOfJobs, serveIn } from "./harness.ts";
 
-const SOON = { timeout: 30_000 };
-
 function kept(folder: Folder) {
   onTestFinished(() => folder.remove());
   return folder;
@@ -21,19 +19,19 @@ test("a command takes the folder from a run of the page, which then goes on by i
   );
   const ui = await serveIn(user, ["job.ts"]);
   expect((await ui.post("jobs/held/start", { id: "page", input: '"page-gate"' })).status).toBe(303);
-  await expect.poll(() => ui.words("jobs/held/run?run=page"), SOON).toContain("second ► running");
+  await expect.poll(() => ui.words("jobs/held/run?run=page")).toContain("second ► running");
 
   const command = user.start("run", "job.ts", "--run-id", "command", "--input", '"command-gate"');
-  await expect.poll(() => ui.words("jobs/held/run?run=command"), SOON).toContain("second ► running");
+  await expect.poll(() => ui.words("jobs/held/run?run=command")).toContain("second ► running");
   expect(await ui.words("jobs/held")).toContain("A stepline command is using the state folder");
-  await expect.poll(() => ui.words("jobs/held/run?run=page"), SOON).toMatch(/page \S+ queued/);
+  await expect.poll(() => ui.words("jobs/held/run?run=page")).toMatch(/page \S+ queued/);
   for (const view of ["jobs/held", "jobs/held/failures", "jobs/held/run?run=page"])
     expect(await ui.words(view)).not.toContain("Interrupted");
   user.write("command-gate", "");
   expect(await command.ended).toMatchObject({ code: 0, stderr: expect.not.stringContaining("Waiting for the other") });
 
   user.write("page-gate", "");
-  await expect.poll(() => ui.words("jobs/held/run?run=page"), SOON).toContain("page ✓ succeeded");
+  await expect.poll(() => ui.words("jobs/held/run?run=page")).toContain("page ✓ succeeded");
   expect(user.calls()).toEqual(["page-gate", "command-gate"]);
 });
 
@@ -83,7 +81,7 @@ test("a run on edited code starts beside one that waits, a broken file runs noth
   const source = user.read("jobs.ts");
   user.write("jobs.ts", source.replace("=> refund)", '=> ({ ...refund, code: "edited" }))'));
   await start("new");
-  await expect.poll(() => ui.words("jobs/refunds/run?run=new"), SOON).toMatch(/Waiting for a reply.*edited/);
+  await expect.poll(() => ui.words("jobs/refunds/run?run=new")).toMatch(/Waiting for a reply.*edited/);
   expect(await ui.words("jobs/refunds/run?run=old")).toMatch(/Waiting for a reply(?!.*edited)/);
 
   user.write("jobs.ts", `${source} const = ;`);
@@ -104,12 +102,12 @@ test("a backfill that is cancelled starts no more runs, and lets those that it s
   );
   const ui = await serveIn(user, ["job.ts"]);
   await ui.post("jobs/daily/backfill", { start: "2026-03-01", end: "2026-03-05", total: "5" });
-  await expect.poll(() => user.calls(), SOON).toEqual(["2026-03-01T06:00Z"]);
+  await expect.poll(() => user.calls()).toEqual(["2026-03-01T06:00Z"]);
   await ui.post("jobs/daily/activity", { number: "1" });
-  await expect.poll(() => ui.words("jobs/daily/activity?number=1"), SOON).toContain("Cancelled");
+  await expect.poll(() => ui.words("jobs/daily/activity?number=1")).toContain("Cancelled");
   user.write("gate", "");
   await expect
-    .poll(() => ui.words("jobs/daily/calendar?at=2026-03-01"), SOON)
+    .poll(() => ui.words("jobs/daily/calendar?at=2026-03-01"))
     .toMatch(/1 ✓ 06:00 succeeded 2 ○ 06:00 not run/);
   expect(user.calls()).toHaveLength(1);
 
@@ -134,10 +132,10 @@ test("a backfill and a resume of many runs go on after each command that interru
     for (const _ of [1, 2]) {
       const before = user.calls().length;
       expect((await user.stepline("run", "job.ts", "--job", "quick")).code).toBe(0);
-      await expect.poll(() => user.calls().length, SOON).toBeGreaterThan(before);
+      await expect.poll(() => user.calls().length).toBeGreaterThan(before);
     }
     user.write("gate", "");
-    await expect.poll(() => ui.words(`jobs/daily/activity?number=${number}`), SOON).toContain("Done.");
+    await expect.poll(() => ui.words(`jobs/daily/activity?number=${number}`)).toContain("Done.");
     rmSync(join(user.path, "gate"));
     return ui.words(`jobs/daily/activity?number=${number}`);
   }
@@ -166,10 +164,10 @@ test("a stop says that a saga will be undone, and can leave it", async () => {
     ["left", { now: "on" }, "not undone"],
   ] as const) {
     await ui.post("jobs/trip/start", { id: run });
-    await expect.poll(() => ui.words(`jobs/trip/run?run=${run}`), SOON).toContain("Waiting for a reply");
+    await expect.poll(() => ui.words(`jobs/trip/run?run=${run}`)).toContain("Waiting for a reply");
     expect((await ui.post("jobs/trip/stop/review", { run, ...fields })).words).toContain(words);
     await ui.post("jobs/trip/stop", { run, ...fields });
-    await expect.poll(() => ui.words(`jobs/trip/run?run=${run}`), SOON).toContain(`${run} ■ stopped`);
+    await expect.poll(() => ui.words(`jobs/trip/run?run=${run}`)).toContain(`${run} ■ stopped`);
   }
   expect(user.calls()).toEqual(["undone"]);
 });

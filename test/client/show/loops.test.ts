@@ -6,7 +6,6 @@ import { approvals, asking, listening, marked, pages } from "./jobs.ts";
 
 const client = await testJob(pages);
 afterAll(() => client.close());
-const SOON = { timeout: 10_000 };
 
 test("of a long loop, the latest rounds are read, and those that went on without a failure", async () => {
   client.replace("price", (item, _, { first }) => item + first + 100);
@@ -71,7 +70,7 @@ test("a run says which round waits for which signal", async () => {
   await job.signal("tick", "k0", 1);
   const started = await job.start(0, { runId: "r" });
   await expect
-    .poll(async () => (await job.show("r")).waitingFor, SOON)
+    .poll(async () => (await job.show("r")).waitingFor)
     .toEqual([{ kind: "signal", name: "tick", key: "k1", item: [1] }]);
   await job.signal("tick", "k1", 2);
   expect((await job.wait(started)).output).toBe(2);
@@ -87,9 +86,9 @@ test("nothing waits any more in the saga of an item that has been undone", async
   job.replace("ship", (id) => (id === 1 ? failing : id));
   const started = await job.start([0, 1], { runId: "r" });
   await job.called("approve", 2);
-  await expect.poll(waiting, SOON).toEqual(["k0", "k1"]);
+  await expect.poll(waiting).toEqual(["k0", "k1"]);
   fail();
-  await expect.poll(waiting, SOON).toEqual(["k0"]);
+  await expect.poll(waiting).toEqual(["k0"]);
   expect(await job.reply("r", "approve", 5)).toBe("answered");
   await job.signal("paid", "k0", 6);
   expect((await job.wait(started)).output).toMatchObject({ succeeded: [[5, 6, 0]], failed: [{ index: 1 }] });

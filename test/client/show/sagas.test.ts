@@ -71,9 +71,7 @@ test("a run says what a stop would undo, and that it is undoing", async () => {
   await charge.entered;
   expect((await client.show("live")).cleanup).toEqual({ owed: ["refund", "release"], hasBegun: false });
   const stopping = client.stop("live");
-  await expect
-    .poll(() => readHalt(new RunStore(client.target.storage, "live")), { timeout: 10_000 })
-    .toHaveProperty("halted");
+  await expect.poll(() => readHalt(new RunStore(client.target.storage, "live"))).toHaveProperty("halted");
   charge.release();
   await release.entered;
   expect((await client.show("live")).cleanup).toEqual({ owed: ["release"], hasBegun: true });

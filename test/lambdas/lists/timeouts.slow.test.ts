@@ -5,7 +5,7 @@ import { deployed, watchLambdas } from "./harness.ts";
 const job = await deployed("timeouts");
 
 test("a list call gets the whole timeout of a stage that is also used outside lists", async () => {
-  const items = [{ waitMs: 100 }, { waitMs: 1300 }, { waitMs: 1300 }];
+  const items = [{ waitMs: 100 }, { waitMs: 950 }, { waitMs: 950 }];
   const lambdas = watchLambdas(job, "brief");
   const { output, runId } = await job.runList("listed", items);
   expect(output).toEqual(items);

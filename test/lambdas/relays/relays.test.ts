@@ -93,7 +93,7 @@ test("runs that take turns see each other's output, in whichever order they star
   const opened = once(gate, "open");
   job.replace("advance", (step, _, { before }) => opened.then(() => (before ?? 0) + step));
   await job.start(1, { processingDate: new Date(job.clock.now() + 60_000) });
-  await expect.poll(() => job.calls("advance"), { timeout: 30_000 }).toHaveLength(1);
+  await expect.poll(() => job.calls("advance")).toHaveLength(1);
   const queued = await asleep(job, await job.start(10));
   job.clock.advance(120_000);
   gate.emit("open");

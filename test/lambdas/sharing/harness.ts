@@ -1,4 +1,5 @@
 import { GetExecutionHistoryCommand } from "@aws-sdk/client-sfn";
+import { onTestFailed } from "vitest";
 
 /** Holds each call of a step until its run is let go. `entered(runId)` resolves once that run has made one. */
 export function gates(client, step: string) {
@@ -12,10 +13,12 @@ export function gates(client, step: string) {
     return events.get(name);
   }
   const order: string[] = [];
+  // A call that stays held keeps virtual time from moving in the tests that follow.
+  onTestFailed(event("failed").fire);
   client.replace(step, async (input, { runId }) => {
     order.push(runId);
     event(`entered ${runId}`).fire();
-    await event(`open ${runId}`).promise;
+    await Promise.race([event(`open ${runId}`).promise, event("failed").promise]);
     return input;
   });
   return {
@@ -34,8 +37,12 @@ export async function historyOf(client, { executionArn }) {
 
 /** Resolves once an execution has left its task token, and so waits to be woken. */
 export async function asleep(client, started) {
-  while ((await historyOf(client, started)).at(-1).type !== "TaskSubmitted");
-  return started;
+  for (;;) {
+    const last = (await historyOf(client, started)).at(-1);
+    if (last.type === "TaskSubmitted") return started;
+    if (/^Execution(Succeeded|Failed|Aborted|TimedOut)$/.test(last.type))
+      throw new Error(`The execution ended without waiting: ${JSON.stringify(last)}`);
+  }
 }
 
 export const isLedgerWrite = ({ operation, body }) => operation === "PutItem" && body.Item.sk.S === "ledger";

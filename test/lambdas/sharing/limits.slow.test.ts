@@ -155,9 +155,13 @@ test("with responses lost and Lambdas killed at their writes to a limit, calls n
 test("a long list leaves a place for a run that waits", async () => {
   const callers: string[] = [];
   client.replace("slow", (_, { runId }) => callers.push(runId));
-  const list = await start("slow items", 20, "long");
-  await vi.waitFor(() => expect(callers).toContain("long"), { interval: 5, timeout: 20_000 });
-  await Promise.all([run("slow", 1, "short"), client.wait(list)]);
+  // The clock does not jump during real work, so the list cannot use up its periods while the other run starts.
+  const started = await client.clock.during(async () => {
+    const list = await start("slow items", 20, "long");
+    await expect.poll(() => callers).toContain("long");
+    return [list, await start("slow", 1, "short")];
+  });
+  await Promise.all(started.map((run) => client.wait(run)));
   expect(callers.indexOf("short")).toBeLessThan(16);
 });
 

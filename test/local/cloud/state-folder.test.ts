@@ -28,7 +28,7 @@ test("a second process attaches or waits, and after kill -9 finds the data and a
   const Item = { id: { S: "a" } };
   await remote.dynamo.createTable(TABLE);
   // A new table takes a moment to become active.
-  await vi.waitFor(() => remote.dynamo.putItem({ TableName: TABLE.TableName, Item }));
+  await vi.waitFor(() => remote.dynamo.putItem({ TableName: TABLE.TableName, Item }), 30_000);
 
   const { sfn, dynamo } = await start({ stateDir, onWaiting: () => holder.kill("SIGKILL") });
   expect(await sfn.describeExecution({ executionArn })).toMatchObject({
