@@ -1,10 +1,11 @@
 // What a list's lanes share, and what each carries from one invocation to the next.
 
 import type { Ref } from "../../lib/store/blobs.ts";
+import type { Brief } from "../../lib/store/brief.ts";
 import type { Bookmark, Entries, Entry, Round } from "../../lib/store/entries.ts";
 import type { Term } from "../../lib/store/epochs.ts";
 import type { Failure } from "../../lib/store/failure.ts";
-import type { Span } from "../../lib/store/journal.ts";
+import type { Bound, Span } from "../../lib/store/journal.ts";
 import type { Chunk } from "../../lib/store/manifest.ts";
 import type { RunStore } from "../../lib/store/run-store.ts";
 import type { Load } from "../../lib/synth/protocol.ts";
@@ -75,6 +76,13 @@ export interface SavedItem {
 /** How an item ended: its result and how many failures that absorbed, or its input and the failure that the list tolerated. */
 export type Outcome = readonly [index: number, value: Ref, failure?: Failure | null, absorbed?: number];
 
+/** A lane's pages that no summary stands for yet: where they begin, their number, and what they say. */
+export interface Tally {
+  readonly from: Bound;
+  readonly pages: number;
+  readonly brief?: Brief;
+}
+
 /** Everything that a lane knows. */
 export interface Carry {
   /** How many invocations the lane has taken. */
@@ -103,6 +111,7 @@ export interface Carry {
   suspect?: boolean;
   /** There is nothing left to claim. */
   exhausted?: boolean;
+  tally?: Tally;
 }
 
 /** A load of nothing. */

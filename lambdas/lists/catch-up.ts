@@ -66,6 +66,9 @@ export async function catchUp(setting: TurnSetting, supply: Supply): Promise<New
     if (!next) break;
     hand.add({ ...next, notes: {}, replay: true });
   }
+  // A summary must name every item that its pages change.
+  if (hand.unplaced.size > 0) hand.pages.summaries = undefined;
+  if (hand.found.length > 0) hand.pages.summaries?.note(hand.found.length, hand.items);
   if (crash || returns.some(({ errand }) => errand.crash)) await freePlacesOfLane(setting);
   for (const returned of returns) takeBack(setting, news, returned);
   if (crash) judge(setting, news, { crash, stage: session.plan.taskStates[crashedIn]?.step }, NO_ERRAND);

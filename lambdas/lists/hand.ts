@@ -10,9 +10,10 @@ import {
 } from "../../lib/store/journal.ts";
 import type { Position } from "../shared/position.ts";
 import { idOf, type Session } from "../shared/session.ts";
-import type { SavedItem } from "./carry.ts";
+import type { SavedItem, Tally } from "./carry.ts";
 import { Item } from "./item.ts";
 import { Pages } from "./pages.ts";
+import { Summaries } from "./summaries.ts";
 
 /** A lane's items, and the pages that their changes go to. */
 export class Hand {
@@ -24,6 +25,8 @@ export class Hand {
   readonly unplaced = new Map<string, ItemChange[1]>();
   readonly #session: Session;
   readonly #list: Position;
+  readonly #journal: Journal;
+  readonly #writer: Writer;
 
   private constructor(
     session: Session,
@@ -34,6 +37,8 @@ export class Hand {
   ) {
     this.#session = session;
     this.#list = list;
+    this.#journal = journal;
+    this.#writer = writer;
     this.found = found;
     const own = found.filter((page) => page.writer.errand === writer.errand);
     this.pages = new Pages(journal, writer, own.length, session);
@@ -64,6 +69,23 @@ export class Hand {
     // The notes of an item that has moved on since are out of date. Its entries alone bring it to where it is.
     for (const item of saved) hand.add(moved.has(item.id) ? { ...item, notes: {}, replay: true } : item);
     return hand;
+  }
+
+  /** Has the pages from now on briefed and summed up. `isRepeated` means that the lane may have ended before. */
+  async summarize(listTag: string, tally: Tally | undefined, isRepeated: boolean): Promise<void> {
+    if (isRepeated) await this.#journal.reopen(this.#writer);
+    this.pages.summaries = new Summaries(this.#journal, this.#writer, listTag, tally);
+  }
+
+  /** Takes out an item that has finished. */
+  remove(item: Item): void {
+    this.items.delete(item);
+    this.pages.summaries?.settle(item);
+  }
+
+  /** Says that the lane writes no more pages. */
+  async end(): Promise<void> {
+    await this.pages.summaries?.end(this.items);
   }
 
   add(saved: SavedItem): Item {

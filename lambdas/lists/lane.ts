@@ -129,6 +129,9 @@ async function takeTurn(session: Session, body: ListBody, data: LaneData, isRepe
     (carry.hand.length === 0 && !canStart) ||
     wave.events - lane.events < body.turnEvents;
   const next = await (isOver ? end(turn, carry) : goOn(session, body, data, carry, canStart));
+  const { hand } = turn.setting;
+  if (isOver) await hand.end();
+  else carry.tally = await hand.pages.summaries?.handOn(hand.pages.count);
   const after = {
     number: lane.number,
     events: lane.events + (next.wait ? 2 * EVENTS.step : 0),

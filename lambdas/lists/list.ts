@@ -74,6 +74,7 @@ async function runSolo(ended: Ended, redriven: boolean): Promise<Backlog> {
     session.retries > 0 || session.run.redrives > 0 || crash !== undefined,
   );
   const carry = await turn.run();
+  await turn.setting.hand.end();
   const isAll = carry.hand.length === 0 && carry.claimed.length === 0;
   if (!isAll) carry.outcomes = await saveOutcomes(session, carry.outcomes, turn.outcomes.all);
   return { ...takeIn(ended, [carry], Infinity), outcomes: isAll ? turn.outcomes.all : undefined };

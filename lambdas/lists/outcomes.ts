@@ -41,7 +41,7 @@ export class Outcomes {
     const ref = await value.ref(session.plan.inlineBytes);
     this.#bytes += "blob" in ref ? 0 : (await value.text()).length;
     requireWithinLimit(this.#bytes);
-    hand.items.delete(item);
+    hand.remove(item);
     this.all.push(
       failure ? [item.index, ref, failure] : absorbed ? [item.index, ref, null, absorbed] : [item.index, ref],
     );

@@ -1,11 +1,12 @@
 // Gathers what one invocation of a lane changes, and writes it in pages. Whatever changes during a write shares the next.
 
 import { setImmediate } from "node:timers/promises";
-import { type BriefedItem, briefOf } from "../../lib/store/brief.ts";
+import { briefOf } from "../../lib/store/brief.ts";
 import type { Entry } from "../../lib/store/entries.ts";
 import type { ItemChange, Journal, Span, Writer } from "../../lib/store/journal.ts";
 import type { Host } from "../shared/session.ts";
 import type { Item } from "./item.ts";
+import type { Summaries } from "./summaries.ts";
 
 /** Half of the 100 ms that finished items may be at risk; the write takes some of the rest. */
 export const FLUSH_AFTER_MS = 50;
@@ -14,8 +15,8 @@ export const FLUSH_AFTER_MS = 50;
 export class Pages {
   /** Whether every call from now on is on a page before it starts. */
   exact = true;
-  /** The `list` of the briefs, if the pages are to have any. */
-  listTag: string | undefined;
+  /** Set in a long list, whose pages also have briefs. */
+  summaries: Summaries | undefined;
   readonly #journal: Journal;
   readonly #writer: Writer;
   readonly #hostId: string | undefined;
@@ -39,6 +40,11 @@ export class Pages {
     this.#number = number;
     this.until = Date.now() + remainingMs();
     this.#hostId = hostId;
+  }
+
+  /** How many pages the invocation has, those of earlier tries included. */
+  get count(): number {
+    return this.#number;
   }
 
   /** Whether a call must wait for a page: to be on it, or for it to say that calls no longer are. */
@@ -101,9 +107,10 @@ export class Pages {
       item.adopted = true;
       return [item.id, { ...item.entries }, true];
     });
-    const briefed = ({ index, id, entries }: Item): BriefedItem => [index, id, entries];
-    const brief =
-      this.listTag === undefined ? undefined : briefOf(this.listTag, [...this.#changes.keys()].map(briefed));
+    const { summaries } = this;
+    const brief = summaries && briefOf(summaries.listTag, [...this.#changes.keys()]);
+    summaries?.note(1, this.#changes.keys());
+    const summarize = this.#ended ? undefined : summaries?.takeIfDue(this.#number + 1);
     const claimed = this.#claimed.length > 0 ? this.#claimed : undefined;
     [this.#changes, this.#claimed] = [new Map(), []];
     this.#open = this.#ended ? undefined : { exact };
@@ -122,5 +129,6 @@ export class Pages {
       brief,
     );
     this.#hasSaidInexact = !exact;
+    await summarize?.();
   }
 }

@@ -18,12 +18,12 @@ export function slice(spans: readonly Span[], nth: number, count = Infinity): Sp
   return found;
 }
 
-/** Spans in order, with neighbours joined. */
+/** Spans in order, with those that touch or overlap joined. */
 export function joined(spans: readonly Span[]): Span[] {
   const found: [number, number][] = [];
   for (const [from, to] of spans.toSorted(([a], [b]) => a - b)) {
     const last = found.at(-1);
-    if (last?.[1] === from) last[1] = to;
+    if (last && last[1] >= from) last[1] = Math.max(last[1], to);
     else found.push([from, to]);
   }
   return found;

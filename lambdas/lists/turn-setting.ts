@@ -45,7 +45,7 @@ export async function loadSetting(
   const carry = { ...(saved ?? firstCarry()) };
   const writer = { wave: wave.id, lane: lane.number, turn: carry.turn, errand: NO_ERRAND };
   const hand = await Hand.open(session, site, list, writer, carry.hand, isRepeated || returns ? () => true : undefined);
-  if (work.length >= BRIEFED_LENGTH) hand.pages.listTag = listTagOf(work.chunks);
+  if (work.length >= BRIEFED_LENGTH) await hand.summarize(listTagOf(work.chunks), carry.tally, isRepeated);
   return {
     session,
     body: plan.lists.get(site.id) as ListBody,

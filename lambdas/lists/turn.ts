@@ -90,7 +90,10 @@ export class Turn implements Services<Item> {
     const workers = Array.from({ length: width }, () => () => this.#sleepers.attend(() => this.#keepBusy(waiting)));
     await this.watch.over(this.#calls.during(workers), () => this.outcomes.log());
     this.outcomes.log();
-    if (this.watch.failure) throw this.watch.failure;
+    if (this.watch.failure) {
+      await hand.end();
+      throw this.watch.failure;
+    }
     carry.load = addLoads(carry.load, this.#calls.load);
     carry.share = this.#calls.share ?? carry.share;
     carry.calls += this.#calls.started;
@@ -102,6 +105,7 @@ export class Turn implements Services<Item> {
   async abandon(): Promise<Carry> {
     const { hand } = this.setting;
     await hand.pages.end();
+    await hand.end();
     for (const item of hand.items) {
       item.replay = true;
       for (const note of item.notes.values()) note.paused = undefined;
@@ -207,6 +211,13 @@ export class Turn implements Services<Item> {
       return item.save().catch((thrown) => Promise.reject(attribute(body.site, thrown, item.indices)));
     });
     const throttled = this.news.stalled === "throttled";
-    return { ...carry, turn: carry.turn + 1, hand: saved as SavedItem[], errands: undefined, throttled };
+    return {
+      ...carry,
+      turn: carry.turn + 1,
+      hand: saved as SavedItem[],
+      errands: undefined,
+      tally: undefined,
+      throttled,
+    };
   }
 }

@@ -1,4 +1,4 @@
-// What a page of a long list's journal says in a few words, so that a reader who wants no values need not load it.
+// What pages of a long list's journal say in a few words, so that a reader who wants no values need not load them.
 import { hashText } from "./digest.ts";
 import type { CallEntry, Entries, Entry } from "./entries.ts";
 import type { Epoch } from "./epochs.ts";
@@ -22,15 +22,24 @@ export interface PlainCalls {
   readonly to: number;
 }
 
-/** How the items of a page stand once it is written. An item with a call under way is only in `indices`. */
+/** How the items of a page, or of many, stand once it is written. One that is only in `indices` is left to the pages. */
 export interface Brief {
   /** Identifies the items that the list had, to which the indices refer. */
   readonly list: string;
-  /** The index of each of the page's changes, in their order. */
+  /** The index of each item. For one page, they are in the order of its changes. */
   readonly indices: readonly Span[];
-  /** Like `others`, absent if the page is as quick to read as they would be. */
+  /** Like the next two, absent if the page is as quick to read as they would be. */
   readonly plain?: readonly PlainCalls[];
+  /** The plain items that have had no call. */
+  readonly uncalled?: readonly Span[];
   readonly others?: readonly BriefedItem[];
+}
+
+/** An item as a lane has it. */
+export interface BriefableItem {
+  readonly index: number;
+  readonly id: string;
+  readonly entries: Entries;
 }
 
 /** An item with all of its entries. */
@@ -54,33 +63,79 @@ export function indicesIn(spans: readonly Span[]): number[] {
   return indices;
 }
 
+// A repair may set aside the work of an item that has fallen back, and of that item alone.
+const FALLBACK_STEP = /^#(fallback|recover)/;
+
 const isPlain = (entry: Entry): boolean =>
   entry.done === true && (entry.kind === "mark" || (entry.kind === "call" && entry.calls === 1));
 const isUnderWay = (entry: Entry): boolean => entry.kind === "call" && entry.lease !== undefined;
+const keyOf = ({ step, epoch, execution }: Pick<PlainCalls, "step" | "epoch" | "execution">): string =>
+  `${step} ${epoch} ${execution}`;
 
-/** The brief of a page that changes these items. It shares nothing with them that may change. */
-export function briefOf(list: string, items: readonly BriefedItem[]): Brief {
-  const indices: [number, number][] = [];
-  const plain = new Map<string, PlainCalls & { items: [number, number][]; from: number; to: number }>();
-  const others: BriefedItem[] = [];
-  for (const [index, id, entries] of items) {
-    extend(indices, index);
-    const all = Object.values(entries);
-    if (!all.every(isPlain)) {
-      if (!all.some(isUnderWay)) others.push([index, id, { ...entries }]);
-      continue;
+/** Whether a brief can count an item, and need not repeat its entries. */
+export function isPlainItem({ entries }: BriefableItem): boolean {
+  return Object.entries(entries).every(([step, entry]) => isPlain(entry) && !FALLBACK_STEP.test(step));
+}
+
+/** Gathers a brief, item by item. It shares nothing with them that may change. */
+export class BriefDraft {
+  readonly others: BriefedItem[] = [];
+  readonly #list: string;
+  readonly #indices: [number, number][];
+  readonly #uncalled: [number, number][];
+  readonly #plain = new Map<string, PlainCalls & { items: [number, number][]; from: number; to: number }>();
+
+  /** It goes on from a brief that has no `others`. */
+  constructor({ list, indices, plain = [], uncalled = [] }: Brief) {
+    const copy = (spans: readonly Span[]): [number, number][] => spans.map(([from, to]) => [from, to]);
+    this.#list = list;
+    this.#indices = copy(indices);
+    this.#uncalled = copy(uncalled);
+    for (const calls of plain) this.#plain.set(keyOf(calls), { ...calls, items: copy(calls.items) });
+  }
+
+  get brief(): Required<Brief> {
+    const plain = [...this.#plain.values()];
+    return { list: this.#list, indices: this.#indices, plain, uncalled: this.#uncalled, others: this.others };
+  }
+
+  /** Adds an item that is left to the pages. */
+  mention(index: number): void {
+    extend(this.#indices, index);
+  }
+
+  /** Adds an item and how it stands. */
+  add(item: BriefableItem): void {
+    const { index, id, entries } = item;
+    this.mention(index);
+    if (!isPlainItem(item)) {
+      this.others.push([index, id, { ...entries }]);
+      return;
     }
+    let isCalled = false;
     for (const [step, entry] of Object.entries(entries)) {
       const { epoch, history: [call] = [] } = entry as CallEntry;
       if (!call) continue;
+      isCalled = true;
       const { execution, startedAt, ms } = call;
-      const key = `${step} ${epoch} ${execution}`;
-      const calls = plain.get(key) ?? { step, epoch, execution, items: [], from: startedAt, to: 0 };
-      plain.set(key, calls);
+      const key = keyOf({ step, epoch, execution });
+      const calls = this.#plain.get(key) ?? { step, epoch, execution, items: [], from: startedAt, to: 0 };
+      this.#plain.set(key, calls);
       extend(calls.items, index);
       calls.from = Math.min(calls.from, startedAt);
       calls.to = Math.max(calls.to, startedAt + ms);
     }
+    if (!isCalled) extend(this.#uncalled, index);
   }
-  return others.length > items.length / 2 ? { list, indices } : { list, indices, plain: [...plain.values()], others };
+}
+
+/** The brief of a page that changes these items. */
+export function briefOf(list: string, items: readonly BriefableItem[]): Brief {
+  const draft = new BriefDraft({ list, indices: [] });
+  for (const item of items) {
+    if (Object.values(item.entries).some(isUnderWay)) draft.mention(item.index);
+    else draft.add(item);
+  }
+  const { brief } = draft;
+  return brief.others.length > items.length / 2 ? { list, indices: brief.indices } : brief;
 }

@@ -17,6 +17,10 @@ export const JOURNAL_PARTITIONS = 16;
 
 // Around here a write starts to cost more than an S3 object.
 const INLINE_PAGE_BYTES = 8 * 1024;
+// A reader takes every summary of a list, and from the table it takes many in one request.
+const INLINE_SUMMARY_BYTES = 16 * 1024;
+// The pages under a summary are read for a few items, which are mostly on the newest.
+const SUMMED_PAGES_A_REQUEST = 64;
 // A large page is a request to S3, so the next few are read while one is used.
 const PAGES_AT_ONCE = 4;
 
@@ -55,6 +59,17 @@ export interface PageHandle {
   read(): Promise<StoredPage>;
 }
 
+/** A place between two pages of a journal, as the end of a key. */
+export type Bound = string;
+
+/** A summary that has been found and not read. It stands for all of a lane's pages between two bounds. */
+export interface SummaryHandle {
+  /** Refers to the `Brief` of those pages. */
+  readonly brief: Ref;
+  /** The pages, newest first. */
+  pages(): AsyncGenerator<PageHandle>;
+}
+
 /** Which invocation writes some pages: of a lane in a wave, its nth turn, and which of that turn's errands. */
 export interface Writer {
   readonly wave: string;
@@ -66,12 +81,31 @@ export interface Writer {
 /** The `errand` of a lane's own invocation, which comes after those of the errands that it was waiting for. */
 export const NO_ERRAND = 36 * 36 - 1;
 
+/** The bound before all of a lane's pages. */
+export function startOfLane({ wave, lane }: Pick<Writer, "wave" | "lane">): Bound {
+  return `${wave}|${sortable(lane, 2)}|`;
+}
+
+/** The bound after all of a lane's pages. The next lane in its partition starts there, so a reader sees no gap. */
+export function endOfLane({ wave, lane }: Writer): Bound {
+  return startOfLane({ wave, lane: lane + JOURNAL_PARTITIONS });
+}
+
+/** The bound after the first `count` pages of an invocation. */
+export function boundAfter(writer: Writer, count: number): Bound {
+  const start = `${startOfLane(writer)}${sortable(writer.turn)}|${sortable(writer.errand, 2)}|`;
+  return count > 0 ? `${start}${sortable(count - 1)}~` : start;
+}
+
+const isLater = (a: Fields, b: Fields): boolean => String(a.sk) > String(b.sk);
+
 /** The journal of one list, for one item of the lists around it. */
 export class Journal {
   readonly #store: RunStore;
   readonly #list: string;
   readonly #path: ItemPath;
   readonly #prefix: string;
+  readonly #summaryPrefix: string;
   readonly #author = randomUUID();
 
   constructor(store: RunStore, list: string, path: ItemPath) {
@@ -79,6 +113,7 @@ export class Journal {
     this.#list = list;
     this.#path = path;
     this.#prefix = `${entryKey(list, path)}|w`;
+    this.#summaryPrefix = `${entryKey(list, path)}|s`;
   }
 
   /** Writes a page, which must be the first with its number. */
@@ -87,7 +122,7 @@ export class Journal {
     const ref = await this.#store.save(content, INLINE_PAGE_BYTES);
     const briefed = brief && ("blob" in ref ? brief : { list: brief.list, indices: brief.indices });
     const page = JSON.stringify(ref);
-    const sk = `${this.#turnPrefix(writer)}${sortable(writer.errand, 2)}|${sortable(number)}`;
+    const sk = `${this.#prefix}${boundAfter(writer, 0)}${sortable(number)}`;
     const item = {
       ...common,
       pk: this.#partitionOf(writer.lane),
@@ -102,6 +137,19 @@ export class Journal {
     throw new ServiceFault("store some items first", new Error("another invocation of this state stored them"));
   }
 
+  /** Writes the summary of a lane's pages between two bounds. */
+  async summarize({ lane }: Writer, from: Bound, to: Bound, brief: Brief): Promise<void> {
+    await this.#putSummary(lane, to, {
+      from,
+      brief: JSON.stringify(await this.#store.save(brief, INLINE_SUMMARY_BYTES)),
+    });
+  }
+
+  /** Takes back the summary with which a lane has ended, if it has, since it may now write more pages. */
+  async reopen(writer: Writer): Promise<void> {
+    await this.#putSummary(writer.lane, endOfLane(writer), {});
+  }
+
   /** The pages of one turn of a lane, oldest first. */
   async *turn(writer: Writer): AsyncGenerator<StoredPage> {
     for await (const item of this.#store.table.query(this.#partitionOf(writer.lane), this.#turnPrefix(writer))) {
@@ -114,8 +162,16 @@ export class Journal {
     const partitions = Array.from({ length: list.partitions }, (_, lane) =>
       this.#store.table.query(this.#partitionOf(lane), this.#prefix, "descending"),
     );
-    for await (const item of mergeDescending(partitions, (a, b) => String(a.sk) > String(b.sk))) {
-      yield { brief: item.brief && JSON.parse(item.brief as string), read: () => this.#read(item) };
+    for await (const item of mergeDescending(partitions, isLater)) yield this.#handleOf(item);
+  }
+
+  /** The same, but with summaries in place of the pages that they stand for. */
+  async *outline(list: ListEntry): AsyncGenerator<PageHandle | SummaryHandle> {
+    const partitions = Array.from({ length: list.partitions }, (_, lane) => this.#outlineOf(this.#partitionOf(lane)));
+    for await (const item of mergeDescending(partitions, isLater)) {
+      yield item.page
+        ? this.#handleOf(item)
+        : { brief: JSON.parse(item.brief as string), pages: () => this.#under(item) };
     }
   }
 
@@ -165,6 +221,38 @@ export class Journal {
     }
   }
 
+  /** A summary is given the key that it would have among the pages. */
+  async *#outlineOf(pk: string): AsyncGenerator<Fields> {
+    let reached: Bound = "~";
+    for await (const summary of this.#store.table.query(pk, this.#summaryPrefix, "descending")) {
+      const to = String(summary.sk).slice(this.#summaryPrefix.length);
+      // A turn that is repeated covers the pages of its first try again.
+      if (summary.from === undefined || to > reached) continue;
+      if (to < reached) yield* this.#between(pk, to, reached);
+      yield { ...summary, sk: this.#prefix + to, to };
+      reached = summary.from as Bound;
+    }
+    yield* this.#between(pk, "", reached);
+  }
+
+  async *#under({ pk, from, to }: Fields): AsyncGenerator<PageHandle> {
+    for await (const item of this.#between(pk as string, from as Bound, to as Bound, SUMMED_PAGES_A_REQUEST))
+      yield this.#handleOf(item);
+  }
+
+  #between(pk: string, from: Bound, to: Bound, pageSize?: number): AsyncGenerator<Fields> {
+    return this.#store.table.between(pk, this.#prefix + from, this.#prefix + to, { order: "descending", pageSize });
+  }
+
+  #handleOf(item: Fields): PageHandle {
+    return { brief: item.brief && JSON.parse(item.brief as string), read: () => this.#read(item) };
+  }
+
+  async #putSummary(lane: number, to: Bound, fields: Fields): Promise<void> {
+    const { table, common } = this.#store;
+    await table.put({ ...common, ...fields, pk: this.#partitionOf(lane), sk: this.#summaryPrefix + to });
+  }
+
   async #read({ sk, page, until }: Fields): Promise<StoredPage> {
     const [wave = "", ...counts] = String(sk).slice(this.#prefix.length).split("|");
     const [lane = 0, turn = 0, errand = 0, number = 0] = counts.map((count) => Number.parseInt(count, 36));
@@ -172,8 +260,8 @@ export class Journal {
     return { ...content, writer: { wave, lane, turn, errand }, number, until: until as number | undefined };
   }
 
-  #turnPrefix({ wave, lane, turn }: Writer): string {
-    return `${this.#prefix}${wave}|${sortable(lane, 2)}|${sortable(turn)}|`;
+  #turnPrefix(writer: Writer): string {
+    return `${this.#prefix}${startOfLane(writer)}${sortable(writer.turn)}|`;
   }
 
   /** The hash spreads the inner lists of a nested one, which mostly have a single lane. No run id holds a tab. */

@@ -1,8 +1,8 @@
-// Reads a long list from the briefs of its pages. A page is loaded only for the items that its brief leaves open.
+// Reads a long list from the summaries and briefs in its journal. A page is loaded only for the items that they leave open.
 import { Readable } from "node:stream";
-import { BRIEFED_LENGTH, type Brief, indicesIn, listTagOf, type PlainCalls } from "./brief.ts";
+import { BRIEFED_LENGTH, type Brief, indicesIn, listTagOf, type PlainCalls, type Span } from "./brief.ts";
 import type { ListEntry } from "./entries.ts";
-import { type ItemChange, Journal, type Page, type PageHandle, withoutRemoved } from "./journal.ts";
+import { type ItemChange, Journal, type Page, type PageHandle, type SummaryHandle, withoutRemoved } from "./journal.ts";
 import { loadIds, type Manifest } from "./manifest.ts";
 import { TRANSFERS } from "./run-store.ts";
 import type { StoredItem } from "./stored-run.ts";
@@ -12,8 +12,11 @@ export interface SkimmedCalls extends Omit<PlainCalls, "items"> {
   readonly indices: readonly number[];
 }
 
+type Handle = PageHandle | SummaryHandle;
+type Found = readonly [index: number, item: StoredItem];
+
 interface Opened {
-  readonly handle: PageHandle;
+  readonly handle: Handle;
   readonly brief?: Brief;
   readonly page?: Page;
 }
@@ -38,6 +41,9 @@ export class Skim {
   readonly #only: number | undefined;
   readonly #states: Uint8Array;
   readonly #partial = new Map<number, ItemChange[1]>();
+  /** How many items are not seen yet. */
+  #left: number;
+  #tag = "";
   #indexOf: ReadonlyMap<string, number> | undefined;
 
   /** With `only`, it gives the item of that index, plain or not, and no other. */
@@ -48,27 +54,44 @@ export class Skim {
     this.#only = only;
     this.#states = new Uint8Array(this.#entry.length).fill(only === undefined ? UNSEEN : SEEN);
     if (only !== undefined) this.#states[only] = UNSEEN;
+    this.#left = only === undefined ? this.#entry.length : 1;
   }
 
   /** The items that the list now has and that are not plain, with their indices. */
-  async *items(): AsyncGenerator<readonly [number, StoredItem]> {
+  async *items(): AsyncGenerator<Found> {
     const { run, path } = this.#holder;
     const { chunks } = await run.store.load<Manifest>(this.#entry.manifest as NonNullable<ListEntry["manifest"]>);
-    const tag = listTagOf(chunks);
-    const open = async (handle: PageHandle): Promise<Opened> => {
-      const found = handle.brief && (await run.store.load<Brief>(handle.brief));
-      const brief = found?.list === tag ? found : undefined;
+    this.#tag = listTagOf(chunks);
+    yield* this.#through(new Journal(run.store, this.#list, path).outline(this.#entry), () => this.#left === 0);
+  }
+
+  async *#through(handles: AsyncIterable<Handle>, isDone: () => boolean): AsyncGenerator<Found> {
+    const open = async (handle: Handle): Promise<Opened> => {
+      const found = handle.brief && (await this.#holder.run.store.load<Brief>(handle.brief));
+      const brief = found?.list === this.#tag ? found : undefined;
       const isNeeded = !brief || (!brief.plain && this.#only === undefined);
-      return { handle, brief, page: isNeeded ? await handle.read() : undefined };
+      return { handle, brief, page: isNeeded && "read" in handle ? await handle.read() : undefined };
     };
-    const handles = Readable.from(new Journal(run.store, this.#list, path).pages(this.#entry));
-    for await (const opened of handles.map(open, { concurrency: TRANSFERS }) as AsyncIterable<Opened>) {
-      if (opened.brief && this.#only === undefined) yield* this.#fromBrief(opened.brief);
-      yield* this.#fromPage(opened);
+    const all: AsyncIterable<Opened> = Readable.from(handles).map(open, { concurrency: TRANSFERS });
+    for await (const { handle, brief, page } of all) {
+      if (brief && this.#only === undefined) yield* this.#fromBrief(brief);
+      const isSettled = (): boolean => (brief ? this.#areSeen(brief.indices) : this.#left === 0);
+      if (!isSettled()) {
+        yield* "read" in handle
+          ? this.#fromPage(page ?? (await handle.read()), brief)
+          : this.#through(handle.pages(), isSettled);
+      }
+      if (isDone()) return;
     }
   }
 
-  *#fromBrief({ plain = [], others = [] }: Brief): Generator<readonly [number, StoredItem]> {
+  #areSeen(spans: readonly Span[]): boolean {
+    for (const [from, to] of spans)
+      for (let index = from; index < to; index++) if (this.#states[index] !== SEEN) return false;
+    return true;
+  }
+
+  *#fromBrief({ plain = [], uncalled = [], others = [] }: Brief): Generator<Found> {
     const states = this.#states;
     for (const [index, id, entries] of others) {
       if (states[index] !== SEEN) yield this.#found(index, id, { ...entries, ...this.#partial.get(index) });
@@ -79,16 +102,13 @@ export class Skim {
       ...calls,
       indices: indicesIn(items).filter((index) => states[index] === UNSEEN),
     }));
-    for (const calls of fresh.filter(({ indices }) => indices.length > 0)) {
-      this.plain.push(calls);
-      for (const index of calls.indices) states[index] = SEEN;
-    }
+    this.plain.push(...fresh.filter(({ indices }) => indices.length > 0));
+    for (const indices of [indicesIn(uncalled), ...fresh.map((calls) => calls.indices)])
+      for (const index of indices) if (states[index] === UNSEEN) this.#see(index);
   }
 
-  async *#fromPage({ handle, brief, page }: Opened): AsyncGenerator<readonly [number, StoredItem]> {
+  async *#fromPage({ changes }: Page, brief: Brief | undefined): AsyncGenerator<Found> {
     const isOpen = (index: number | undefined): index is number => index !== undefined && this.#states[index] !== SEEN;
-    if (brief?.indices.every(([from, to]) => this.#states.subarray(from, to).every((state) => state === SEEN))) return;
-    const { changes } = page ?? (await handle.read());
     const indices = brief ? indicesIn(brief.indices) : await this.#indicesOf(changes);
     for (const [at, [id, changed, whole]] of changes.entries()) {
       const index = indices[at];
@@ -105,8 +125,13 @@ export class Skim {
     return changes.map(([id]) => this.#indexOf?.get(id));
   }
 
-  #found(index: number, id: string, entries: ItemChange[1]): readonly [number, StoredItem] {
+  #see(index: number): void {
     this.#states[index] = SEEN;
+    this.#left--;
+  }
+
+  #found(index: number, id: string, entries: ItemChange[1]): Found {
+    this.#see(index);
     this.#partial.delete(index);
     return [index, this.#holder.child(this.#list, id, withoutRemoved(entries))];
   }

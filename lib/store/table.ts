@@ -78,12 +78,11 @@ export class Table {
   }
 
   /** Whether the item was written. False may also mean that a retry of this very call met its own first try. */
-  async put(item: Key & Fields, condition: Expression): Promise<boolean> {
+  async put(item: Key & Fields, condition?: Expression): Promise<boolean> {
     const command = new PutItemCommand({
       TableName: this.#name,
       Item: marshall({ ...item, v: this.format }),
-      ConditionExpression: condition[0],
-      ...placeholders(condition),
+      ...(condition && { ConditionExpression: condition[0], ...placeholders(condition) }),
     });
     return Boolean(await callAws(`write to table ${this.#name}`, this.#client.send(command), CONDITION_FAILED));
   }

@@ -1,7 +1,7 @@
 import { type TestJob, testJob } from "stepline/testing";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { watch } from "../harness.ts";
 import { long } from "./jobs.ts";
+import { skimmed } from "./skimmed.ts";
 
 const LENGTH = 3000;
 const BAD = [9, 409, 809, 1209, 1609, 2009, 2409, 2809];
@@ -13,26 +13,7 @@ beforeAll(async () => {
 });
 afterAll(() => client.close());
 
-/** What `show` says with the briefs, after checking that it says the same from the pages alone. */
-async function shown(runId = "r") {
-  const requests = watch(client);
-  const skimmed = await client.show(runId);
-  client.intercept.request = async ({ operation }, proceed) => {
-    const response = await proceed();
-    return operation === "Query"
-      ? { ...response, body: String(response.body).replaceAll('"brief":', '"gone":') }
-      : response;
-  };
-  const whole = await client.show(runId);
-  client.intercept.request = undefined;
-  const counts = ({ steps }: typeof whole) =>
-    steps.map(({ durationMs: _, timeline, ...step }) => ({
-      ...step,
-      calls: timeline.map(({ startedAt: _, ms: __, ...span }) => span),
-    }));
-  expect(counts(skimmed)).toEqual(counts(whole));
-  return { steps: skimmed.steps, bytes: requests.reduce((sum, { response }) => sum + response.length, 0) };
-}
+const shown = () => skimmed(client, "r");
 
 test("show tells calls from retries, and reads a small part of what the items have stored", async () => {
   const { steps, bytes } = await shown();
