@@ -1,26 +1,18 @@
-import { jobSource } from "../harness/jobs.ts";
+import { ITEM_KINDS, type ItemKind, longListJob } from "../harness/long-lists.ts";
 import { compare, type Sample } from "../harness/measure.ts";
-import { count, duration, type Findings, sampleTable, times } from "../harness/report.ts";
+import { count, duration, type Findings, joined, sampleTable, times } from "../harness/report.ts";
 import type { Workspace } from "../harness/workspace.ts";
 
 const ITEMS = 200_000;
 const FEW = 10;
 const TARGET_MS = 1000;
 
-const STAGES = {
-  list: "(length) => Array.from({ length }, (_, id) => ({ id, sku: 'sku-' + id }))",
-  check: "({ id }) => { if (id % 1000 === 7) throw new RangeError('Item ' + id + ' is out of stock'); return id; }",
-  total: "({ succeeded }) => succeeded.length",
-};
-
-/** The commands that look into one run with a long list, of which one item in a thousand has failed. */
-export async function longRun(workspace: Workspace): Promise<Findings> {
-  const pipeline = "list.pipe(eachPar(50, check, { tolerate: { count: 1000 } }), total)";
-  const file = workspace.write("long/job.js", jobSource(STAGES, pipeline));
+async function commandsOn(workspace: Workspace, kind: ItemKind): Promise<Findings> {
+  const file = workspace.write(`long/${kind}.js`, longListJob(kind));
   const timed =
     (command: string, ...args: string[]) =>
     (): Promise<Sample> =>
-      workspace.timeCli(command, file, ...args, "--state-dir", workspace.path("long/state"));
+      workspace.timeCli(command, file, ...args, "--state-dir", workspace.path(`long/${kind}`));
   await timed("run", "--run-id", "short", "--input", String(FEW))();
   await timed("run", "--run-id", "long", "--input", String(ITEMS))();
   const item = ["long", "check", "--item", String(ITEMS / 2)];
@@ -36,12 +28,19 @@ export async function longRun(workspace: Workspace): Promise<Findings> {
     number,
   ];
   const verdict = {
-    work: `\`show\` of ${count(ITEMS)} items, beside ${FEW}`,
+    work: `\`show\` of ${count(ITEMS)} ${kind} items, beside ${FEW}`,
     ours: duration(ours),
     peer: duration(short),
     result: `${times(ours / short)} as much`,
     target: `at most ${duration(TARGET_MS)}`,
     met: ours <= TARGET_MS,
   };
-  return { verdicts: [verdict], tables: [sampleTable(`Command, on ${count(ITEMS)} items`, samples)] };
+  return { verdicts: [verdict], tables: [sampleTable(`Command, on ${count(ITEMS)} ${kind} items`, samples)] };
+}
+
+/** The commands that look into one run with a long list. */
+export async function longRun(workspace: Workspace): Promise<Findings> {
+  const findings: Findings[] = [];
+  for (const kind of ITEM_KINDS) findings.push(await commandsOn(workspace, kind));
+  return joined(findings);
 }

@@ -10,6 +10,7 @@ import type { Job } from "../../lib/pipeline/job.ts";
 import { asStack } from "../../test/cli/ui/stack.ts";
 import { storeCopies } from "../../test/client/stored-runs.ts";
 import { jobSource, range } from "../harness/jobs.ts";
+import { ITEM_KINDS, type ItemKind, longListJob } from "../harness/long-lists.ts";
 import { median, type Place, timeCall } from "../harness/measure.ts";
 import { count, duration, type Findings, joined, table, type Verdict } from "../harness/report.ts";
 import type { Workspace } from "../harness/workspace.ts";
@@ -21,16 +22,7 @@ const TABS_PER_VIEW = 3;
 /** What an account may call each second, once its burst is spent. */
 const RATES: Readonly<Record<string, number>> = { DescribeExecution: 15, GetExecutionHistory: 20, ListExecutions: 5 };
 
-const STAGES = {
-  list: "(length = 3) => Array.from({ length }, (_, id) => ({ id, sku: 'sku-' + id }))",
-  check: "({ id }) => { if (id % 1000 === 7) throw new RangeError('Item ' + id + ' is out of stock'); return id; }",
-  total: "({ succeeded }) => { if (succeeded.length === 0) throw new Error('No items'); return succeeded.length; }",
-};
-const LIST_JOB = jobSource(
-  STAGES,
-  "list.pipe(eachPar(50, check, { tolerate: { percent: 1 } }), total)",
-  '{ schedule: { cron: "0 * * * *" } }',
-);
+const HOURLY = '{ schedule: { cron: "0 * * * *" } }';
 const WAITING_JOB = jobSource({}, 'callback("approve", () => {}, { timeoutMs: 3_600_000 })');
 
 async function withPage<Result>(
@@ -86,7 +78,8 @@ async function timeViews(
   return { verdicts: [verdict], tables: [table([`View, with ${work}`, "First", "Again"], rows)] };
 }
 
-async function manyRuns(workspace: Workspace, file: string, runs: number): Promise<Findings> {
+async function manyRuns(workspace: Workspace, runs: number): Promise<Findings> {
+  const file = workspace.write("page/job.js", longListJob("instant", HOURLY));
   const args = [file, "--state-dir", workspace.path("page/runs")];
   await workspace.timeCli("run", ...args, "--run-id", "first");
   const job = (await loadJobs(file)).jobs[0] as Job;
@@ -111,11 +104,12 @@ async function manyRuns(workspace: Workspace, file: string, runs: number): Promi
   });
 }
 
-async function manyItems(workspace: Workspace, file: string, items: number): Promise<Findings> {
-  const args = [file, "--state-dir", workspace.path("page/items")];
+async function manyItems(workspace: Workspace, kind: ItemKind, items: number): Promise<Findings> {
+  const file = workspace.write(`page/${kind}.js`, longListJob(kind, HOURLY));
+  const args = [file, "--state-dir", workspace.path(`page/${kind}`)];
   await workspace.timeCli("run", ...args, "--run-id", "long", "--input", String(items));
   const step = "jobs/bench/step?run=long&step=check%231";
-  return timeViews(workspace, `${count(items)} items in a run`, args, {
+  return timeViews(workspace, `${count(items)} ${kind} items in a run`, args, {
     Jobs: "",
     Runs: "jobs/bench",
     Run: "jobs/bench/run?run=long",
@@ -180,10 +174,7 @@ async function rates(workspace: Workspace, { running, openSeconds }: typeof FULL
 /** The page's two targets. A quick run measures them at a small size. */
 export async function page(workspace: Workspace): Promise<Findings> {
   const sizes = workspace.samples(2) > 1 ? FULL : QUICK;
-  const file = workspace.write("page/job.js", LIST_JOB);
-  return joined([
-    await manyRuns(workspace, file, sizes.runs),
-    await manyItems(workspace, file, sizes.items),
-    await rates(workspace, sizes),
-  ]);
+  const findings = [await manyRuns(workspace, sizes.runs)];
+  for (const kind of ITEM_KINDS) findings.push(await manyItems(workspace, kind, sizes.items));
+  return joined([...findings, await rates(workspace, sizes)]);
 }
