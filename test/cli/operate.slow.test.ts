@@ -152,12 +152,13 @@ test("resume goes on past a run that cannot be resumed, and then takes all that 
   expect(JSON.parse((await stepline("get", day(3))).stdout)).toEqual([{ scaled: 2 }, { scaled: 0 }, { scaled: 6 }]);
 });
 
-test("an interrupted --from names the runs that are left, so that the others are not done again", async () => {
+test("an interrupted --from names the runs that are left, so that no finished work is done again", async () => {
   user.write("job.ts", FIXED.replace('"never"', '"at last"'));
   const child = user.start("resume", "job.ts", day(1), day(4), day(5), "--from", "parse", "--concurrency", "1");
   await child.says(/parsing 41/);
   child.process.kill("SIGINT");
-  expect((await child.ended).stderr).toContain(`resume job.ts ${day(4)} ${day(5)} --from parse\n`);
+  const commands = (await child.ended).stderr.match(/resume job\.ts .*/g);
+  expect(commands).toEqual([`resume job.ts ${day(4)}`, `resume job.ts ${day(5)} --from parse`]);
 });
 
 test("status counts a killed run behind the latest ones as failed, and its commands pick the job in its file", async () => {

@@ -1,8 +1,9 @@
 // What `resume` and `repair` do with more than one run.
-import type { ResumeManyOptions, ResumeResult, ResumeSummary } from "../../client/index.ts";
+import type { JobClient, ResumeManyOptions, ResumeResult, ResumeSummary } from "../../client/index.ts";
 import { groupByKind } from "../../client/operate/kinds.ts";
 import type { Tally } from "../../client/operate/many.ts";
 import { FAILED, selectRuns } from "../../client/operate/selection.ts";
+import { countExecutions, type ExecutionCounts, partByTakeover } from "../../client/operate/takeovers.ts";
 import { EXIT } from "../exit.ts";
 import { withDeployment } from "../jobs/deployment.ts";
 import { mayHaveRuns, type Project, requireStateFolder } from "../jobs/project.ts";
@@ -22,12 +23,22 @@ function noteResult({ runId, status, message, problems }: ResumeResult, { done, 
   note(color(oneLine(`${runId}  ${status.toLowerCase().replace("_", " ")} (${done} of ${total})${why}`)));
 }
 
-/** With `--from`, the same command would run the work of the finished runs again. */
-function howToGoOn(project: Project, left: ReadonlySet<string>): string {
+/** With `--from`, the same command would run again the work of the runs that have finished or begun. */
+async function howToGoOn(
+  project: Project,
+  { target }: JobClient,
+  left: ReadonlySet<string>,
+  before: ExecutionCounts | undefined,
+): Promise<string> {
+  if (!before || left.size === 0) return "Interrupted. Give the same command again to go on.";
   const { from = [], accept = [], repair } = project.options;
-  if (from.length === 0 || left.size === 0) return "Interrupted. Give the same command again to go on.";
   const flags = [...from.flatMap((stage) => ["--from", stage]), ...accept.flatMap((step) => ["--accept", step])];
-  return `Interrupted. Go on with:\n  ${commandLine(project, repair ? "repair" : "resume", [...left], flags)}`;
+  const [begun, untouched] = await partByTakeover(target, [...left], before);
+  const commands = [
+    begun.length > 0 && commandLine(project, "resume", begun),
+    untouched.length > 0 && commandLine(project, repair ? "repair" : "resume", untouched, flags),
+  ];
+  return ["Interrupted. Go on with:", ...commands.filter(Boolean)].join("\n  ");
 }
 
 function printSummary(project: Project, { runs, total }: ResumeSummary, options: ManyCommandOptions): void {
@@ -67,9 +78,12 @@ export async function resumeRuns(
   const selection = selectionOf(project, options);
   if (!mayHaveRuns(project)) return printSummary(project, { runs: [], total: 0 }, options);
   let left = new Set<string>();
-  await withDeployment(project, { interrupted: () => howToGoOn(project, left) }, async ({ client }, signal) => {
+  let before: ExecutionCounts | undefined;
+  const interrupted = (client: JobClient): Promise<string> => howToGoOn(project, client, left, before);
+  await withDeployment(project, { interrupted }, async ({ client }, signal) => {
     const runIds = await selectRuns(client.target, await narrowToRefusal(project, client, selection, refusal), FAILED);
     left = new Set(runIds);
+    if (from?.length) before = await countExecutions(client.target, runIds);
     const onRun: ResumeManyOptions["onRun"] = (result, progress) => {
       left.delete(result.runId);
       noteResult(result, progress);

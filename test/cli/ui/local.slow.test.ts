@@ -150,6 +150,34 @@ test("a backfill and a resume of many runs go on after each command that interru
   expect(await ui.words("jobs/daily/logs?run=2026-03-06T06:00Z")).toContain("loaded");
 });
 
+test("runs that are run again from a stage repeat it once, though a command interrupts them", async () => {
+  const user = kept(
+    new Folder({
+      "job.ts": `${PRELUDE} export const quick = job("quick", stage("nothing", () => {}));
+        export const mail = job("mail", stage("send", (_, { runId }) => called(runId)).pipe(
+          stage("record", async () => { called("record"); while (existsSync("hold")) await delay(10); })));`,
+    }),
+  );
+  for (const runId of ["a", "b"]) await user.stepline("run", "job.ts", "--job", "mail", "--run-id", runId);
+  const ui = await serveIn(user, ["job.ts"]);
+  user.write("hold", "");
+  await ui.post("jobs/mail/resume-many", [
+    ["runs", "a"],
+    ["runs", "b"],
+    ["from", "send"],
+  ]);
+  await expect.poll(() => user.calls()).toHaveLength(8);
+  await user.stepline("run", "job.ts", "--job", "quick");
+  rmSync(join(user.path, "hold"));
+  await expect.poll(() => ui.words("jobs/mail/activity?number=1")).toContain("2 of 2 succeeded");
+  expect(
+    user
+      .calls()
+      .filter((call) => call !== "record")
+      .sort(),
+  ).toEqual(["a", "a", "b", "b"]);
+});
+
 test("a stop says that a saga will be undone, and can leave it", async () => {
   const user = kept(
     new Folder({

@@ -1,5 +1,6 @@
-import type { PlannedRun, ResumeProblem } from "../../../client/index.ts";
+import type { PlannedRun, ResumeProblem, ResumeResult } from "../../../client/index.ts";
 import { latestFailed } from "../../../client/operate/selection.ts";
+import { countExecutions, partByTakeover } from "../../../client/operate/takeovers.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { count } from "../../../client/report/words.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
@@ -88,14 +89,14 @@ export const resumeMany: Action = {
   async perform(job, params, activities) {
     const runIds = textsOf(params, "runs");
     const title = `Resume ${count(runIds.length, "run")}`;
+    const before = await countExecutions(job.client.target, runIds);
     return activities.begin(job, title, { total: runIds.length }, ({ results }) => async ({ client }, signal) => {
-      await client.resumeMany({
-        runIds: runIds.filter((runId) => !results.has(runId)),
-        ...requestOf(params),
-        signal,
-        // A run that fails because it is interrupted is still to be done.
-        onRun: (result) => void (signal.aborted || results.set(result.runId, result)),
-      });
+      // A run that fails because it is interrupted is still to be done.
+      const onRun = (result: ResumeResult): void => void (signal.aborted || results.set(result.runId, result));
+      const left = runIds.filter((runId) => !results.has(runId));
+      const [begun, untouched] = await partByTakeover(client.target, left, before);
+      await client.resumeMany({ runIds: begun, signal, onRun });
+      await client.resumeMany({ runIds: untouched, ...requestOf(params), signal, onRun });
     });
   },
 };
