@@ -83,6 +83,7 @@ export async function awaitOutcome(target: Target, started: Started, signal?: Ab
   const since = target.now();
   const ended =
     started.ended ?? (isExpress(executionArn) ? undefined : await executionEnd(target, executionArn, signal));
+  const awaitTurn = target.whenEnded ? undefined : awaitTurnToDescribe;
   const record = await until(
     async () => {
       let found = await target.runs.get(runId);
@@ -93,7 +94,7 @@ export async function awaitOutcome(target: Target, started: Started, signal?: Ab
         return undefined;
       if (!found) throw new Refusal("StartFailed", `Run "${runId}" did not start. See the state machine's logs.`);
       const mineHasEnded = ended && found.owner.arn === executionArn && found.status === "RUNNING";
-      found = await (mineHasEnded ? recordEnding(target, found, ended) : reconcile(target, found));
+      found = await (mineHasEnded ? recordEnding(target, found, ended) : reconcile(target, found, awaitTurn));
       return found.status === "RUNNING" ? undefined : found;
     },
     { signal },

@@ -5,7 +5,7 @@ import { isExpress } from "../store/owner.ts";
 import { gbSecondsIn } from "./compute.ts";
 import type { Target } from "./deployment.ts";
 import { type Counts, priceUsage, type Usage, zeroCounts } from "./prices.ts";
-import { quota } from "./quota.ts";
+import { awaitTurnToReadHistory } from "./quota.ts";
 
 /** What one execution and its children used. A figure that could not be counted is null. */
 export type ExecutionUsage = { readonly [Figure in keyof Usage]: number | null } & {
@@ -21,8 +21,6 @@ const NOT_IN_HISTORY = "DynamoDB, S3 and EventBridge requests are not in an exec
 export const USUAL_CAVEATS: readonly string[] = [NEVER_COUNTED, LOCAL_TIME, TASK_TIME];
 const NO_HISTORY = "Step Functions has no history of this execution. It keeps one for 90 days.";
 const HISTORIES_AT_ONCE = 8;
-// An account may call GetExecutionHistory 400 times at once and then 20 times a second.
-const awaitTurnToRead = quota(200, 70);
 const IN_HISTORY: readonly (keyof Usage)[] = [
   "transitions",
   "executions",
@@ -63,7 +61,7 @@ function addHistory(counts: Counts, events: readonly HistoryEvent[]): void {
 /** Adds an execution and its children. False if it has no history; why any children are left out goes into `gaps`. */
 async function addExecution(target: Target, arn: string, counts: Counts, gaps: Set<string>): Promise<boolean> {
   const { childrenOf, historyOf } = await import("./history.ts");
-  await awaitTurnToRead(target);
+  await awaitTurnToReadHistory(target);
   const events = await historyOf(target.clients, arn);
   if (!events) return false;
   addHistory(counts, events);

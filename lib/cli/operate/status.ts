@@ -3,6 +3,7 @@ import { deploymentsIn, explainAwsError } from "../../client/stack.ts";
 import { reachCloud } from "../../local/cloud/index.ts";
 import { localConnection } from "../../local/deploy.ts";
 import { UsageError } from "../../pipeline/errors.ts";
+import type { AwsClients } from "../../store/aws.ts";
 import { DEFAULT_STATE_DIR } from "../arguments/options.ts";
 import { mayHaveRuns, openProjects } from "../jobs/project.ts";
 import { commandLine } from "../output/command-line.ts";
@@ -36,9 +37,8 @@ async function look(known: KnownJob, client: JobClient): Promise<Found> {
   return { known, status, failures: await client.failures({ limit: MOST_GROUPED }) };
 }
 
-async function lookInStack(stack: string, named: Named): Promise<Found[]> {
+async function lookInStack(stack: string, named: Named, clients: AwsClients): Promise<Found[]> {
   const deployments = await deploymentsIn(stack, {});
-  const clients = createClients();
   const found = deployments.flatMap(({ steplineJob: name, schedule, id, ...deployment }) => {
     const given = named.find(({ job }) => job.name === name);
     if (!given && named.length > 0) return [];
@@ -49,6 +49,12 @@ async function lookInStack(stack: string, named: Named): Promise<Found[]> {
   });
   if (found.length > 0) return Promise.all(found).catch((error) => Promise.reject(explainAwsError(error)));
   throw new UsageError(`Stack "${stack}" has ${named.length > 0 ? "none of these jobs" : "no jobs"}.`);
+}
+
+async function lookInStacks(stacks: readonly string[], named: Named): Promise<Found[]> {
+  // With one set of clients, all the jobs together keep to the account's rates.
+  const clients = createClients();
+  return (await Promise.all(stacks.map((stack) => lookInStack(stack, named, clients)))).flat();
 }
 
 async function lookLocally(given: string | undefined, named: Named): Promise<Found[]> {
@@ -137,9 +143,7 @@ export async function printStatus(
 ): Promise<void> {
   const named: KnownJob[] = [];
   for (const file of files) named.push(...(await openProjects(file, {})));
-  const found = stack
-    ? (await Promise.all(stack.map((each) => lookInStack(each, named)))).flat()
-    : await lookLocally(stateDir, named);
+  const found = await (stack ? lookInStacks(stack, named) : lookLocally(stateDir, named));
   if (json) return printData(JSON.stringify(found.map(jsonOf)));
   if (found.length === 0)
     return note(

@@ -2,11 +2,9 @@ import { configFrom } from "../../store/config.ts";
 import { callAws } from "../../store/fault.ts";
 import { isExpress } from "../../store/owner.ts";
 import type { Target } from "../deployment.ts";
-import { quota } from "../quota.ts";
+import { awaitTurnToReadHistory } from "../quota.ts";
 import { requireRecord } from "../records.ts";
 
-// An account may call GetExecutionHistory 400 times at once and then 20 times a second.
-const awaitTurnToRead = quota(100, 100);
 const EVENTS_TO_FIRST_TASK = 5;
 
 /** The config of a run's latest execution, which its first state was given. Undefined if it has no history any more. */
@@ -16,7 +14,7 @@ export async function configOfRun(target: Target, runId: string): Promise<unknow
   const [client, sfn] = await Promise.all([
     target.clients.sfn(),
     import("../../store/sdk/sfn.ts"),
-    awaitTurnToRead(target),
+    awaitTurnToReadHistory(target),
   ]);
   const command = new sfn.GetExecutionHistoryCommand({ executionArn: owner.arn, maxResults: EVENTS_TO_FIRST_TASK });
   const { events = [] } =
