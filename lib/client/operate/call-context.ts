@@ -6,7 +6,7 @@ import { idempotencyKeyOf, sagaSalt } from "../../store/idempotency.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
 import { keptIdOf } from "../../store/needs.ts";
-import { findPrevious, PREVIOUS } from "../../store/previous.ts";
+import { PREVIOUS } from "../../store/previous.ts";
 import type { Target } from "../deployment.ts";
 import { Refusal } from "../refusal.ts";
 import { isSaga, isUndone } from "../show/sagas.ts";
@@ -50,18 +50,14 @@ export async function keyOfCall(target: Target, located: Located): Promise<strin
   );
 }
 
-async function resultOf(
-  { storage }: Target,
-  { reading, levels }: Located,
-  source: Source,
-): Promise<LazyValue | undefined> {
+async function resultOf({ reading, levels }: Located, source: Source): Promise<LazyValue | undefined> {
   const { record, run, steps } = reading;
   const { store } = run;
   if (source === "runInput") return LazyValue.ofRef(store, record.input);
   if (source === "previous") {
     const taken = await store.get<KeptEntry>(PREVIOUS, []);
-    if (taken) return LazyValue.ofRef(store, taken.value);
-    return (await findPrevious(storage, record.runId))?.output ?? LazyValue.ofValue(store, undefined);
+    // Looking for one that the run has not taken would write to the table.
+    return taken && LazyValue.ofRef(store, taken.value);
   }
   const id = steps.find(({ site }) => site === source)?.stored?.id ?? source.key;
   const item = levels[listsAround(source).length]?.item;
@@ -73,13 +69,9 @@ async function resultOf(
 }
 
 /** A stage's third argument, if it needs anything. */
-export async function needsOfCall(
-  target: Target,
-  located: Located,
-  site: Site,
-): Promise<Record<string, unknown> | undefined> {
+export async function needsOfCall(located: Located, site: Site): Promise<Record<string, unknown> | undefined> {
   const values = needsOf(site).map(async ([name, source]) => {
-    const found = await resultOf(target, located, source);
+    const found = await resultOf(located, source);
     if (found) return [name, await found.value()];
     throw new Refusal(
       "InvalidInput",

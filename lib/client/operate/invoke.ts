@@ -77,7 +77,7 @@ export async function prepareCall(
     await (await input.value.stored()).value(),
     await contextAt(target, located, site, options),
   ];
-  const needs = await needsOfCall(target, located, site);
+  const needs = await needsOfCall(located, site);
   const call = withSchemas(site, (value) => {
     // biome-ignore lint/suspicious/noDebugger: The job's files have loaded by now, so breakpoints can be set in them.
     debugger;

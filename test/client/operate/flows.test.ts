@@ -1,6 +1,8 @@
+import { JobClient } from "stepline/client";
 import { type TestJob, testJob } from "stepline/testing";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { paged, undone } from "./flow-jobs.ts";
+import { watch } from "../harness.ts";
+import { marking, paged, undone } from "./flow-jobs.ts";
 
 let client: TestJob<{ failAt?: number }, unknown, unknown>;
 
@@ -37,6 +39,15 @@ test("invoke gives a stage its needs, and the idempotency key that its round had
     expect(error?.message).toMatch(/^\w{32}$/);
     expect(error?.message).toBe(stored.error?.message);
   }
+});
+
+test("invoke refuses a previous output that the run never took, and writes nothing", async () => {
+  await client.run({}, { runId: "whole" });
+  const requests = watch(client);
+  await expect(new JobClient(marking, client.target).invoke("late", "rates")).rejects.toThrow(
+    '"rates" needs last, which run "late" has not stored.',
+  );
+  expect(requests.filter(({ operation }) => /^(Put|Update)/.test(operation))).toEqual([]);
 });
 
 test("an undone saga shows its failure and its undoing, and each step can be called as it was", async () => {
