@@ -13,7 +13,16 @@ import type { NamedNode, Resources } from "../pipeline/node.ts";
 import { CONTROL_RESOURCES, declaredResources, STAGE_RESOURCES } from "../pipeline/resources.ts";
 import { touchesSaga } from "../pipeline/undoing.ts";
 import { functionTimeout, type Plan } from "../synth/index.ts";
-import { type Access, announceRuns, dropWorking, grantDataKeys, listRuns, useData, useLimits } from "./access.ts";
+import {
+  type Access,
+  announceRuns,
+  dropWaiting,
+  dropWorking,
+  grantDataKeys,
+  listRuns,
+  useData,
+  useLimits,
+} from "./access.ts";
 import { checkAtSynthesis } from "./load-check.ts";
 import type { FunctionSettings, JobMachineOptions } from "./props.ts";
 import type { Storage } from "./storage.ts";
@@ -128,14 +137,18 @@ export class JobFunctions {
       bundle: bundles[index] as FunctionBundle,
     }));
     this.#trigger = trigger as Blueprint;
-    // `previous` and sagas run in whichever function comes to them.
-    const shared = [
-      ...(usesPrevious(plan.root) ? [listRuns(storage)] : []),
+    // `previous`, sagas and the queueing of a redriven run are done by whichever function comes to them.
+    const shared = usesPrevious(plan.root) ? [listRuns(storage)] : [];
+    const ofStages = [
+      ...shared,
       ...(touchesSaga(plan.root) ? [dropWorking(storage)] : []),
+      ...(plan.job.concurrency ? [dropWaiting(storage)] : []),
     ];
     this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, [
       ...shared,
       announceRuns(scope),
+      // In any job, since a saga of an earlier deploy may still have a task at work.
+      dropWorking(storage),
       // It frees the places of a Lambda that has died.
       ...useLimits(storage, limitsIn(plan.sites)),
     ]);
@@ -146,7 +159,7 @@ export class JobFunctions {
         return [
           name,
           this.#withOwnRole(home, stages[index] as Blueprint, [
-            ...shared,
+            ...ofStages,
             ...useLimits(storage, limitsOf(steps.get(name) as NamedNode)),
           ]),
         ];

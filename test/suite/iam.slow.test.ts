@@ -1,114 +1,37 @@
 // No emulator enforces IAM. So every AWS call that the suite makes is checked against the synthesized policies.
 
 import { setTimeout } from "node:timers/promises";
-import { App, Stack } from "aws-cdk-lib";
-import { Template } from "aws-cdk-lib/assertions";
-import { Table } from "aws-cdk-lib/aws-dynamodb";
-import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
-import { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
-import { Bucket } from "aws-cdk-lib/aws-s3";
-import { JobMachine } from "stepline/cdk";
+import { RedriveExecutionCommand } from "@aws-sdk/client-sfn";
 import { JobClient } from "stepline/client";
 import { faults, testJob } from "stepline/testing";
 import { expect, test } from "vitest";
-import { bundleJob } from "../../lib/bundle/index.ts";
-import { TRIGGER_VARIABLE } from "../../lib/client/trigger.ts";
 import { localFunctionName } from "../../lib/local/deploy.ts";
+import { readHalt } from "../../lib/store/halt.ts";
+import { RunStore } from "../../lib/store/run-store.ts";
 import { daily } from "../client/schedule/jobs.ts";
 import { customers, orders, report } from "../client/schedule/upstream-jobs.ts";
-import { asleep } from "../lambdas/sharing/harness.ts";
+import { marking } from "../lambdas/relays/jobs.ts";
+import { exporting } from "../lambdas/sagas/jobs.ts";
+import { asleep, gates } from "../lambdas/sharing/harness.ts";
 import { shapes } from "../lambdas/sharing/limit-jobs.ts";
+import { sync } from "../lambdas/sharing/queue-jobs.ts";
 import { plainCheckout } from "../lambdas/sharing/unqueued-job.ts";
-import { scratchFolder } from "../localstack/harness/scratch.ts";
 import { checkout } from "../localstack/sharing/job.ts";
+import { gate } from "../pipeline/helpers.ts";
 import { groups } from "./groups.ts";
 import { embedded } from "./observe.ts";
-import { isAllowed, needsOf, statementsOf } from "./policy.ts";
+import { isAllowed, needsOf } from "./policy.ts";
+import { audit, denied, READER, STARTER, synthesizedRoles, TRIGGER, trigger } from "./roles.ts";
 import { tasks } from "./stages.ts";
 
 const SCHEDULED = `${import.meta.dirname}/../client/schedule/jobs.ts`;
 const DOWNSTREAM = `${import.meta.dirname}/../client/schedule/upstream-jobs.ts`;
 const SHARING = `${import.meta.dirname}/../localstack/sharing/job.ts`;
 const LIMITED = `${import.meta.dirname}/../lambdas/sharing/limit-jobs.ts`;
+const QUEUED = `${import.meta.dirname}/../lambdas/sharing/queue-jobs.ts`;
+const RELAYED = `${import.meta.dirname}/../lambdas/relays/jobs.ts`;
+const SAGAS = `${import.meta.dirname}/../lambdas/sagas/jobs.ts`;
 const PLAIN = `${import.meta.dirname}/../lambdas/sharing/unqueued-job.ts`;
-const TRIGGER = "trigger";
-const STARTER = "starter";
-const READER = "reader";
-
-/** The statements of each caller's role, by the name of its local function; those of the client under "undefined". */
-function synthesizedRoles(job, entry: string) {
-  const stack = new Stack(new App(), "Audit");
-  const steps = new Set(job.pipeline.stages.map(({ name }) => name));
-  const external = LambdaFunction.fromFunctionName(stack, "External", "external");
-  // A shared bucket has the narrower grants.
-  const bucket = new Bucket(stack, "Shared");
-  const machine = new JobMachine(stack, "Job", {
-    job,
-    entry,
-    bucket,
-    upstream: job.schedule?.after?.map((jobName) => ({
-      jobName,
-      table: Table.fromTableName(stack, jobName, "stepline"),
-    })),
-    tasks: steps.has("external") ? { external } : {},
-  });
-  machine.onEvent("Event", { eventPattern: { source: ["test"] } });
-  const operator = new Role(stack, "Operator", { assumedBy: new AccountRootPrincipal() });
-  machine.grantOperate(operator);
-  const starter = new Role(stack, "Starter", { assumedBy: new AccountRootPrincipal() });
-  machine.grantStart(starter);
-  const reader = new Role(stack, "Reader", { assumedBy: new AccountRootPrincipal() });
-  machine.grantRead(reader);
-  const resources = Template.fromStack(stack).toJSON().Resources;
-  const roles = new Map([
-    [undefined, stack.resolve(operator.roleName).Ref],
-    [READER, stack.resolve(reader.roleName).Ref],
-    [STARTER, stack.resolve(starter.roleName).Ref],
-  ]);
-  for (const { Type, Properties } of Object.values(resources)) {
-    if (Type !== "AWS::Lambda::Function") continue;
-    const [, kind, step] = /: (\w+) ?(.+)?$/.exec(Properties.Description);
-    roles.set(kind === TRIGGER ? TRIGGER : localFunctionName(job, step), Properties.Role["Fn::GetAtt"][0]);
-  }
-  return new Map([...roles].map(([caller, role]) => [caller, statementsOf(resources, role, job.name)]));
-}
-
-/** Has the real trigger bundle handle some events, each with the settings of its rule. */
-async function trigger(deployed, entry: string, ...events): Promise<void> {
-  const scratch = scratchFolder("iam");
-  const { job, stateMachineArn, tableName, bucketName, upstream } = deployed.target;
-  const [{ directory }] = bundleJob({ job, entry, functions: [{ kind: TRIGGER }], outDir: scratch.path });
-  for (const [settings, event] of events) {
-    const environment = {
-      // A client that the embedded cloud did not hand over stays on loopback too.
-      AWS_ENDPOINT_URL: deployed.cloud.endpoint,
-      [TRIGGER_VARIABLE]: JSON.stringify({
-        trigger: settings,
-        deployment: { stateMachineArn, tableName, bucketName, upstream },
-      }),
-    };
-    const arn = deployed.cloud.deployFunction({ name: TRIGGER, directory, environment, timeoutMs: 60_000 });
-    await deployed.cloud.invoke(arn, event);
-  }
-  scratch.remove();
-}
-
-/** Collects what each caller needs from now on, and gives a function that lists it. */
-function audit(deployed) {
-  const calls = new Map();
-  deployed.intercept.request = (request, proceed) => {
-    for (const need of needsOf(request, deployed.target.job.name)) {
-      calls.set(JSON.stringify([request.functionName, need]), { caller: request.functionName, ...need });
-    }
-    return proceed();
-  };
-  return () => [...calls.values()];
-}
-
-async function denied(roles, calls) {
-  const verdicts = await Promise.all(calls.map((call) => isAllowed(roles.get(call.caller), call)));
-  return calls.filter((_, index) => !verdicts[index]);
-}
 
 test.for(groups)("every call of the $job.name pipelines is granted to its caller", async ({ job, cases, file }) => {
   await using deployed = await testJob(job, { tasks, entry: file });
@@ -133,11 +56,12 @@ test.for(groups)("every call of the $job.name pipelines is granted to its caller
   await deployed.restore("inc").resume("audit", { from: "inc" });
   await deployed.run(input, { runId: "audit" });
   for (const now of [false, true]) {
-    // A stop that undoes waits for this very call.
     const stops = [];
     // A later call of the same run may find it stopped already.
     const stop = (runId: string) => stops.push(Promise.allSettled([deployed.stop(runId, { now })]));
-    await deployed.replace("inc", (n, { runId }) => stop(runId) && setTimeout(300, n)).run(input);
+    // A stop that undoes waits for this very call.
+    const stopped = () => (now ? stops.at(-1) : setTimeout(300));
+    await deployed.replace("inc", (n, { runId }) => stop(runId) && stopped().then(() => n)).run(input);
     await Promise.all(stops);
   }
   await Promise.all([deployed.runs(), deployed.show("audit"), deployed.cloud.drain()]);
@@ -270,6 +194,50 @@ test("every call of a queue, a signal and a sweep is granted to its caller, and 
   expect(await denied(synthesizedRoles(plainCheckout, PLAIN), calls())).toEqual([]);
   const ofRuns = deletes.map((call) => ({ ...call, keys: { "dynamodb:LeadingKeys": [`${checkout.name}#run`] } }));
   expect(await denied(roles, ofRuns)).toEqual(ofRuns);
+});
+
+test("a stage may take a redriven run through the queue", async () => {
+  await using deployed = await testJob(sync);
+  const { executionArn } = await deployed.inject("leave", new Error("down")).run({ customer: "x" }, { runId: "old" });
+  const { entered, open } = gates(deployed, "enter");
+  await deployed.start({ customer: "x" }, { runId: "new" });
+  await entered("new");
+  const calls = audit(deployed);
+  await (await deployed.target.clients.sfn()).send(new RedriveExecutionCommand({ executionArn }));
+  await expect.poll(async () => (await deployed.show("old")).status).toBe("QUEUED");
+  open("new");
+  await deployed.cloud.finished(executionArn);
+  const ofStage = calls().filter(({ caller }) => caller === localFunctionName(sync, "leave"));
+  expect(ofStage.map(({ action }) => action)).toContain("dynamodb:DeleteItem");
+  expect(await denied(synthesizedRoles(sync, QUEUED), ofStage)).toEqual([]);
+});
+
+test("a stage may look for the previous output", async () => {
+  await using deployed = await testJob(marking, { entry: { file: RELAYED, exportName: "marking" } });
+  const calls = audit(deployed);
+  for (const output of [1, 2]) expect((await deployed.run(1)).output).toBe(output);
+  const ofLambdas = calls().filter(({ caller }) => caller !== undefined);
+  expect(await denied(synthesizedRoles(marking, RELAYED), ofLambdas)).toEqual([]);
+});
+
+test("every call of a stop that waits for a task is granted to its caller", async () => {
+  const [crawling, crawled] = [gate(), gate()];
+  const crawl = () => {
+    crawling.open();
+    return crawled.opened;
+  };
+  await using deployed = await testJob(exporting, { tasks: { crawl }, entry: SAGAS });
+  const calls = audit(deployed);
+  deployed.intercept.invoke = (_name, { token, state }, proceed) =>
+    proceed().finally(async () => {
+      const { frozen } = token && state ? await readHalt(new RunStore(deployed.target.storage, "r")) : {};
+      if (frozen) crawled.open();
+    });
+  await deployed.start("order", { runId: "r" });
+  await crawling.opened;
+  await deployed.stop("r");
+  expect(calls()).toContainEqual(expect.objectContaining({ caller: exporting.name, action: "states:SendTaskSuccess" }));
+  expect(await denied(synthesizedRoles(exporting, SAGAS), calls())).toEqual([]);
 });
 
 test("a function reaches the limits that it needs, and no other", async () => {
