@@ -27,7 +27,7 @@ const SUPPRESSIONS: [finding: RegExp, path: RegExp, reason: string][] = [
   ],
   [
     /IAM5\[Resource::<\w+StateMachine\w+>\/list\*]/,
-    /\/(ControlPolicy|Triggers\/Role\/DefaultPolicy)\/Resource$/,
+    /\/(ControlPolicy|Triggers\/Role)\/Resource$/,
     "A child execution's machine is named after this one and the Map that started it.",
   ],
   [

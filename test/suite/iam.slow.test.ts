@@ -10,7 +10,7 @@ import { readHalt } from "../../lib/store/halt.ts";
 import { RunStore } from "../../lib/store/run-store.ts";
 import { daily } from "../client/schedule/jobs.ts";
 import { customers, orders, report } from "../client/schedule/upstream-jobs.ts";
-import { marking } from "../lambdas/relays/jobs.ts";
+import { tallying } from "../lambdas/relays/jobs.ts";
 import { exporting } from "../lambdas/sagas/jobs.ts";
 import { asleep, gates } from "../lambdas/sharing/harness.ts";
 import { shapes } from "../lambdas/sharing/limit-jobs.ts";
@@ -213,11 +213,11 @@ test("a stage may take a redriven run through the queue", async () => {
 });
 
 test("a stage may look for the previous output", async () => {
-  await using deployed = await testJob(marking, { entry: { file: RELAYED, exportName: "marking" } });
+  await using deployed = await testJob(tallying, { entry: RELAYED });
   const calls = audit(deployed);
   for (const output of [1, 2]) expect((await deployed.run(1)).output).toBe(output);
   const ofLambdas = calls().filter(({ caller }) => caller !== undefined);
-  expect(await denied(synthesizedRoles(marking, RELAYED), ofLambdas)).toEqual([]);
+  expect(await denied(synthesizedRoles(tallying, RELAYED), ofLambdas)).toEqual([]);
 });
 
 test("every call of a stop that waits for a task is granted to its caller", async () => {

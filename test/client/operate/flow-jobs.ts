@@ -1,4 +1,4 @@
-import { job, paginate, previous, runInput, saga, stage } from "stepline";
+import { job, paginate, runInput, saga, stage } from "stepline";
 
 const PADDING = "x".repeat(300);
 type Order = { failAt?: number };
@@ -24,8 +24,3 @@ const charge = stage("charge", (_: object, { idempotencyKey }) => ({ idempotency
 const ship = stage("ship", (_: object, { idempotencyKey }) => Promise.reject(new Error(idempotencyKey)));
 
 export const undone = job("undone", saga(charge.undo(refund).pipe(ship)));
-
-export const marking = job(
-  "paged",
-  stage("rates", () => 1, { needs: { last: previous() } }),
-);

@@ -1,8 +1,9 @@
+import { job, previous, stage } from "stepline";
 import { JobClient } from "stepline/client";
 import { type TestJob, testJob } from "stepline/testing";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { watch } from "../harness.ts";
-import { marking, paged, undone } from "./flow-jobs.ts";
+import { paged, undone } from "./flow-jobs.ts";
 
 let client: TestJob<{ failAt?: number }, unknown, unknown>;
 
@@ -43,6 +44,10 @@ test("invoke gives a stage its needs, and the idempotency key that its round had
 
 test("invoke refuses a previous output that the run never took, and writes nothing", async () => {
   await client.run({}, { runId: "whole" });
+  const marking = job(
+    "paged",
+    stage("rates", () => 1, { needs: { last: previous() } }),
+  );
   const requests = watch(client);
   await expect(new JobClient(marking, client.target).invoke("late", "rates")).rejects.toThrow(
     '"rates" needs last, which run "late" has not stored.',
