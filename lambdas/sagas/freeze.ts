@@ -4,7 +4,7 @@
 import type { Site } from "../../lib/pipeline/site.ts";
 import { isOutwaited } from "../../lib/pipeline/undoing.ts";
 import { Frozen } from "../../lib/store/fault.ts";
-import { noteHalt, RUN_STOPPED, readHalt } from "../../lib/store/halt.ts";
+import { leaveToken, noteHalt, RUN_STOPPED, readHalt, tokensOf } from "../../lib/store/halt.ts";
 import { wake } from "../../lib/store/wake.ts";
 import { STOPPED, TIMED_OUT } from "../../lib/synth/error-names.ts";
 import type { Whereabouts } from "../shared/position.ts";
@@ -15,31 +15,31 @@ import { hasOutwaitedTasks, noteTask } from "./presence.ts";
 /** Freezes the run, and ends it unless a task is at work. The last of those brings this state back through the token. */
 export async function freeze(session: Session, token: string): Promise<void> {
   const { execution } = session.run;
-  const { stopped } = await noteHalt(session.store, { frozen: execution, frozenToken: token });
+  await leaveToken(session.store, ["freeze", execution], token);
+  const { stopped } = await noteHalt(session.store, { frozen: execution });
   if (await hasOutwaitedTasks(session)) return;
   throw stopped === execution
     ? routed(STOPPED, { message: RUN_STOPPED.Cause })
     : routed(TIMED_OUT, { message: "The job's time is up." });
 }
 
-/** The token of the state that waits for this task, if the run is frozen. Nothing cuts a run off once it winds down. */
-async function waiterFor({ store, run }: Session, site: Site): Promise<string | undefined> {
-  if (!isOutwaited(site) || run.haltedBy) return undefined;
-  const { frozen, frozenToken } = await readHalt(store);
-  return frozen === run.execution ? frozenToken : undefined;
+/** Whether the run is frozen, and waits for this task. Nothing cuts a run off once it winds down. */
+async function isAwaited({ store, run }: Session, site: Site): Promise<boolean> {
+  return isOutwaited(site) && !run.haltedBy && (await readHalt(store)).frozen === run.execution;
 }
 
 /** Takes back the word that a task is at work. */
 export async function endTask(session: Session, site: Site, where: Whereabouts): Promise<void> {
   await noteTask(session, site, where, false);
-  const token = await waiterFor(session, site);
-  if (token && !(await hasOutwaitedTasks(session))) await wake(session.storage.clients, "end the frozen run", token);
+  if (!(await isAwaited(session, site)) || (await hasOutwaitedTasks(session))) return;
+  for await (const token of tokensOf(session.store, ["freeze", session.run.execution]))
+    await wake(session.storage.clients, "end the frozen run", token);
 }
 
 /** Leaves word that a task is at work, and only then looks whether it may be. */
 export async function beginTask(session: Session, site: Site, where: Whereabouts): Promise<void> {
   await noteTask(session, site, where, true);
-  if (!(await waiterFor(session, site))) return;
+  if (!(await isAwaited(session, site))) return;
   await endTask(session, site, where);
   throw new Frozen();
 }

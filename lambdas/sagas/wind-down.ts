@@ -4,7 +4,7 @@ import { FatalError, StageError } from "../../lib/pipeline/errors.ts";
 import { timeoutOfJob } from "../../lib/pipeline/run-job.ts";
 import { undoFailed } from "../../lib/pipeline/undoing.ts";
 import { type ReportedError, reportedFailure, toFailure } from "../../lib/store/failure.ts";
-import { noteHalt, RUN_STOPPED } from "../../lib/store/halt.ts";
+import { leaveToken, noteHalt, RUN_STOPPED, readHalt, tokensOf } from "../../lib/store/halt.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { Runs, saveFailure } from "../../lib/store/runs.ts";
 import { RUN_LOG } from "../../lib/store/undo-log.ts";
@@ -20,15 +20,16 @@ const END_WATCH = "end the watch over the run";
 
 /** Leaves the token through which the run is stopped, unless it has been stopped or has succeeded already. */
 export async function watch({ storage, store, run }: Session, token: string): Promise<void> {
-  const { stopped, closed } = await noteHalt(store, { token, watching: run.execution });
+  await leaveToken(store, ["watch", run.execution], token);
+  const { stopped, closed } = await readHalt(store);
   if (closed === run.execution) await wake(storage.clients, END_WATCH, token);
   else if (stopped === run.execution) throw routed(STOPPED, { message: RUN_STOPPED.Cause });
 }
 
 /** Lets the execution of a run that has succeeded end. */
 export async function endWatch({ storage, store, run }: Session): Promise<void> {
-  const { token, watching } = await noteHalt(store, { closed: run.execution });
-  if (token && watching === run.execution) await wake(storage.clients, END_WATCH, token);
+  await noteHalt(store, { closed: run.execution });
+  for await (const token of tokensOf(store, ["watch", run.execution])) await wake(storage.clients, END_WATCH, token);
 }
 
 /** Undoes the sagas that are under way. A halted run then fails, or gives its output if it had succeeded just before. */

@@ -1,9 +1,10 @@
 import { UNDO_FAILED } from "../pipeline/undoing.ts";
 import { reportedFailure } from "../store/failure.ts";
 import { callAws } from "../store/fault.ts";
-import { noteHalt, RUN_STOPPED } from "../store/halt.ts";
+import { noteHalt, RUN_STOPPED, tokensOf } from "../store/halt.ts";
 import { isExpress } from "../store/owner.ts";
 import { type RunRecord, saveFailure } from "../store/runs.ts";
+import { failWait } from "../store/wake.ts";
 import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
 import { executionEnd } from "./outcome.ts";
@@ -21,17 +22,10 @@ export interface StopOptions {
 /** Has a run undo its sagas and release its resources, and waits until it has. */
 async function windDown(target: Target, record: RunRecord): Promise<RunRecord> {
   const { runId, executions, owner } = record;
-  const { token, watching } = await noteHalt(storeOf(target, record), { stopped: executions });
-  if (token && watching === executions) {
-    const [client, { SendTaskFailureCommand }] = await Promise.all([
-      target.clients.sfn(),
-      import("../store/sdk/sfn.ts"),
-    ]);
-    const request = client.send(
-      new SendTaskFailureCommand({ taskToken: token, error: STOPPED, cause: RUN_STOPPED.Cause }),
-    );
-    await callAws(`stop run "${runId}"`, request, "TaskTimedOut", "TaskDoesNotExist", "InvalidToken");
-  }
+  const store = storeOf(target, record);
+  await noteHalt(store, { stopped: executions });
+  for await (const token of tokensOf(store, ["watch", executions]))
+    await failWait(target.clients, `stop run "${runId}"`, token, { error: STOPPED, cause: RUN_STOPPED.Cause });
   await executionEnd(target, owner.arn, undefined);
   const ended = await requireRun(target, runId);
   const failure = await failureOf(target, ended);

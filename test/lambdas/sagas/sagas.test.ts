@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { startExecution, startRequest } from "../../../lib/client/start.ts";
-import { functionError } from "../../../lib/local/cloud/faults.ts";
+import { faults, functionError } from "../../../lib/local/cloud/faults.ts";
 import { deliverTick } from "../../client/schedule/harness.ts";
 import { gate } from "../../pipeline/helpers.ts";
 import { stepOf } from "../lists/harness.ts";
@@ -158,6 +158,27 @@ test.for(["STOPPED", "TIMED_OUT"])("a run that ends %s lets its task end, and st
   expect(job.calls("ship")).toEqual([]);
   expect(job.calls("charge").length).toBeLessThan(500);
 });
+
+test.for(["SUCCEEDED", "STOPPED"])(
+  "a run ends %s though the watch's first try comes after its retry",
+  async (status) => {
+    await using job = await withLedger("approved");
+    const watched = gate();
+    let firstTry: () => Promise<unknown>;
+    job.intercept.invoke = async (name, { token, retries }, proceed) => {
+      if (!token || name !== "approved") return proceed();
+      if (retries === 0) {
+        firstTry = proceed;
+        throw faults.lambdaService();
+      }
+      return proceed().finally(() => firstTry().finally(watched.open));
+    };
+    const run = await job.start("order");
+    await Promise.all([watched.opened, job.called("approve")]);
+    await (status === "STOPPED" ? job.stop(run.runId) : job.reply(run.runId, "approve", "order"));
+    expect((await job.wait(run)).status).toBe(status);
+  },
+);
 
 test("a task that fails ends the wait beside it", async () => {
   await using job = await withLedger("awaiting", 0, { tasks: { crawl: () => Promise.reject(new Error("no site")) } });
