@@ -58,7 +58,10 @@ test("a timeout undoes a saga that sleeps, and ends a job with none", async () =
 
 test("a branch that fails ends the one that waits beside it, whose work is undone", async () => {
   const client = await clientOf(jobs.racing);
-  const { runId, error } = await client.run(3);
+  const started = await client.start(3);
+  await expect.poll(() => callsOf(client, started.runId, "approval"), { timeout: 60_000, interval: 500 }).toBe(1);
+  await client.reply(started.runId, "verdict", 3);
+  const { runId, error } = await client.wait(started);
   expect([error.name, await callsOf(client, runId, "echo")]).toEqual(["BadRow", 1]);
 });
 

@@ -105,9 +105,10 @@ test("a saga is undone when Lambda cannot even start one of its stages", async (
 
 test("no undo overlaps a task that a failure beside it, or a stop, has found at work", async () => {
   const events = [];
+  let beforeEnd: Promise<unknown>;
   const crawl = async (line) => {
     events.push(`crawling ${line}`);
-    await setTimeout(line === "a" ? 0 : 400);
+    if (line === "b") await Promise.resolve(beforeEnd).then(() => setTimeout(400));
     events.push(`crawled ${line}`);
     return line;
   };
@@ -121,8 +122,12 @@ test("no undo overlaps a task that a failure beside it, or a stop, has found at 
 
   job.world.refuses.clear();
   events.length = 0;
+  const frozen = gate();
+  beforeEnd = frozen.opened;
+  job.intercept.request = ({ body }, proceed) =>
+    proceed().finally(() => body.UpdateExpression?.includes("#frozen") && frozen.open());
   const { runId } = await job.start("order");
-  await expect.poll(() => events, { interval: 5, timeout: 30_000 }).toContain("crawling b");
+  await expect.poll(() => events).toContain("crawling b");
   await job.stop(runId);
   expect(events.filter((event) => event.endsWith(" b"))).toEqual(["crawling b", "crawled b", "release b"]);
   expect(job.clock.now() - since).toBeLessThan(120_000);

@@ -92,7 +92,7 @@ test("each item of a list waits for its own signal, and a step with no key for t
   await own.signal("paid", "a", { cents: 1 });
   const started = await own.start(["a", "b", "c"], { runId: "r" });
   const awaited = async () => (await own.show("r")).waitingFor?.map(({ key, item }) => [key, item]).sort();
-  await expect.poll(awaited, { timeout: 10_000 }).toEqual([
+  await expect.poll(awaited).toEqual([
     ["b", [1]],
     ["c", [2]],
     ["r", undefined],
@@ -103,7 +103,7 @@ test("each item of a list waits for its own signal, and a step with no key for t
     ["r", undefined],
   ]);
   own.clock.advance(HOUR_MS);
-  await expect.poll(awaited, { timeout: 10_000 }).toEqual([["r", undefined]]);
+  await expect.poll(awaited).toEqual([["r", undefined]]);
   await own.signal("closed", "r");
   expect((await own.wait(started)).output).toEqual([[{ cents: 1 }, "SignalTimeout", { cents: 3 }], undefined]);
 });
