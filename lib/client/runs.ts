@@ -5,6 +5,7 @@ import type { Target } from "./deployment.ts";
 import type { RunSummary, ShownStatus } from "./detail.ts";
 import { type ErrorFilter, passes } from "./operate/kinds.ts";
 import { runErrorOf } from "./outcome.ts";
+import { READS_AT_ONCE, requirePageSize } from "./paging.ts";
 import { awaitTurnToDescribe } from "./quota.ts";
 import { awaitsResume, failureOf, problemsOf, reconcile } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -39,8 +40,6 @@ export interface RunsPage {
 const LARGEST_PAGE = 1000;
 // The cursor of a scheduled time that has no run yet.
 const BEFORE_ALL_RUNS = "9999-12-31T00:00:00.000Z -";
-/** How many runs are read side by side. */
-export const READS_AT_ONCE = 16;
 
 /** A record as callers see it. */
 export async function summaryOf(target: Target, record: RunRecord): Promise<RunSummary> {
@@ -103,11 +102,9 @@ async function lookUp(target: Target, runId: string, filter: RunsOptions): Promi
   return run?.status === (status ?? run?.status) && passes(run?.error, filter) ? run : undefined;
 }
 
-function problemWith(status: ShownStatus | undefined, limit: number, cursor: string | undefined): string | undefined {
+function problemWith(status: ShownStatus | undefined, cursor: string | undefined): string | undefined {
   if (status !== undefined && !SHOWN_STATUSES.includes(status))
     return `A run's status is one of ${SHOWN_STATUSES.join(", ")}, but it is ${JSON.stringify(status)}.`;
-  if (!Number.isInteger(limit) || limit < 1 || limit > LARGEST_PAGE)
-    return `A page holds 1 to ${LARGEST_PAGE} runs, but the limit is ${limit}.`;
   if (cursor !== undefined && !/^\d{4}-[\d:.T-]+Z ./s.test(cursor))
     return "That is not the cursor of a page of runs. Pass the one that the page before gave.";
   return undefined;
@@ -127,8 +124,9 @@ export function listings(
   const cursor = after === undefined ? undefined : Buffer.from(after, "base64url").toString();
   const isDate = (date: Date | undefined): boolean =>
     date === undefined || (date instanceof Date && date.toJSON() !== null);
-  const problem = [since, until].every(isDate) ? problemWith(status, limit, cursor) : "since and until must be dates.";
+  const problem = [since, until].every(isDate) ? problemWith(status, cursor) : "since and until must be dates.";
   if (problem) throw new Refusal("InvalidInput", problem);
+  requirePageSize(limit, LARGEST_PAGE, "runs");
   const [before] = [cursor, until?.toISOString()].sort();
   const pageSize = Math.max(limit + 1, READS_AT_ONCE);
   return merge(

@@ -77,6 +77,11 @@ export async function deploymentsIn(stack: string, settings: AwsSettings): Promi
   }
 }
 
+/** The `id` that it takes to name one of a stack's deployments, if the stack deploys its job more than once. */
+export function neededId({ steplineJob, id }: DeploymentOutput, all: readonly DeploymentOutput[]): string | undefined {
+  return all.filter((other) => other.steplineJob === steplineJob).length > 1 ? id : undefined;
+}
+
 function chooseDeployment(job: Job, all: readonly DeploymentOutput[], { stack, id }: ConnectOptions): Deployment {
   const listed = (names: readonly string[]): string => [...new Set(names)].map((name) => `"${name}"`).join(", ");
   const ofJob = all.filter(({ steplineJob }) => steplineJob === job.name);

@@ -1,8 +1,8 @@
 // What the terminal and the pages both say of a run's loops and sagas. The words hold the user's text as it is.
-import { errorLine } from "../pipeline/error-summary.ts";
-import type { LoopDetail, RunDetail, StepDetail } from "./detail.ts";
 
-const number = (count: number): string => count.toLocaleString("en-US");
+import { errorLine } from "../pipeline/error-summary.ts";
+import { count } from "./count.ts";
+import type { LoopDetail, RunDetail, StepDetail } from "./detail.ts";
 
 /** What a run is undoing, what a resume will undo first, or what `stop --now` has left. */
 export function describeUndoing({ endedAt, cleanup }: RunDetail): string | undefined {
@@ -29,9 +29,9 @@ export function describeUndone({ undoneAfter }: StepDetail): string | undefined 
 
 /** Which of a long loop's rounds the counts of its steps cover. */
 export function describeLoop({ name, rounds, read, absorbed }: LoopDetail): string {
-  const ranges = read.map(([from, to]) => (to - from > 1 ? `${number(from)} to ${number(to - 1)}` : number(from)));
-  const failures = absorbed > 0 ? ` At least ${number(absorbed)} failures were handled or tolerated in it.` : "";
-  return `The ${name} has had ${number(rounds)} rounds. Its steps are counted for rounds ${ranges.join(", ")}.${failures}`;
+  const ranges = read.map(([from, to]) => (to - from > 1 ? `${count(from)} to ${count(to - 1)}` : count(from)));
+  const failures = absorbed > 0 ? ` At least ${count(absorbed)} failures were handled or tolerated in it.` : "";
+  return `The ${name} has had ${count(rounds)} rounds. Its steps are counted for rounds ${ranges.join(", ")}.${failures}`;
 }
 
 /** Where `previous` came from. */

@@ -1,4 +1,6 @@
 // What `catch-up` and `backfill` do and print.
+
+import { count } from "../../client/count.ts";
 import { type BackfillOptions, type BackfillSummary, backfillSlots } from "../../client/schedule/backfill.ts";
 import { calendarOf } from "../../client/schedule/calendar.ts";
 import type { Slot, SlotResult } from "../../client/schedule/slot.ts";
@@ -8,7 +10,6 @@ import type { RunStatus } from "../../store/runs.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
 import { describeFailure } from "../output/failure.ts";
-import { counted } from "../output/format.ts";
 import { describeRefusal } from "../output/refusal.ts";
 import { note, noteFailure, paint, printData } from "../output/terminal.ts";
 import { withDeployment } from "./deployment.ts";
@@ -33,9 +34,7 @@ const WORK = { interrupted: (): string => "Interrupted. Give the same command ag
 const named = ({ date, runId }: Slot): string => `${date}  ${runId}`;
 
 function listed(runIds: readonly string[]): string {
-  return runIds.length > 2
-    ? `${counted(runIds.length, "run")}, ${runIds[0]} to ${runIds.at(-1)}`
-    : runIds.join(" and ");
+  return runIds.length > 2 ? `${count(runIds.length, "run")}, ${runIds[0]} to ${runIds.at(-1)}` : runIds.join(" and ");
 }
 
 function noteResult(result: SlotResult, place = ""): void {
@@ -84,14 +83,14 @@ export async function runCatchUp(project: Project, { now, json, stack }: CatchUp
     const { succeeded, expired, heldBy, next } = summary;
     for (const result of [...expired, ...(heldBy ? [heldBy] : [])]) noteFailure(whyFailed(project, result));
     const standing = next ? `Up to date; the next is ${next.runId}.` : `Later times wait for ${heldBy?.runId}.`;
-    printSummary(summary, json, `${counted(succeeded, "run")} succeeded. ${standing}`);
+    printSummary(summary, json, `${count(succeeded, "run")} succeeded. ${standing}`);
     process.exitCode = heldBy || expired.length > 0 ? EXIT.failed : EXIT.succeeded;
   });
 }
 
 function noteReruns({ continues, covered }: BackfillSummary): void {
   if (covered)
-    note(`${counted(covered.length, "time")} succeeded under an earlier schedule. --rerun runs such times again.`);
+    note(`${count(covered.length, "time")} succeeded under an earlier schedule. --rerun runs such times again.`);
   if (continues) note(`This continues the rerun that began at ${continues.toISOString()} and was interrupted.`);
 }
 
@@ -101,7 +100,7 @@ function printPlan(summary: BackfillSummary, json: boolean | undefined): void {
   for (const result of covered) noteResult(result);
   for (const result of failed) noteResult(result, ", so it would not run");
   noteReruns(summary);
-  note(`Would start ${counted(planned.length, "run")}, and skip ${skipped} that succeeded.`);
+  note(`Would start ${count(planned.length, "run")}, and skip ${skipped} that succeeded.`);
 }
 
 function printBackfill(project: Project, summary: BackfillSummary, { json, rerun }: BackfillCommandOptions): void {
@@ -114,7 +113,7 @@ function printBackfill(project: Project, summary: BackfillSummary, { json, rerun
   if (others.some(({ status }) => status === "FAILED" || status === "TIMED_OUT")) {
     note(`\nTo resume all that failed, give the same command again${rerun ? " without --rerun" : ""}.`);
   }
-  const text = `${counted(succeeded, "run")} succeeded, ${failed.length} did not, ${skipped} had already succeeded.`;
+  const text = `${count(succeeded, "run")} succeeded, ${failed.length} did not, ${skipped} had already succeeded.`;
   printSummary(summary, json, text);
   process.exitCode = failed.length > 0 ? EXIT.failed : EXIT.succeeded;
 }

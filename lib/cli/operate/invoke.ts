@@ -1,4 +1,5 @@
 import diff from "microdiff";
+import { count } from "../../client/count.ts";
 import type { Invocation, InvokeOptions, Values } from "../../client/index.ts";
 import { prepareCall } from "../../client/operate/invoke.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
@@ -9,7 +10,7 @@ import { EXIT } from "../exit.ts";
 import { type Project, requireStateFolder } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
 import { describeError } from "../output/failure.ts";
-import { counted, formatDuration, formatFields } from "../output/format.ts";
+import { formatDuration, formatFields } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
 import {
   note,
@@ -56,7 +57,7 @@ function printDifferences(found: readonly Difference[]): void {
   }
   note(
     found.length > 0
-      ? `It differs from the stored result in ${counted(found.length, "place")}.`
+      ? `It differs from the stored result in ${count(found.length, "place")}.`
       : "It is the same as the stored result.",
   );
 }

@@ -1,11 +1,13 @@
 // What `plan` prints, and a dry run of many resumes.
+
+import { count } from "../../client/count.ts";
 import type { JobClient, PlannedRun, PlanOptions, RunSelection, RunsPlan } from "../../client/index.ts";
 import { FAILED } from "../../client/operate/selection.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
 import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
-import { counted, paintStatus, useLabel } from "../output/format.ts";
+import { paintStatus, useLabel } from "../output/format.ts";
 import { printTable } from "../output/table.ts";
 import { note, oneLine, paintResult, printData, printResult } from "../output/terminal.ts";
 import { describeRefusals, narrowToRefusal, type PickingOptions } from "./refusals.ts";
@@ -38,7 +40,7 @@ function workOf({ verdict, status, steps, problems, message }: PlannedRun): stri
     return oneLine(problems.map(({ reason, step }) => `${useLabel(step)} (${reason})`).join(", "));
   if (verdict === "nothing") return status === "RUNNING" ? "It ends on the code that it began with." : "";
   const running = steps.filter(({ action }) => action === "run");
-  const labels = running.map(({ key, items }) => useLabel(key) + (items ? ` (${counted(items.run, "item")})` : ""));
+  const labels = running.map(({ key, items }) => useLabel(key) + (items ? ` (${count(items.run, "item")})` : ""));
   return labels.length > 0 ? `runs ${labels.join(", ")}` : "calls nothing";
 }
 
@@ -54,7 +56,7 @@ function printRuns(project: Project, options: PickingOptions, { runs, refused }:
     "would be refused",
   );
   const going = runs.filter(({ verdict }) => verdict === "resume").length;
-  for (const lines of [...refusals, [`${counted(going, "run")} would go on, and ${refused} would be refused.`]])
+  for (const lines of [...refusals, [`${count(going, "run")} would go on, and ${refused} would be refused.`]])
     printResult(["", ...lines].join("\n"));
 }
 

@@ -1,9 +1,10 @@
 // Runs that are refused for the same problems, and a short way to name them in a command.
+
+import { count } from "../../client/count.ts";
 import type { JobClient, ResumeProblem, RunSelection } from "../../client/index.ts";
 import { shortId } from "../../client/operate/kinds.ts";
 import type { RunFilterOptions } from "../arguments/options.ts";
 import type { Project } from "../jobs/project.ts";
-import { counted } from "../output/format.ts";
 import { describeRefusal, type PickedRuns } from "../output/refusal.ts";
 import { resumeConfig } from "./run-config.ts";
 
@@ -66,7 +67,7 @@ export function describeRefusals(
     group.runIds.push(runId);
   }
   return [...groups].map(([id, { problems, runIds }]) => {
-    const others = runIds.length > 1 ? `, like ${counted(runIds.length - 1, "other run")}` : "";
+    const others = runIds.length > 1 ? `, like ${count(runIds.length - 1, "other run")}` : "";
     const picked = pick(project, options, id, runIds, runs.length);
     return describeRefusal(project, picked, problems, `Run ${runIds[0]} ${verb}${others}`);
   });

@@ -1,4 +1,6 @@
 // What `resume` and `repair` do with more than one run.
+
+import { count } from "../../client/count.ts";
 import type { JobClient, ResumeManyOptions, ResumeResult, ResumeSummary } from "../../client/index.ts";
 import { groupByKind } from "../../client/operate/kinds.ts";
 import type { Tally } from "../../client/operate/many.ts";
@@ -9,7 +11,6 @@ import { withDeployment } from "../jobs/deployment.ts";
 import { mayHaveRuns, type Project, requireStateFolder } from "../jobs/project.ts";
 import { commandLine } from "../output/command-line.ts";
 import { describeFailure } from "../output/failure.ts";
-import { counted } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
 import { note, noteFailure, oneLine, paint, printData } from "../output/terminal.ts";
 import { type ManyCommandOptions, printPlan, selectionOf } from "./plan.ts";
@@ -47,21 +48,21 @@ function printSummary(project: Project, { runs, total }: ResumeSummary, options:
     note(`Job ${project.job.name} has no such runs.`);
     return;
   }
-  const count = (status: ResumeResult["status"]): number => runs.filter((run) => run.status === status).length;
+  const withStatus = (status: ResumeResult["status"]): number => runs.filter((run) => run.status === status).length;
   const failed = runs.flatMap(({ runId, status, error }) =>
     error && status !== "REFUSED" ? { runId, status, error } : [],
   );
   for (const lines of describeRefusals(project, options, runs, "was refused")) noteFailure(lines);
   for (const [, [first, ...others]] of groupByKind(failed).slice(0, MOST_KINDS_DESCRIBED)) {
     noteFailure(describeFailure(project, first, project.options.stack === undefined));
-    if (others.length > 0) note(`${counted(others.length, "other run")} failed in the same way.`);
+    if (others.length > 0) note(`${count(others.length, "other run")} failed in the same way.`);
   }
   printData(
     json
       ? JSON.stringify({ total, runs: runs.map((run) => ({ ...run, error: errorJson(run.error) })) })
-      : `Of ${counted(total, "run")}, ${count("SUCCEEDED")} succeeded, ${failed.length} failed again and ${count("REFUSED")} could not be resumed.`,
+      : `Of ${count(total, "run")}, ${withStatus("SUCCEEDED")} succeeded, ${failed.length} failed again and ${withStatus("REFUSED")} could not be resumed.`,
   );
-  process.exitCode = count("SUCCEEDED") < total ? EXIT.failed : EXIT.succeeded;
+  process.exitCode = withStatus("SUCCEEDED") < total ? EXIT.failed : EXIT.succeeded;
 }
 
 /** Resumes or repairs the runs that are named or pass a filter, or says what that would do. */

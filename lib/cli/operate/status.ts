@@ -1,5 +1,6 @@
+import { count } from "../../client/count.ts";
 import { createClients, type Failures, JobClient, type JobStatus, type RunSummary } from "../../client/index.ts";
-import { deploymentsIn, explainAwsError } from "../../client/stack.ts";
+import { deploymentsIn, explainAwsError, neededId } from "../../client/stack.ts";
 import { reachCloud } from "../../local/cloud/index.ts";
 import { localConnection } from "../../local/deploy.ts";
 import { UsageError } from "../../pipeline/errors.ts";
@@ -7,7 +8,7 @@ import type { AwsClients } from "../../store/aws.ts";
 import { DEFAULT_STATE_DIR } from "../arguments/options.ts";
 import { mayHaveRuns, openProjects } from "../jobs/project.ts";
 import { commandLine } from "../output/command-line.ts";
-import { counted, formatDuration, formatTime, kindLabel, paintStatus } from "../output/format.ts";
+import { formatDuration, formatTime, kindLabel, paintStatus } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
 import { printTable } from "../output/table.ts";
 import { note, oneLine, paintResult, printData, printResult } from "../output/terminal.ts";
@@ -39,12 +40,12 @@ async function look(known: KnownJob, client: JobClient): Promise<Found> {
 
 async function lookInStack(stack: string, named: Named, clients: AwsClients): Promise<Found[]> {
   const deployments = await deploymentsIn(stack, {});
-  const found = deployments.flatMap(({ steplineJob: name, schedule, id, ...deployment }) => {
+  const found = deployments.flatMap((deployment) => {
+    const { steplineJob: name, schedule } = deployment;
     const given = named.find(({ job }) => job.name === name);
     if (!given && named.length > 0) return [];
-    const isTwice = deployments.filter(({ steplineJob }) => steplineJob === name).length > 1;
     const { job = outlinedJob(name, schedule), file = "FILE" } = given ?? {};
-    const options = { job: name, stack, id: isTwice ? id : undefined };
+    const options = { job: name, stack, id: neededId(deployment, deployments) };
     return look({ job, file, options }, new JobClient(job, { ...deployment, clients }));
   });
   if (found.length > 0) return Promise.all(found).catch((error) => Promise.reject(explainAwsError(error)));
@@ -101,12 +102,12 @@ function rowOf({ known, status }: Found): string[] {
 function printFailures({ known, failures: { kinds, next } }: Found): void {
   const [commonest] = kinds;
   if (!commonest) return;
-  const runs = counted(
+  const runs = count(
     kinds.reduce((sum, { runIds }) => sum + runIds.length, 0),
     "failed run",
   );
   printResult(
-    `\n${paintResult.bold(nameOf(known))}: ${next ? "the latest " : ""}${runs}, with ${counted(kinds.length, "kind")} of error`,
+    `\n${paintResult.bold(nameOf(known))}: ${next ? "the latest " : ""}${runs}, with ${count(kinds.length, "kind")} of error`,
   );
   printTable(
     ["KIND", "RUNS", "LATEST", "STAGE", "ERROR"],

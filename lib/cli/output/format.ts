@@ -31,11 +31,6 @@ export function formatTime(time: Date): string {
   return time.toISOString().replace(/\.\d+/, "");
 }
 
-/** A count with its noun, such as "1,200 items". */
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** One use of a step, numbered from the second on, such as `load#2`. */
 export function useLabel(key: string): string {
   return oneLine((key.endsWith("#1") && nameOf(key)) || key.replace(/#1$/, ""));

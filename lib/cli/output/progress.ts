@@ -1,5 +1,6 @@
 import type { HistoryEvent } from "@aws-sdk/client-sfn";
 import type { LogScope } from "../../../lambdas/shared/log.ts";
+import { count } from "../../client/count.ts";
 import { namedSteps } from "../../pipeline/job.ts";
 import { stepKindOf } from "../../pipeline/kinds.ts";
 import type { NamedNode } from "../../pipeline/node.ts";
@@ -7,7 +8,7 @@ import { reportedFailure } from "../../store/failure.ts";
 import { STILL_RUNNING } from "../../synth/error-names.ts";
 import type { Project } from "../jobs/project.ts";
 import { replyLine } from "./command-line.ts";
-import { counted, formatDuration, stepLabel } from "./format.ts";
+import { formatDuration, stepLabel } from "./format.ts";
 import { type Activity, showLive } from "./live-lines.ts";
 import { type EventLine, readLogLine, type UserLine } from "./log-lines.ts";
 import { Repeats } from "./repeats.ts";
@@ -133,19 +134,19 @@ export class Progress {
     const { run, stage, item, rounds = 0, done } = line;
     const [key, now] = [JSON.stringify([run, stage, item]), Date.now()];
     const loop = this.#loops.get(key) ?? { since: now, notedAt: now };
-    const count = counted(rounds, "round");
+    const soFar = count(rounds, "round");
     if (done) {
       this.#loops.delete(key);
       this.#activities.delete(key);
       if (this.#repeats.isNews(line))
-        this.#note("finished", label, paint.dim(`${count}, ${formatDuration(now - loop.since)}`));
+        this.#note("finished", label, paint.dim(`${soFar}, ${formatDuration(now - loop.since)}`));
       return;
     }
     this.#loops.set(key, loop);
-    this.#activities.set(key, { text: rounds > 0 ? `${label} ${count}` : label, since: loop.since });
+    this.#activities.set(key, { text: rounds > 0 ? `${label} ${soFar}` : label, since: loop.since });
     if (this.#isLive || now - loop.notedAt < LOOP_NOTE_MS) return;
     loop.notedAt = now;
-    this.#note("finished", label, count, "so far");
+    this.#note("finished", label, soFar, "so far");
   }
 
   #listLine(line: EventLine, label: string): void {
@@ -155,12 +156,12 @@ export class Progress {
     if (event === "list") {
       const isNews = this.#repeats.isNews(line);
       this.#lists.set(key, { label, length, isNews, since: now, finished: 0, notedAt: now });
-      this.#begin(key, "started", `${label} ${counted(length, "item")}`, isNews);
+      this.#begin(key, "started", `${label} ${count(length, "item")}`, isNews);
     }
     const list = this.#lists.get(key);
     if (!list) return;
     list.finished += finished;
-    const text = `${list.label} ${list.finished.toLocaleString("en-US")} of ${counted(list.length, "item")}`;
+    const text = `${list.label} ${count(list.finished)} of ${count(list.length, "item")}`;
     this.#activities.set(key, { text, since: list.since });
     if (list.finished >= list.length) {
       this.#lists.delete(key);
@@ -169,7 +170,7 @@ export class Progress {
         this.#note(
           "finished",
           list.label,
-          paint.dim(`${counted(list.length, "item")}, ${formatDuration(now - list.since)}`),
+          paint.dim(`${count(list.length, "item")}, ${formatDuration(now - list.since)}`),
         );
     } else if (!this.#isLive && now - list.notedAt >= LIST_NOTE_MS) {
       list.notedAt = now;

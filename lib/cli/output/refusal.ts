@@ -1,8 +1,9 @@
 // A resume that does not fit its run's finished work, and the commands that get past that.
+
+import { count } from "../../client/count.ts";
 import type { ResumeProblem } from "../../client/index.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "./command-line.ts";
-import { counted } from "./format.ts";
 import { oneLine } from "./terminal.ts";
 
 type Remedy = "from" | "accept";
@@ -46,7 +47,7 @@ export function describeRefusal(
 ): string[] {
   const runs = typeof runId === "string" ? { runIds: [runId] } : runId;
   return [
-    oneLine(`${subject}. The code does not fit its finished work, in ${counted(problems.length, "way")}.`),
+    oneLine(`${subject}. The code does not fit its finished work, in ${count(problems.length, "way")}.`),
     ...problems.flatMap((problem, index) => [
       `${index + 1}. ${oneLine(problem.message)}`,
       ...remedies(project, runs, [problem]),

@@ -1,7 +1,9 @@
 // What `--dry-run` prints for a resume or a repair.
+
+import { count } from "../../client/count.ts";
 import type { ResumePreview, StepPreview } from "../../client/index.ts";
 import type { Project } from "../jobs/project.ts";
-import { counted, useLabel } from "./format.ts";
+import { useLabel } from "./format.ts";
 import { describeRefusal } from "./refusal.ts";
 import { printTable } from "./table.ts";
 import { oneLine, paintResult, printResult } from "./terminal.ts";
@@ -20,7 +22,7 @@ const ACTIONS: Readonly<Record<StepPreview["action"], string>> = {
 };
 
 function rowOf({ key, action, reason, items }: StepPreview): string[] {
-  const counts = items?.reused ? ` ${counted(items.reused, "item")} would be reused.` : "";
+  const counts = items?.reused ? ` ${count(items.reused, "item")} would be reused.` : "";
   const why = action === "refuse" ? "See below." : reason + counts;
   return [useLabel(key), ACTIONS[action], why];
 }

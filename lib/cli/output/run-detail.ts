@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { describeAcceptance } from "../../client/acceptance.ts";
+import { count } from "../../client/count.ts";
 import { type JobClient, type Preview, type RunDetail, renderReport, type StepDetail } from "../../client/index.ts";
 import { groupItems } from "../../client/operate/kinds.ts";
 import { runNotes } from "../../client/report/run.ts";
@@ -17,7 +18,6 @@ import { describeFailure } from "./failure.ts";
 import {
   brief,
   briefError,
-  counted,
   formatDuration,
   formatTime,
   paintStatus,
@@ -55,12 +55,12 @@ function resultOf(step: StepDetail): string {
   if (!items) return undone ? brief(undone) : error ? briefError(error) : (previewed(output) ?? "");
   const others = (["failed", "handled", "waiting", "undone", "voided"] as const).filter((kind) => items[kind]);
   const { succeeded, total, areRounds, unreadRounds } = items;
-  const all = counted(total, areRounds ? "round" : "item");
-  const ofLoop = unreadRounds && step.units?.length === 1 ? `${counted(total + unreadRounds, "round")}; ` : "";
-  const done = `${ofLoop}${role ? "for " : ""}${succeeded.toLocaleString("en-US")} of ${all}${unreadRounds ? " read" : ""}`;
-  const cutShort = items.cutShort > 0 ? [`${counted(items.cutShort, "call")} cut short`] : [];
+  const all = count(total, areRounds ? "round" : "item");
+  const ofLoop = unreadRounds && step.units?.length === 1 ? `${count(total + unreadRounds, "round")}; ` : "";
+  const done = `${ofLoop}${role ? "for " : ""}${count(succeeded)} of ${all}${unreadRounds ? " read" : ""}`;
+  const cutShort = items.cutShort > 0 ? [`${count(items.cutShort, "call")} cut short`] : [];
   return (
-    [done, ...others.map((kind) => `${items[kind]?.toLocaleString("en-US")} ${kind}`), ...cutShort].join(", ") +
+    [done, ...others.map((kind) => `${count(items[kind] ?? 0)} ${kind}`), ...cutShort].join(", ") +
     (undone ? ` (${brief(undone)})` : "")
   );
 }
@@ -82,13 +82,13 @@ function failedItems({ name, items, units }: StepDetail): string[] {
     const named = others.slice(0, MOST_ALIKE).map((other) => other.item.join("."));
     const alike =
       others.length > 0
-        ? ` (and ${others.length.toLocaleString("en-US")} like it: ${named.join(", ")}${others.length > named.length ? ", …" : ""})`
+        ? ` (and ${count(others.length)} like it: ${named.join(", ")}${others.length > named.length ? ", …" : ""})`
         : "";
     const label = units ? `${oneLine(name)}, ${describeIndices(item, units)},` : stepLabel(name, item);
     return `${label} ${handled ? "handled" : "failed"}: ${briefError(error)}${alike}`;
   });
   const more = groups.length - lines.length;
-  return more > 0 ? [...lines, `and ${counted(more, "more kind")} of error, which --html and --json list`] : lines;
+  return more > 0 ? [...lines, `and ${count(more, "more kind")} of error, which --html and --json list`] : lines;
 }
 
 /** The commands that look into the stage that failed the run, or else into the first that has a failed item. */

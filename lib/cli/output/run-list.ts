@@ -1,3 +1,4 @@
+import { count } from "../../client/count.ts";
 import type { JobClient, RunFilter, RunSummary, ShownStatus } from "../../client/index.ts";
 import { plainMessage } from "../../client/plain-message.ts";
 import { describeWait, SHOWN_STATUSES } from "../../client/waiting.ts";
@@ -5,7 +6,7 @@ import { UsageError } from "../../pipeline/errors.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
-import { brief, counted, formatDuration, formatTime, paintStatus, stepLabel } from "./format.ts";
+import { brief, formatDuration, formatTime, paintStatus, stepLabel } from "./format.ts";
 import { errorJson } from "./run-json.ts";
 import { printTable } from "./table.ts";
 import { note, oneLine, printData } from "./terminal.ts";
@@ -75,5 +76,5 @@ export async function printRuns(project: Project, options: RunsOptions): Promise
   else if (found.length > 0) printTable(["RUN", "STATUS", "STARTED", "TOOK", "DATE", "NOTE"], found.map(rowOf));
   else
     note(`Job ${project.job.name} has no ${(stage ?? kind) !== undefined ? "such " : status ? `${status} ` : ""}runs.`);
-  if (hasMore) note(`Listed the newest ${counted(found.length, "run")}. Raise --limit for more.`);
+  if (hasMore) note(`Listed the newest ${count(found.length, "run")}. Raise --limit for more.`);
 }

@@ -1,6 +1,7 @@
 // Which jobs the page shows, and how each is reached.
+
 import { type Connection, createClients, JobClient } from "../../client/index.ts";
-import { deploymentsIn } from "../../client/stack.ts";
+import { deploymentsIn, neededId } from "../../client/stack.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { Job } from "../../pipeline/job.ts";
 import { outlinedJob, rememberedJobs } from "../operate/known-jobs.ts";
@@ -67,16 +68,10 @@ export async function stackCatalog(root: string, stacks: readonly string[]): Pro
     const deployments = await deploymentsIn(stack, {});
     if (deployments.length === 0) throw new UsageError(`Stack "${stack}" has no job: add a JobMachine and deploy.`);
     return deployments.map((deployment) => {
-      const { steplineJob: name, id, schedule } = deployment;
-      const isTwice = deployments.some((other) => other !== deployment && other.steplineJob === name);
-      const flags = { stack, id: isTwice ? id : undefined };
-      return {
-        deployment,
-        name,
-        flags,
-        place: isTwice ? `${stack}/${id}` : stack,
-        standIn: outlinedJob(name, schedule),
-      };
+      const { steplineJob: name, schedule } = deployment;
+      const id = neededId(deployment, deployments);
+      const place = id === undefined ? stack : `${stack}/${id}`;
+      return { deployment, name, flags: { stack, id }, place, standIn: outlinedJob(name, schedule) };
     });
   };
   const deployed = (await Promise.all([...new Set(stacks)].map(inStack))).flat();

@@ -2,10 +2,10 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { serve } from "@hono/node-server";
+import { count } from "../../client/count.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { DEFAULT_STATE_DIR, type JobOptions } from "../arguments/options.ts";
 import { rememberedJobs } from "../operate/known-jobs.ts";
-import { counted } from "../output/format.ts";
 import { note, oneLine, printResult } from "../output/terminal.ts";
 import { Activities } from "./activities.ts";
 import { createApp } from "./app.ts";
@@ -51,7 +51,7 @@ export async function serveUi(files: readonly string[], given: UiOptions): Promi
   const stopping = Promise.race(SIGNALS.map((name) => once(process, name)));
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${root}/`;
   const rights = isWritable ? "" : ", read-only without --write";
-  note(`Serving ${counted((await jobs()).length, "job")} of ${oneLine(place)}${rights}. Ctrl-C ends. Open:`);
+  note(`Serving ${count((await jobs()).length, "job")} of ${oneLine(place)}${rights}. Ctrl-C ends. Open:`);
   printResult(json ? JSON.stringify({ url }) : url);
 
   await stopping;

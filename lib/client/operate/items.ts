@@ -1,4 +1,5 @@
 // Pages through what a step has done with the items of its list.
+
 import { Readable } from "node:stream";
 import { errorLine } from "../../pipeline/error-summary.ts";
 import { pool } from "../../pipeline/eventually.ts";
@@ -8,6 +9,7 @@ import { TRANSFERS } from "../../store/run-store.ts";
 import type { Target } from "../deployment.ts";
 import type { FailedItem, Preview } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
+import { requirePageSize } from "../paging.ts";
 import { Refusal } from "../refusal.ts";
 import { type StepFacts, statusOfUncalled } from "../show/facts.ts";
 import { failedItems, inListOrder } from "../show/listed.ts";
@@ -167,11 +169,9 @@ async function rowsOf({ outer, chunk, load, indices, stateAt }: Batch, search = 
   });
 }
 
-function problemWith({ status, offset = 0, limit = 50 }: ItemsOptions): string | undefined {
+function problemWith({ status, offset = 0 }: ItemsOptions): string | undefined {
   if (status !== undefined && !ITEM_STATUSES.includes(status))
     return `An item's status is one of ${ITEM_STATUSES.join(", ")}, but it is ${JSON.stringify(status)}.`;
-  if (!Number.isInteger(limit) || limit < 1 || limit > LARGEST_PAGE)
-    return `A page holds 1 to ${LARGEST_PAGE} items, but the limit is ${limit}.`;
   return Number.isInteger(offset) && offset >= 0 ? undefined : `The offset is a whole number, but it is ${offset}.`;
 }
 
@@ -211,6 +211,7 @@ export async function listItems(
   const { status, kind, search, offset = 0, limit = 50 } = options;
   const problem = problemWith(options);
   if (problem) throw new Refusal("InvalidInput", problem);
+  requirePageSize(limit, LARGEST_PAGE, "items");
   const [reading, facts] = await readStep(target, runId, step, options);
   if (!facts.list) throw new Refusal("InvalidInput", `"${facts.name}" is not in a list, so it has no items.`);
   const failures = failedItems(facts);

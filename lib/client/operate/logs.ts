@@ -1,4 +1,5 @@
 // A run's lines in the job's log group. The embedded cloud answers the same request as CloudWatch Logs.
+
 import type { CloudWatchLogsClient, FilteredLogEvent } from "@aws-sdk/client-cloudwatch-logs";
 import { namedSteps } from "../../pipeline/job.ts";
 import { nameOf } from "../../pipeline/site.ts";
@@ -8,6 +9,7 @@ import { storedName } from "../../store/layout.ts";
 import { type RunRecord, runNotFound } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
 import { DROPPED_STREAM, isRuntimeEvent } from "../log-events.ts";
+import { requirePageSize } from "../paging.ts";
 import { quota } from "../quota.ts";
 import { Refusal, refuse } from "../refusal.ts";
 
@@ -170,8 +172,7 @@ export async function readLogs(
   runId: string,
   { step, item = [], limit = 1000, after }: LogsOptions,
 ): Promise<LogsPage> {
-  if (!Number.isInteger(limit) || limit < 1 || limit > LARGEST_PAGE)
-    throw new Refusal("InvalidInput", `A page holds 1 to ${LARGEST_PAGE} lines, but the limit is ${limit}.`);
+  requirePageSize(limit, LARGEST_PAGE, "lines");
   const record = (runId && (await target.runs.get(runId))) || refuse(runNotFound(target.job.name, runId));
   const stage = step === undefined ? undefined : stageNamed(target, record, step);
   const cursor = cursorFor(record, after);

@@ -5,10 +5,11 @@ import { ownerState } from "../../store/owner.ts";
 import { isExpired, RUN_STATUSES, type RunListing, type RunStatus } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
 import { type RunError, runErrorOf } from "../outcome.ts";
+import { READS_AT_ONCE } from "../paging.ts";
 import { awaitTurnToDescribe } from "../quota.ts";
 import { awaitsResume, failureOf, INTERRUPTED, NO_STAGE, unrecordedFailure } from "../records.ts";
 import { Refusal } from "../refusal.ts";
-import { cursorAfter, listings, READS_AT_ONCE, type RunsOptions, type StartedBetween, take } from "../runs.ts";
+import { cursorAfter, listings, type RunsOptions, type StartedBetween, take } from "../runs.ts";
 import { type ErrorFilter, type ErrorKind, groupByKind, passes } from "./kinds.ts";
 
 /** Which runs, by how they ended. */

@@ -1,7 +1,7 @@
 // Each resume with `from` sets work aside again. So once it has taken a run over, that run goes on without it.
 import { pool } from "../../pipeline/eventually.ts";
 import type { Target } from "../deployment.ts";
-import { READS_AT_ONCE } from "../runs.ts";
+import { READS_AT_ONCE } from "../paging.ts";
 
 /** How many executions each of some runs has had. */
 export type ExecutionCounts = ReadonlyMap<string, number | undefined>;

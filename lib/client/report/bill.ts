@@ -1,7 +1,7 @@
+import { count } from "../count.ts";
 import { PRICES } from "../prices.ts";
 import type { ExecutionUsage } from "../usage.ts";
 import { type Html, html } from "./html.ts";
-import { count } from "./words.ts";
 
 type Billed = keyof typeof PRICES;
 

@@ -2,9 +2,10 @@ import { toSvg } from "../../inspect/svg.ts";
 import { vertexId } from "../../pipeline/diagram/index.ts";
 import { isNamed } from "../../pipeline/kinds.ts";
 import type { Site } from "../../pipeline/site.ts";
+import { count } from "../count.ts";
 import type { StepDetail } from "../detail.ts";
 import { type Html, html, raw } from "./html.ts";
-import { badge, count, STATUSES } from "./words.ts";
+import { badge, STATUSES } from "./words.ts";
 
 /** Gives the address at which a step is told in full. */
 export type StepLink = (step: StepDetail) => string;

@@ -1,10 +1,11 @@
 import { causeLines, shorten } from "../../pipeline/error-summary.ts";
+import { count } from "../count.ts";
 import type { FailedItem, StepDetail } from "../detail.ts";
 import { groupItems } from "../operate/kinds.ts";
 import { plainMessage } from "../plain-message.ts";
 import { type Html, html } from "./html.ts";
 import { headingOf } from "./steps.ts";
-import { badge, count, errorBlock } from "./words.ts";
+import { badge, errorBlock } from "./words.ts";
 
 // A browser lays out nothing inside a closed `details`, which keeps a long list quick without any script.
 const ROWS_AT_ONCE = 200;

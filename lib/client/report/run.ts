@@ -1,11 +1,12 @@
 // What a page says of a run as a whole.
 
 import { describeAcceptance } from "../acceptance.ts";
+import { count } from "../count.ts";
 import type { RunDetail } from "../detail.ts";
 import { describeLoop, describePrevious, describeUndoing } from "../story.ts";
 import { describeIndices } from "../units.ts";
 import { type Content, type Html, html } from "./html.ts";
-import { count, duration, errorBlock, type Fact, facts, section, time } from "./words.ts";
+import { duration, errorBlock, type Fact, facts, section, time } from "./words.ts";
 
 /** Stands in for the work of a run whose retention has passed. */
 export const EXPIRED: Html = html`<p>This run has expired: its values and checkpoints are no longer kept.</p>`;

@@ -1,9 +1,10 @@
 import { vertexId } from "../../pipeline/diagram/index.ts";
 import { shorten } from "../../pipeline/error-summary.ts";
+import { count } from "../count.ts";
 import type { ItemCounts, StepDetail } from "../detail.ts";
 import { describeUndone } from "../story.ts";
 import { type Html, html } from "./html.ts";
-import { badge, count, duration, errorBlock, time, valueBlock } from "./words.ts";
+import { badge, duration, errorBlock, time, valueBlock } from "./words.ts";
 
 const ITEM_OUTCOMES = ["succeeded", "failed", "handled", "waiting", "undone", "voided"] as const;
 const LONGEST_CAUSE = 200;

@@ -1,7 +1,8 @@
+import { count } from "../count.ts";
 import type { ExecutionDetail, RunDetail, Span, StepDetail } from "../detail.ts";
 import type { StepLink } from "./diagram.ts";
 import { type Html, html } from "./html.ts";
-import { count, duration, time } from "./words.ts";
+import { duration, time } from "./words.ts";
 
 interface Scale {
   readonly start: number;

@@ -3,6 +3,7 @@
 import { UNITS } from "../../pipeline/diagram/labels.ts";
 import { causeLines, labelOf } from "../../pipeline/error-summary.ts";
 import { encode } from "../../store/encoding.ts";
+import { count } from "../count.ts";
 import type { Preview, ShownStatus, StepStatus } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
 import { type Content, type Html, html } from "./html.ts";
@@ -24,17 +25,10 @@ export const STATUSES: Readonly<Record<StepStatus | ShownStatus, { sign: string;
   NOT_REACHED: { sign: "○", word: "not reached", tone: "idle" },
 };
 
-const COUNT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
-
 /** A status as a label. */
 export function badge(status: StepStatus | ShownStatus): Html {
   const { sign, word, tone } = STATUSES[status];
   return html`<span class="badge ${tone}"><span aria-hidden="true">${sign}</span> ${word}</span>`;
-}
-
-/** A number with its thousands marked, and with a noun if one is given. */
-export function count(number: number, noun?: string): string {
-  return COUNT.format(number) + (noun ? ` ${noun}${number === 1 ? "" : "s"}` : "");
 }
 
 /** A measured duration, to about three figures. */

@@ -1,7 +1,9 @@
 // What is left of a scheduled time's work, given the runs of earlier cron lines and zones.
+
 import { pool } from "../../pipeline/eventually.ts";
 import { isExpired, type RunRecord } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
+import { READS_AT_ONCE } from "../paging.ts";
 import type { Calendar } from "./calendar.ts";
 import { recordOf, type Slot, type SlotResult } from "./slot.ts";
 import { gapsIn, overlap, type Span, spanOf, windowOf } from "./spans.ts";
@@ -12,7 +14,6 @@ const HOUR_MS = 3600_000;
 const DAY_MS = { shortest: 22 * HOUR_MS, longest: 26 * HOUR_MS };
 // Two times of one date, in any two zones, are closer than this.
 const SAME_DATE_MS = 50 * HOUR_MS;
-const READS_AT_ONCE = 16;
 
 interface PastRun extends IndexedWindow {
   readonly succeeded: boolean;

@@ -1,10 +1,12 @@
 // What the jobs that a schedule comes `after` have yet to do. It only reads their notes and the status of their runs.
+
 import { UsageError } from "../../pipeline/errors.ts";
 import { pool } from "../../pipeline/eventually.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import { WINDOW_ATTRIBUTES } from "../../store/schema.ts";
 import { type Target, targetOf } from "../deployment.ts";
 import type { UpstreamWait } from "../detail.ts";
+import { READS_AT_ONCE } from "../paging.ts";
 import { findCircle, requireAfter } from "./after.ts";
 import { CURSOR, type Cursor } from "./cursor.ts";
 import { Notes } from "./notes.ts";
@@ -12,7 +14,6 @@ import { gapsIn, overlap, type Span, windowOf } from "./spans.ts";
 import { EXTENT, WindowIndex } from "./windows.ts";
 
 const AFTER = "after";
-const READS_AT_ONCE = 16;
 
 type ScheduledRun = Span & Pick<RunRecord, "runId" | "status">;
 

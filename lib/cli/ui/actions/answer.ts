@@ -1,8 +1,9 @@
 // Giving a run what it waits for: a reply, or a signal.
 
+import { count } from "../../../client/count.ts";
 import { refuse } from "../../../client/refusal.ts";
 import { type Content, html } from "../../../client/report/html.ts";
-import { count, STATUSES } from "../../../client/report/words.ts";
+import { STATUSES } from "../../../client/report/words.ts";
 import { signalSteps } from "../../../client/sharing/waits.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import { namedSteps } from "../../../pipeline/job.ts";

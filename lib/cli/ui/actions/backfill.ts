@@ -1,6 +1,7 @@
+import { count } from "../../../client/count.ts";
 import type { BackfillOptions, SlotResult } from "../../../client/index.ts";
 import { type Html, html } from "../../../client/report/html.ts";
-import { count, time } from "../../../client/report/words.ts";
+import { time } from "../../../client/report/words.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import type { RunResult } from "../activities.ts";
 import { currentProject } from "../page-job.ts";

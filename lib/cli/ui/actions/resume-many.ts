@@ -1,8 +1,8 @@
+import { count } from "../../../client/count.ts";
 import type { PlannedRun, ResumeProblem, ResumeResult } from "../../../client/index.ts";
 import { latestFailed } from "../../../client/operate/selection.ts";
 import { countExecutions, partByTakeover } from "../../../client/operate/takeovers.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
-import { count } from "../../../client/report/words.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
 import { currentProject, type PageJob, urlOf } from "../page-job.ts";

@@ -1,9 +1,10 @@
 // Resuming and repairing one run.
+
+import { count } from "../../../client/count.ts";
 import type { ResumePreview, ResumeProblem, StepPreview } from "../../../client/index.ts";
 import { resumeRequest } from "../../../client/operate/many.ts";
 import { requireRun } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
-import { count } from "../../../client/report/words.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
 import { currentProject, namesOf, type PageJob, urlOf } from "../page-job.ts";

@@ -1,6 +1,8 @@
 // How the work that the page was given is going.
+
+import { count } from "../../../client/count.ts";
 import { type Content, html } from "../../../client/report/html.ts";
-import { badge, count } from "../../../client/report/words.ts";
+import { badge } from "../../../client/report/words.ts";
 import type { Activity, RunResult } from "../activities.ts";
 import { urlOf } from "../page-job.ts";
 import { button, errorLine, heading, hidden, notice, runLink, table } from "./parts.ts";

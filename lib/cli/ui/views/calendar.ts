@@ -1,5 +1,7 @@
 // A schedule's times, and what became of each.
+
 import type { Target } from "../../../client/deployment.ts";
+import { READS_AT_ONCE } from "../../../client/paging.ts";
 import { awaitsResume, failureOf } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
@@ -16,7 +18,6 @@ import { button, table } from "./parts.ts";
 import { type JobView, REFRESH_MS } from "./view.ts";
 
 const MOST_TIMES = 200;
-const READS_AT_ONCE = 16;
 const DAY_MS = 24 * 3600_000;
 const HOUR_MS = 3600_000;
 const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];

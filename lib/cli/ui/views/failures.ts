@@ -1,7 +1,9 @@
 // A job's failed runs, grouped by what went wrong.
+
+import { count } from "../../../client/count.ts";
 import type { ErrorKind } from "../../../client/index.ts";
 import { type Html, html } from "../../../client/report/html.ts";
-import { count, errorBlock } from "../../../client/report/words.ts";
+import { errorBlock } from "../../../client/report/words.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
 import { textOf } from "../params.ts";
 import { jobHeader } from "./job-header.ts";

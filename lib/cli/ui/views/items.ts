@@ -1,9 +1,10 @@
 // What a step has done with each item of its list.
 
+import { count } from "../../../client/count.ts";
 import type { ItemRow, ItemStatus, ItemsPage, StepDetail } from "../../../client/index.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { headingOf } from "../../../client/report/steps.ts";
-import { badge, count, STATUSES, section } from "../../../client/report/words.ts";
+import { badge, STATUSES, section } from "../../../client/report/words.ts";
 import { type PageJob, type Query, urlOf } from "../page-job.ts";
 import { roundOf, textOf } from "../params.ts";
 import { button, choices, empty, errorLine, hidden, pager, table } from "./parts.ts";

@@ -1,7 +1,9 @@
 // The first view: every job, and whether it needs attention.
+
+import { count } from "../../../client/count.ts";
 import type { JobStatus, RunSummary } from "../../../client/index.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
-import { badge, count, duration, STATUSES } from "../../../client/report/words.ts";
+import { badge, duration, STATUSES } from "../../../client/report/words.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
 import { loadNotice } from "./layout.ts";
 import { empty, errorLine, heading, msOf, relative, table } from "./parts.ts";

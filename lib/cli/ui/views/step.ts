@@ -1,9 +1,10 @@
 // One step of a run, or one item of it, with its whole input and output.
 
+import { count } from "../../../client/count.ts";
 import type { RunDetail, StepDetail, Values } from "../../../client/index.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { callsTable, effortOf, stepNotes } from "../../../client/report/steps.ts";
-import { badge, count, errorBlock, section } from "../../../client/report/words.ts";
+import { badge, errorBlock, section } from "../../../client/report/words.ts";
 import { describeIndices } from "../../../client/units.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import { commandLine, indexFlags, stepOperand } from "../../output/command-line.ts";

@@ -1,6 +1,8 @@
 // A whole value, indented and coloured.
+
+import { count } from "../../../client/count.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
-import { count, NO_VALUE } from "../../../client/report/words.ts";
+import { NO_VALUE } from "../../../client/report/words.ts";
 import { copyable } from "./parts.ts";
 
 // Beyond this a browser is slow to lay text out, and an editor is the better tool.
