@@ -10,11 +10,13 @@ import { LazyValue } from "../store/lazy-value.ts";
 import { ListResults } from "../store/list-results.ts";
 import { TRANSFERS } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
+import { attempt, gatherVotes } from "./call-rehearsal.ts";
 import { type Identified, identify, identifyIn, knownItems } from "./identify.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
-import { attempt, gatherVotes, rehearse, repair } from "./rehearsal.ts";
+import { rehearse } from "./rehearsal.ts";
+import { repair } from "./repair.ts";
 import { downstreamOf } from "./reruns.ts";
 
 type ListSite = SiteOf<"each">;

@@ -8,10 +8,11 @@ import type { LoopEntry, LoopRoundEntry } from "../store/entries.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { TRANSFERS } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
+import { attempt, objectTo } from "./call-rehearsal.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { causesOf, digestOf, type Flow, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
-import { attempt, objectTo, rehearse } from "./rehearsal.ts";
+import { rehearse } from "./rehearsal.ts";
 
 type LoopSite = SiteOf<"loop">;
 

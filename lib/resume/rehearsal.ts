@@ -2,107 +2,22 @@
 // stored result, and whatever lies behind unfinished work is looked through for work that has finished too early.
 
 import type { Context } from "../pipeline/context.ts";
-import type { StageError } from "../pipeline/errors.ts";
 import { has, isNamed } from "../pipeline/kinds.ts";
-import { isNeeded, needsOf } from "../pipeline/needs.ts";
+import { isNeeded } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { blame, branchInput, isRecoverable, join, route, timeoutOf } from "../pipeline/semantics.ts";
 import { childOf, listsAround, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
 import { amendmentOf, isFinished } from "../store/amendments.ts";
-import type { Ref } from "../store/blobs.ts";
-import type { CallEntry, MarkEntry } from "../store/entries.ts";
+import type { MarkEntry } from "../store/entries.ts";
 import { epochFrom } from "../store/epochs.ts";
 import { fromFailure } from "../store/failure.ts";
-import { ServiceFault } from "../store/fault.ts";
 import type { StoredStep } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
-import { callMayBeRunning } from "../store/leases.ts";
-import { restartIdOf } from "../store/loops.ts";
-import { digestOfNeeds } from "../store/needs.ts";
-import type { StoredItem } from "../store/stored-run.ts";
-import {
-  causesOf,
-  digestOf,
-  type Flow,
-  firstObstacle,
-  type ItemVisit,
-  type Obstacle,
-  type RehearsalPass,
-  withUnfinished,
-} from "./pass.ts";
-import { handleOf, PROBLEMS } from "./problems.ts";
-import { downstreamOf, hasGenerations } from "./reruns.ts";
+import { attempt, objectTo, rehearseCall } from "./call-rehearsal.ts";
+import { digestOf, type Flow, firstObstacle, type ItemVisit, type RehearsalPass } from "./pass.ts";
+import { PROBLEMS } from "./problems.ts";
+import { repair } from "./repair.ts";
 import { checkTwins } from "./twin-taps.ts";
-
-/** Reports finished work that lies behind an obstacle. */
-export function objectTo(pass: RehearsalPass, obstacle: Obstacle, site: Site, item: StoredItem): void {
-  const [{ findings, idOf }, { reason, cause, error }] = [pass, obstacle];
-  const finished = { item, id: idOf(site), site };
-  if (reason === "unfinished") {
-    for (const unfinished of causesOf(obstacle, pass) as Site[])
-      findings.object(PROBLEMS.order(unfinished, site), finished, unfinished);
-  } else if (reason === "bypassed") findings.object(PROBLEMS.route(cause.label, handleOf(site)), finished);
-  else findings.object(PROBLEMS.error(cause, error as StageError, site), finished);
-}
-
-/** Notes which stored steps have had the input that a site gets now. */
-export async function gatherVotes(
-  { findings, rivalsOf }: RehearsalPass,
-  site: Site,
-  value: LazyValue,
-  { item }: ItemVisit,
-): Promise<void> {
-  for (const id of rivalsOf(site)) {
-    const entry = item.entries[id];
-    if (entry && "input" in entry && entry.input === (await value.digest()))
-      findings.vote(site, id, item.finished(id) ? 2 : 1);
-  }
-}
-
-/** Begins a new generation of all that depends on a scope of `holder`, and of the scope's own work on `item`, if it can. */
-export function repair(
-  { findings, idOf, execution }: RehearsalPass,
-  scope: Site,
-  holder: StoredItem,
-  item = holder,
-): boolean {
-  const lists = listsAround(scope);
-  const loops = lists.filter((list) => list.kind === "loop");
-  const stuck = loops.find((loop) => walk(childOf(loop)).includes(scope));
-  if (stuck) {
-    findings.object(PROBLEMS.repairInLoop(stuck), { item, id: idOf(scope), site: stuck });
-    return false;
-  }
-  const own = [scope, ...scope.children.slice(1).flatMap((child) => walk(child))].filter(hasGenerations);
-  for (const site of own) findings.amend(item.path, idOf(site), { generation: execution });
-  for (const site of downstreamOf(scope, "keepRounds").slice(1)) {
-    // A list around the scope has not changed its mind about any other item.
-    const depth = lists.includes(site)
-      ? lists.indexOf(site) + 1
-      : listsAround(site).filter((list) => lists.includes(list)).length;
-    findings.amend(holder.path.slice(0, depth), idOf(site), { generation: execution });
-  }
-  for (const loop of loops) {
-    findings.amend(holder.path.slice(0, lists.indexOf(loop)), restartIdOf(idOf(loop)), { generation: execution });
-  }
-  findings.repaired = true;
-  return true;
-}
-
-/** Runs code of the user's on a value that is known. An error stands in the way of what follows. */
-export async function attempt(
-  site: Site,
-  flow: Flow,
-  visit: ItemVisit,
-  fn: (value: LazyValue) => Promise<Flow>,
-): Promise<Flow> {
-  try {
-    return flow.value ? await fn(flow.value) : flow;
-  } catch (thrown) {
-    if (thrown instanceof ServiceFault) throw thrown;
-    return { obstacle: flow.obstacle ?? { reason: "failing", cause: site, error: blame(site, thrown, visit.indices) } };
-  }
-}
 
 function compute(
   pass: RehearsalPass,
@@ -115,57 +30,6 @@ function compute(
     const result = await fn(await value.value(), pass.contextOf(site, visit.item.path));
     return { value: LazyValue.ofValue(pass.store, result), obstacle: flow.obstacle };
   });
-}
-
-/** The digest of what a stage would get as its needs. */
-async function needsDigest(pass: RehearsalPass, site: Site, visit: ItemVisit): Promise<string | undefined> {
-  const resultOf = (source: Site, within: ItemVisit | undefined): LazyValue | undefined =>
-    within && (within.results.get(source)?.value ?? resultOf(source, within.outer));
-  const needs = needsOf(site).map(
-    ([name, source]) => [name, typeof source === "string" ? pass[source] : resultOf(source, visit)] as const,
-  );
-  if (needs.length === 0) return undefined;
-  return needs.every(([, value]) => value) ? digestOfNeeds(needs as [string, LazyValue][]) : "";
-}
-
-async function call(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVisit): Promise<Flow> {
-  const { findings, idOf, store, hindsight } = pass;
-  const { item } = visit;
-  const id = idOf(site);
-  pass.onCall?.(site, given, visit);
-  let digest: string | undefined;
-  const { value, obstacle } = await attempt(site, given, visit, async (input) => {
-    digest = await input.digest();
-    return given;
-  });
-  if (value) await gatherVotes(pass, site, value, visit);
-  if (item.path.length === 0 && callMayBeRunning(item.entries[id], hindsight)) findings.running.add(site.label);
-  const entry = item.counting<CallEntry>(id);
-  const tally = findings.tally(site);
-  const hasSameNeeds = async (): Promise<boolean> => entry?.needs === (await needsDigest(pass, site, visit));
-  if (entry?.done) {
-    if (obstacle) objectTo(pass, obstacle, site, item);
-    else if (entry.input !== digest) findings.object(PROBLEMS.input(site), { item, id, site });
-    else if (!(await hasSameNeeds())) findings.object(PROBLEMS.needs(site), { item, id, site });
-    if (pass.madeAlternatives.has(site)) findings.object(PROBLEMS.madeAlternative(site), { item, id, site });
-    if (obstacle?.reason !== "bypassed" && !visit.isUndone) tally.reused++;
-    pass.unknownConfigs.reused(site, id, item);
-    return { value: LazyValue.ofRef(store, entry.value as Ref), obstacle };
-  }
-  // A crash or timeout is stored with no word of the needs.
-  const hasFailedSo = entry?.failure && entry.input === digest && (!entry.needs || (await hasSameNeeds()));
-  if (visit.handled && !obstacle && entry?.failure && hasFailedSo) {
-    return { obstacle: { reason: "unfinished", cause: site, error: fromFailure(entry.failure) } };
-  }
-  if (!visit.handled && (obstacle?.reason ?? "unfinished") === "unfinished") {
-    pass.successions.wouldRun(site, digest);
-    if (!visit.isClosed?.()) {
-      tally.run++;
-      if (item.entries[id]) tally.tried ??= entry ? "failed" : "setAside";
-      visit.toRun.add(site);
-    }
-  }
-  return { obstacle: obstacle ? withUnfinished(obstacle, site) : { reason: "unfinished", cause: site } };
 }
 
 /** A tap stands in nobody's way, unless its failure is the one that was dealt with. */
@@ -238,7 +102,7 @@ async function fallBack(pass: RehearsalPass, site: SiteThat<"fallsBack">, flow: 
   const { item } = visit;
   const id = idOf(site);
   const alternative = (): Promise<Flow> =>
-    has(site, "alternative") ? rehearse(pass, childOf(site, 1), flow, visit) : call(pass, site, flow, visit);
+    has(site, "alternative") ? rehearse(pass, childOf(site, 1), flow, visit) : rehearseCall(pass, site, flow, visit);
   const { settled } = amendmentOf(findings.amendments, id, item.path);
   let hasDecided = item.finished(id) !== undefined;
   let stays = has(site, "alternative") && settled > 0 && epochFrom(settled) >= item.required(id);
@@ -302,7 +166,7 @@ async function outcomeOf(pass: RehearsalPass, site: Site, flow: Flow, visit: Ite
     case "stage":
     case "callback":
     case "task":
-      return call(pass, site, flow, visit);
+      return rehearseCall(pass, site, flow, visit);
     case "constant":
       return { value: LazyValue.ofValue(pass.store, site.value), obstacle: flow.obstacle };
     case "map":

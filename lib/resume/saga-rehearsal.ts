@@ -6,9 +6,10 @@ import { entryKey, type RoundEntry, type SagaState, type UndoEntry, undoIdOf } f
 import type { StoredStep } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import type { StoredItem } from "../store/stored-run.ts";
+import { objectTo } from "./call-rehearsal.ts";
 import { causesOf, digestOf, type Flow, type ItemVisit, type RehearsalPass } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
-import { objectTo, rehearse } from "./rehearsal.ts";
+import { rehearse } from "./rehearsal.ts";
 
 type SagaSite = SiteOf<"saga">;
 

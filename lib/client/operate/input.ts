@@ -1,11 +1,12 @@
 // Finds the input of a call. An entry has only its digest, unless the call failed; the value itself is mostly elsewhere.
 import { isPaginated, progressOf } from "../../pipeline/rounds.ts";
 import { childOf, listsAround, type Site, type SiteOf } from "../../pipeline/site.ts";
+import { attempt } from "../../resume/call-rehearsal.ts";
 import { checkResume, type Resume } from "../../resume/check.ts";
 import { rehearseList } from "../../resume/list-rehearsal.ts";
 import { rehearseLoop } from "../../resume/loop-rehearsal.ts";
 import { type Flow, type ItemVisit, type RehearsalPass, visitTo } from "../../resume/pass.ts";
-import { attempt, rehearse } from "../../resume/rehearsal.ts";
+import { rehearse } from "../../resume/rehearsal.ts";
 import type { Ref } from "../../store/blobs.ts";
 import { type ListEntry, type LoopEntry, PREVIEW_LENGTH, type UndoEntry, undoIdOf } from "../../store/entries.ts";
 import { ServiceFault } from "../../store/fault.ts";
