@@ -8,7 +8,7 @@ export function range(length: number): number[] {
 /** A module that defines some stages, and exports a job of `pipeline`. */
 export function jobSource(stages: Readonly<Record<string, string>>, pipeline: string, options = "{}"): string {
   return [
-    'import { all, callback, eachPar, ifConfig, job, loop, paginate, pass, stage } from "stepline";',
+    'import { all, callback, eachPar, ifConfig, job, loop, paginate, pass, saga, stage } from "stepline";',
     ...Object.entries(stages).map(([name, body]) => `const ${name} = stage("${name}", ${body});`),
     `export default job("bench", ${pipeline}, ${options});\n`,
   ].join("\n");

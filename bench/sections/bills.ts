@@ -5,12 +5,13 @@ import { node22 } from "../harness/node22.ts";
 import { atMost, count, dollars, type Findings, joined, lowerBy, table } from "../harness/report.ts";
 import type { Work } from "../harness/work.ts";
 import type { Workspace } from "../harness/workspace.ts";
-import { branching, chain, type Graph, mapPerBatch } from "../peers/machines.ts";
+import { branching, chain, type Graph, mapPerBatch, mapPerItem } from "../peers/machines.ts";
 import type { DurableRuns } from "../programs/durable.ts";
 
 type Pair = [number, number];
 
 const ITEMS = 10_000;
+const SAGA_ITEMS = 200;
 const BATCH_SIZES = [100, 500];
 const COLUMNS = [
   "Transitions",
@@ -114,7 +115,30 @@ async function withBatches(ledger: Ledger): Promise<Findings> {
   };
 }
 
+/** Three steps with an undo each, none of which fails. A peer's Catch or try costs nothing then. */
+async function withSagas(ledger: Ledger): Promise<Findings> {
+  const stages = { ...adders(3), takeBack: "async () => {}" };
+  const steps = "add0.undo(takeBack).pipe(add1.undo(takeBack), add2.undo(takeBack))";
+  const shapes = [
+    ["one saga", `saga(${steps})`, undefined],
+    [`one saga of ${SAGA_ITEMS} items`, `saga(eachPar(20, ${steps}))`, SAGA_ITEMS],
+    [`a saga for each of ${SAGA_ITEMS} items`, `eachPar(20, saga(${steps}))`, SAGA_ITEMS],
+  ] as const;
+  const verdicts = [];
+  for (const [name, pipeline, items] of shapes) {
+    const work = { stages: 3, items };
+    const { usd } = await ledger.ours(`${name}: stepline`, jobSource(stages, pipeline), work);
+    const byHand = await ledger.byHand(`${name}: by hand`, (items ? mapPerItem : chain)(3), work);
+    const durable = await ledger.durable(`${name}: durable functions`, work);
+    verdicts.push(lowerBy(2, `Bill, ${name}, against by hand`, usd, byHand.usd, dollars));
+    verdicts.push(lowerBy(2, `Bill, ${name}, against durable functions`, usd, durable, dollars));
+  }
+  return { verdicts, tables: [table(["Sagas", ...COLUMNS], ledger.rows)] };
+}
+
 /** What runs cost at list prices, beside hand-written machines with Powertools and beside durable functions. */
 export async function bills(workspace: Workspace): Promise<Findings> {
-  return joined([await withoutLists(new Ledger(workspace)), await withBatches(new Ledger(workspace))]);
+  const findings: Findings[] = [];
+  for (const measure of [withoutLists, withBatches, withSagas]) findings.push(await measure(new Ledger(workspace)));
+  return joined(findings);
 }
