@@ -10,7 +10,7 @@ import { type Failure, fromFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { takeFinishedLoop } from "../relays/loop.ts";
 import { Attempt } from "../sagas/attempt.ts";
-import { takeFinishedSaga } from "../sagas/saga.ts";
+import { runSaga, takeFinishedSaga } from "../sagas/saga.ts";
 import { noteOutput, noteStart } from "../sagas/undoable.ts";
 import type { Position } from "../shared/position.ts";
 import { positionAt, type Whereabouts } from "../shared/position.ts";
@@ -32,6 +32,8 @@ export interface Services<Item extends Notebook> {
   isErrand(site: Site): boolean;
   /** Whether a whole step is an errand. */
   leaves(site: Site): boolean;
+  /** Whether a saga is one only once it has something to undo. */
+  keeps?(site: SiteOf<"saga">): boolean;
   /** Whether the branches of a fan-out start together. */
   forks(site: SiteOf<"fanout">): boolean;
   /** Runs a loop or saga that is no errand. */
@@ -43,6 +45,8 @@ export interface Services<Item extends Notebook> {
   /** Waits until a time, as long as other items keep the invocation going. */
   waitUntil(time: number): Promise<void>;
 }
+
+const TO_UNDO = Symbol("to undo");
 
 /** Takes the result of a step that has finished, which needs no errand. */
 async function takeFinished(session: Session, site: Site, position: Position): Promise<boolean> {
@@ -85,7 +89,7 @@ export class Advance<Item extends Notebook> {
   async #step(site: Site, position: Position): Promise<unknown> {
     const { session } = this.#item;
     this.#services.enter?.(site);
-    if (this.#services.leaves(site)) return this.#callOut(site, position);
+    if (this.#services.leaves(site)) return (await this.#keptInLane(site, position)) || this.#callOut(site, position);
     switch (site.kind) {
       case "stage":
         return this.#stage(site, position);
@@ -162,6 +166,24 @@ export class Advance<Item extends Notebook> {
     position.replay ||= isRepeated === true;
     if (await takeFinished(session, site, position)) return;
     await this.#parkingAt(site, position, position.value, () => Promise.reject(PARKED));
+  }
+
+  /** Takes a saga forward in the lane. False if it needs its errand, as it does to undo: that goes on from the same entries. */
+  async #keptInLane(site: Site, position: Position): Promise<boolean> {
+    const item = this.#item;
+    const { session } = item;
+    if (site.kind !== "saga" || !this.#services.keeps?.(site) || item.note(site).isRepeated) return false;
+    // Its entries are in the table, so the journal cannot say whether there are any.
+    position.replay = true;
+    const through = this.through.bind(this);
+    try {
+      await runSaga({ session, notebook: item, through, cleanUp: () => Promise.reject(TO_UNDO) }, site, position);
+      return true;
+    } catch (thrown) {
+      if (thrown !== TO_UNDO) throw thrown;
+      item.note(site).isRepeated = true;
+      return false;
+    }
   }
 
   async #undoable(site: SiteOf<"undo">, position: Position): Promise<void> {

@@ -47,7 +47,7 @@ export interface Note<Value> {
   isKept?: boolean;
   /** No Lambda is at work in this saga any more. */
   isQuiet?: boolean;
-  /** Its errand may have stored work before it was throttled. */
+  /** Its errand may find stored work: its own from before a throttle, or that of the lane. */
   isRepeated?: boolean;
   /** When a sleep, the pause before the next round, or a wait for a limit ends. */
   wakeAt?: number;

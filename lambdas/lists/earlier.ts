@@ -6,7 +6,7 @@ import { changedWork } from "../../lib/resume/list-rehearsal.ts";
 import { PROBLEMS, resumeRefused } from "../../lib/resume/problems.ts";
 import { amendmentOf } from "../../lib/store/amendments.ts";
 import type { Ref } from "../../lib/store/blobs.ts";
-import type { Entries } from "../../lib/store/entries.ts";
+import type { Entries, Entry } from "../../lib/store/entries.ts";
 import { storedName, UNKNOWN_CONFIG } from "../../lib/store/layout.ts";
 import { type Chunk, chunkAt } from "../../lib/store/manifest.ts";
 import type { StoredItem } from "../../lib/store/stored-run.ts";
@@ -15,6 +15,11 @@ import type { Work } from "./carry.ts";
 
 const BUFFERED_BYTES = 32 * 1024 * 1024;
 const INLINE_BYTES = 2 * 1024;
+
+/** Of a step whose entries are in the table, a lane keeps only a lease. Its call was cut short, and still has to be counted. */
+function endedLease(step: string, entry: Entry): [string, Entry][] {
+  return entry.kind === "call" && entry.lease ? [[step, { ...entry, lease: { ...entry.lease, until: 0 } }]] : [];
+}
 
 /** `holder` has the list's entry, and `ids` are those of its items. With `identified`, changed items are refused. */
 export async function earlierEntries(
@@ -53,7 +58,11 @@ export async function earlierEntries(
     if (changed) throw resumeRefused(PROBLEMS.items(site, storedName(changed)));
     if (index === undefined) continue;
     const at = chunkAt(chunks, index);
-    const entries: Entries = Object.fromEntries(Object.entries(item.entries).filter(([step]) => !inTable.has(step)));
+    const entries: Entries = Object.fromEntries(
+      Object.entries(item.entries).flatMap(([step, entry]) =>
+        inTable.has(step) ? endedLease(step, entry) : [[step, entry]],
+      ),
+    );
     const text = JSON.stringify([id, entries]);
     const buffer = buffers.get(at) ?? [];
     buffers.set(at, buffer);

@@ -80,11 +80,15 @@ async function dispatch(
     if (typeof target === "string")
       return { route: body.errands.indexOf(target), value: { value: null }, position: { errand } };
     const { item, site, note } = target;
+    const sentBy = body.sagas.has(site) ? { wave: wave.id, lane: lane.number } : undefined;
     const where = { items: [...position.items, item.index], path: [...position.path, item.id], ...note.waiting };
     return {
       route: (body.errands as readonly unknown[]).indexOf(site),
       value: await LazyValue.ofRef(session.store, note.input as Ref).ref(inlineBytes),
-      position: { ...where, errand: { ...errand, paused: note.paused } },
+      position: {
+        ...where,
+        errand: { ...errand, paused: note.paused, sentBy },
+      },
     };
   });
   carry.errands = targets.map((target) =>

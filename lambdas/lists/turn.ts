@@ -3,12 +3,13 @@
 import { pool } from "../../lib/pipeline/eventually.ts";
 import { has } from "../../lib/pipeline/kinds.ts";
 import { isRecoverable } from "../../lib/pipeline/semantics.ts";
-import { childOf, type Site, type SiteOf } from "../../lib/pipeline/site.ts";
+import { childOf, isInTable, type Site, type SiteOf } from "../../lib/pipeline/site.ts";
 import { fromFailure, reportedFailure } from "../../lib/store/failure.ts";
 import { TRANSFERS } from "../../lib/store/run-store.ts";
 import type { LaneData, Load } from "../../lib/synth/protocol.ts";
 import type { Position } from "../shared/position.ts";
 import { idOf, type Session } from "../shared/session.ts";
+import { requireOver } from "../shared/stored-work.ts";
 import { attribute } from "../shared/thrown.ts";
 import type { Checkpoint } from "../steps/checkpoint.ts";
 import { Advance, type Services } from "./advance.ts";
@@ -126,6 +127,7 @@ export class Turn implements Services<Item> {
       const error = fromFailure(reportedFailure(charge.crash, site.name, position.items));
       return (charge.item ? checkpoint.takeUp() : checkpoint).fail(error);
     }
+    if (isInTable(site)) requireOver(session, site, checkpoint.stored);
     if (site.name === session.step && !this.isErrand(site) && !item.yields) {
       return this.#calls.make(item, site, position, checkpoint).finally(() => this.#sleepers.review());
     }
@@ -141,6 +143,10 @@ export class Turn implements Services<Item> {
 
   leaves(site: Site): boolean {
     return has(site, "ownStates");
+  }
+
+  keeps(site: Site): boolean {
+    return this.setting.body.sagas.has(site);
   }
 
   forks({ parallel }: SiteOf<"fanout">): boolean {

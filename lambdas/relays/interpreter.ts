@@ -1,5 +1,4 @@
 import type { Site } from "../../lib/pipeline/site.ts";
-import type { Ref } from "../../lib/store/blobs.ts";
 import type { Failure } from "../../lib/store/failure.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import type { Notebook } from "../lists/notebook.ts";
@@ -25,8 +24,6 @@ export interface Interpreter {
   through(site: Site, input: LazyValue, where: Whereabouts): Promise<LazyValue>;
   /** The result of a step, if it takes no call to get. */
   storedResult(site: Site, input: LazyValue, where: Whereabouts): Promise<LazyValue | undefined>;
-  /** A site's output as an entry holds it. A value that cannot be stored is that site's error. */
-  storable(site: Site, value: LazyValue, where: Whereabouts): Promise<Ref>;
   /** Lets work that may go on for long end its turn in time, and learn that it is no longer wanted. */
   breathe(): Promise<void>;
   /** Waits until no Lambda is at work in a site. */

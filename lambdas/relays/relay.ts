@@ -14,7 +14,7 @@ import { PARKED } from "../lists/item.ts";
 import { windDown } from "../sagas/wind-down.ts";
 import type { Position } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
-import { attribute, isCutOff, mayBeRecovered } from "../shared/thrown.ts";
+import { attribute, isCutOff, mayBeRecovered, storable } from "../shared/thrown.ts";
 import { type Baton, passBaton, type RelayCarry, takeBaton } from "./carry.ts";
 import { dispatch, takeBack } from "./errands.ts";
 import { RelayTurn } from "./turn.ts";
@@ -58,7 +58,7 @@ class Move {
     // A redrive tries again, so it starts from the table and not from notes of the failure.
     const loaded = saved && !redriven ? await session.store.load<RelayCarry>(saved) : undefined;
     const carry = structuredClone(baton?.carry ?? loaded) ?? { notes: {}, unwound: {}, since: Date.now(), legs: 0 };
-    carry.restless ||= isRepeated || session.run.execution > 1 || this.#relay.windsDown;
+    carry.restless ||= isRepeated || session.run.execution > 1 || this.#relay.windsDown || errand?.sentBy !== undefined;
     if (errand) this.#position.errand = { ...errand, paused: undefined };
     const { crash, crashedIn = 0 } = this.#state;
     const crashed = crash && !redriven ? { report: crash, stage: session.plan.taskStates[crashedIn]?.step } : undefined;
@@ -98,14 +98,14 @@ class Move {
     let value: LazyValue;
     try {
       value = await (windsDown ? windDown(turn, position) : turn.through(site, position.value, position));
-      await turn.storable(site, value, position);
+      await storable(this.#session, site, value, position);
     } catch (thrown) {
       if (thrown !== PARKED) return this.#fail(turn.carry, attribute(site, thrown, position.items));
       return this.#goOn(turn);
     }
     this.#direct({ route: ROUTE.skip });
     if (!this.#given?.leg) position.value = value;
-    else await this.#endLeg({ carry: turn.carry, value: await turn.storable(site, value, position) });
+    else await this.#endLeg({ carry: turn.carry, value: await storable(this.#session, site, value, position) });
   }
 
   /** A child execution hides its error, so a leg leaves it for the state after its Map. */

@@ -3,7 +3,6 @@
 import { FatalError, StageError } from "../../lib/pipeline/errors.ts";
 import { has } from "../../lib/pipeline/kinds.ts";
 import type { Site, SiteOf } from "../../lib/pipeline/site.ts";
-import type { Ref } from "../../lib/store/blobs.ts";
 import { fromFailure, type ReportedError, reportedFailure } from "../../lib/store/failure.ts";
 import { WaitingForLimit } from "../../lib/store/fault.ts";
 import type { LazyValue } from "../../lib/store/lazy-value.ts";
@@ -12,12 +11,12 @@ import type { Relay } from "../../lib/synth/relay.ts";
 import { Advance, type Services } from "../lists/advance.ts";
 import { PARKED } from "../lists/item.ts";
 import { Notebook } from "../lists/notebook.ts";
+import type { Attempt } from "../sagas/attempt.ts";
 import { isAtWorkIn } from "../sagas/presence.ts";
-import { runSaga } from "../sagas/saga.ts";
+import { cleanUp, runSaga, type SagaRunner } from "../sagas/saga.ts";
 import { freePlaces } from "../shared/limits.ts";
 import type { Position, Whereabouts } from "../shared/position.ts";
 import { requireOwnership, type Session, termOf } from "../shared/session.ts";
-import { attribute } from "../shared/thrown.ts";
 import type { Checkpoint } from "../steps/checkpoint.ts";
 import { callStage } from "../steps/stage.ts";
 import type { RelayCarry } from "./carry.ts";
@@ -49,7 +48,7 @@ const LOOKING: Services<Notebook> = {
 };
 
 /** One turn of a relay. */
-export class RelayTurn implements Interpreter, Services<Notebook> {
+export class RelayTurn implements Interpreter, SagaRunner, Services<Notebook> {
   readonly session: Session;
   readonly notebook: Notebook;
   readonly isRepeated: boolean;
@@ -95,8 +94,8 @@ export class RelayTurn implements Interpreter, Services<Notebook> {
       .catch((thrown) => (thrown === PARKED || thrown instanceof StageError ? undefined : Promise.reject(thrown)));
   }
 
-  storable(site: Site, value: LazyValue, { items }: Whereabouts): Promise<Ref> {
-    return value.ref(this.session.plan.inlineBytes).catch((thrown) => Promise.reject(attribute(site, thrown, items)));
+  cleanUp(attempt: Attempt): Promise<void> {
+    return cleanUp(this, attempt);
   }
 
   async breathe(): Promise<void> {

@@ -3,19 +3,19 @@
 
 import { randomUUID } from "node:crypto";
 import { MOST_RESOURCES } from "../../lib/pipeline/resources.ts";
-import { ancestors, type Site } from "../../lib/pipeline/site.ts";
+import { ancestors, listsAround, type Site } from "../../lib/pipeline/site.ts";
 import { isOutwaited } from "../../lib/pipeline/undoing.ts";
 import { hashText } from "../../lib/store/digest.ts";
 import type { ItemPath } from "../../lib/store/entries.ts";
 import { sortable } from "../../lib/store/epochs.ts";
 import { workingPartition } from "../../lib/store/schema.ts";
 import type { Key } from "../../lib/store/table.ts";
-import type { LaneData, StateData } from "../../lib/synth/protocol.ts";
+import type { LaneData, LaneId, StateData } from "../../lib/synth/protocol.ts";
 import type { Whereabouts } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
 
-/** An invocation or a task that may be at work. */
-interface Worker extends Key {
+/** An invocation or a task that may be at work, with the lane that it is, or that has handed it a saga to undo. */
+interface Worker extends Key, Partial<LaneId> {
   readonly execution: number;
   readonly site: number;
   readonly path: string;
@@ -62,7 +62,8 @@ export async function whilePresent<Result>(
   }
   const key = { pk: partitionOf(session), sk: `${sortable(Date.now() + session.remainingMs(), 9)} ${randomUUID()}` };
   const where = { execution: run.execution, site: site.id, path: data.position.path.join(".") };
-  const worker: Worker = { ...key, ...where, strand: strandOf(task, data), hostId };
+  const lane = "lane" in data ? { wave: data.wave.id, lane: data.lane.number } : data.position.errand?.sentBy;
+  const worker: Worker = { ...key, ...where, ...lane, strand: strandOf(task, data), hostId };
   await store.table.put({ ...store.common, ...worker }, ["attribute_not_exists(#pk)"]);
   try {
     return await work(key.sk);
@@ -104,8 +105,15 @@ export async function isAtWorkIn(session: Session, site: Site, path: ItemPath): 
   // Step Functions may have given up on an earlier invocation of the relay that asks.
   const isTwin = (worker: Worker): boolean => worker.site === self?.site && worker.path === self.path;
   // The site numbers of an earlier execution mean nothing, and none of its work is wanted any more.
+  // Or on one of a lane that had the item in hand: the one that has sent the relay, or any of an earlier wave.
+  const heldItem = (worker: Worker): boolean =>
+    self?.wave !== undefined &&
+    worker.site === listsAround(site).at(-1)?.id &&
+    worker.path === path.slice(0, -1).join(".") &&
+    (worker.wave !== self.wave || worker.lane === self.lane);
   const others = workers.filter(
-    (worker) => worker !== self && (worker.execution < run.execution || isTwin(worker) || isInside(worker)),
+    (worker) =>
+      worker !== self && (worker.execution < run.execution || isTwin(worker) || heldItem(worker) || isInside(worker)),
   );
   // These tasks have lost their states, so nobody else takes their word back.
   const givenUp = others.filter(({ until = Infinity }) => until <= Date.now());

@@ -11,10 +11,15 @@ import type { Interpreter } from "../relays/interpreter.ts";
 import type { Position } from "../shared/position.ts";
 import { positionAt } from "../shared/position.ts";
 import { type Session, termOf } from "../shared/session.ts";
-import { isCutOff } from "../shared/thrown.ts";
+import { isCutOff, storable } from "../shared/thrown.ts";
 import { Attempt } from "./attempt.ts";
 import { noteOutput, noteStart } from "./undoable.ts";
 import { Unwinding } from "./unwinding.ts";
+
+/** What takes a saga forward: a relay, or an item in a lane. */
+export interface SagaRunner extends Pick<Interpreter, "session" | "notebook" | "through"> {
+  cleanUp(attempt: Attempt): Promise<void>;
+}
 
 /** Takes the output of a saga that is done, unless an edit since may give it another. A released resource cannot be used again. */
 export async function takeFinishedSaga(session: Session, attempt: Attempt, position: Position): Promise<boolean> {
@@ -26,59 +31,56 @@ export async function takeFinishedSaga(session: Session, attempt: Attempt, posit
   return true;
 }
 
-async function undo(relay: Interpreter, attempt: Attempt): Promise<void> {
+/** Undoes an attempt that has failed, or releases the resource of one that has not. */
+export async function cleanUp(relay: Interpreter, attempt: Attempt): Promise<void> {
   await relay.outwait(attempt.site, attempt.outside);
-  const failure = await new Unwinding(relay, attempt.outside).finish(attempt);
+  const unwinding = new Unwinding(relay, attempt.outside);
+  const failure = await (attempt.state?.status === "releasing"
+    ? unwinding.release(attempt)
+    : unwinding.finish(attempt));
   if (failure) throw failure;
 }
 
-async function release(relay: Interpreter, attempt: Attempt): Promise<void> {
-  await relay.outwait(attempt.site, attempt.outside);
-  const failure = await new Unwinding(relay, attempt.outside).release(attempt);
-  if (failure) throw failure;
-}
-
-async function runBody(relay: Interpreter, attempt: Attempt, input: LazyValue): Promise<LazyValue> {
-  const { session, notebook } = relay;
+async function runBody(runner: SagaRunner, attempt: Attempt, input: LazyValue): Promise<LazyValue> {
+  const { session, notebook } = runner;
   const { site, inside } = attempt;
-  if (site.role !== "resource") return relay.through(childOf(site), input, inside);
+  if (site.role !== "resource") return runner.through(childOf(site), input, inside);
   const note = notebook.note(site);
   if (!note.branch) await noteStart(session, site, positionAt(inside, input));
-  const resource = await relay.through(childOf(site), input, inside);
+  const resource = await runner.through(childOf(site), input, inside);
   if (!note.branch) await noteOutput(session, site, inside, resource);
   note.branch = 1;
-  return relay.through(childOf(site, 1), resource, inside);
+  return runner.through(childOf(site, 1), resource, inside);
 }
 
 /** Finishes what an earlier turn or execution left half undone or released. If that was for an error of this try, it throws it. */
-async function finishCleaning(relay: Interpreter, attempt: Attempt): Promise<void> {
+async function finishCleaning(runner: SagaRunner, attempt: Attempt): Promise<void> {
   const { status } = attempt.state ?? {};
   // `--from` sets an attempt aside without its having ended.
   if (status === "open" && !attempt.counts && attempt.site.role === "resource") await attempt.beginUndoing();
-  if (status === "releasing") await release(relay, attempt);
-  if (attempt.state?.status === "undoing") await undo(relay, attempt);
+  if (status === "releasing" || attempt.state?.status === "undoing") await runner.cleanUp(attempt);
   const { failure, endedIn, under } = attempt.state?.status === "undone" ? attempt.state : ({} as Partial<SagaState>);
-  if (failure && endedIn === termOf(relay.session) && under === attempt.required) throw fromFailure(failure);
+  if (failure && endedIn === termOf(runner.session) && under === attempt.required) throw fromFailure(failure);
 }
 
 /** Takes a saga as far as this turn can. */
-export async function runSaga(relay: Interpreter, site: SiteOf<"saga">, position: Position): Promise<void> {
-  const { session, notebook } = relay;
+export async function runSaga(runner: SagaRunner, site: SiteOf<"saga">, position: Position): Promise<void> {
+  const { session, notebook } = runner;
   const attempt = await Attempt.read(session, site, position);
-  await finishCleaning(relay, attempt);
+  await finishCleaning(runner, attempt);
   notebook.note(site).isQuiet = undefined;
   if (await takeFinishedSaga(session, attempt, position)) return;
   const input = await position.value.digest();
   await attempt.open();
   let value: Ref;
   try {
-    value = await relay.storable(site, await runBody(relay, attempt, position.value), position);
+    value = await storable(session, site, await runBody(runner, attempt, position.value), position);
   } catch (error) {
     if (!(error instanceof StageError) || isCutOff(error)) throw error;
     notebook.forgetInside(site);
     notebook.notes.delete(site.id);
     await attempt.beginUndoing(error, input);
-    await undo(relay, attempt);
+    await runner.cleanUp(attempt);
     throw error;
   }
   // A stop during its last step undoes it too.
@@ -91,5 +93,5 @@ export async function runSaga(relay: Interpreter, site: SiteOf<"saga">, position
   });
   position.value = LazyValue.ofRef(session.store, value);
   notebook.forgetInside(site);
-  if (site.role === "resource") await release(relay, attempt);
+  if (site.role === "resource") await runner.cleanUp(attempt);
 }

@@ -40,7 +40,7 @@ export interface Session extends Host {
   readonly store: RunStore;
   readonly amendments: Amendments;
   /** In a lane, the item at hand, which keeps the entries of the steps that have no states of their own. */
-  readonly item?: EntryStore & { readonly input: LazyValue };
+  readonly item?: EntryStore & { readonly input: LazyValue; set(step: string, entry: undefined): void };
   /** The values that stages have needed in this invocation, each with the item that it was for. */
   readonly needs: Map<Source, { readonly key: string; readonly value: Promise<LazyValue> }>;
   /** In a saga: the key of the word that this invocation is at work, and the check that it still may be. */
@@ -87,6 +87,11 @@ function entriesOf({ item, store }: Session, site: Site): EntryStore {
   return item && !isInTable(site) ? item : store;
 }
 
+/** In a saga that a lane takes forward, a call's outcome goes to the table, and its lease to the journal, where a crash is judged. */
+function leaseHolder({ item }: Session, site: Site): Session["item"] {
+  return item && site.kind === "stage" && isInTable(site) ? item : undefined;
+}
+
 /** A site's entry. Unless `always`, the table is not read when nothing can have been stored. */
 export async function entryOf<E extends Entry>(
   session: Session,
@@ -94,21 +99,26 @@ export async function entryOf<E extends Entry>(
   position: Position,
   always = false,
 ): Promise<E | undefined> {
-  const entries = entriesOf(session, site);
-  return always || position.replay || entries !== session.store
-    ? entries.get<E>(idOf(session, site), position.path)
-    : undefined;
+  const [entries, id, holder] = [entriesOf(session, site), idOf(session, site), leaseHolder(session, site)];
+  const stored =
+    always || position.replay || entries !== session.store ? await entries.get<E>(id, position.path) : undefined;
+  const leased = holder && (await holder.get<E>(id, position.path));
+  return leased && leased.rank > (stored?.rank ?? "") ? leased : stored;
 }
 
 /** Writes a site's entry, and gives the one that stands. */
-export function putEntry<E extends Entry>(
+export async function putEntry<E extends Entry>(
   session: Session,
   site: Site,
   { path }: Position,
   entry: E,
   seen?: Entry | null,
 ): Promise<E> {
-  return entriesOf(session, site).put(idOf(session, site), path, entry, seen);
+  const [id, holder] = [idOf(session, site), leaseHolder(session, site)];
+  if (holder && "lease" in entry) return holder.put(id, path, entry);
+  const winner = await entriesOf(session, site).put(id, path, entry, seen);
+  holder?.set(id, undefined);
+  return winner;
 }
 
 /** What this invocation knows about the calls of earlier executions. */

@@ -4,9 +4,13 @@ import { FatalError, namedError, type StageError } from "../../lib/pipeline/erro
 import { has } from "../../lib/pipeline/kinds.ts";
 import { blame, isRecoverable } from "../../lib/pipeline/semantics.ts";
 import { ancestors, type Site } from "../../lib/pipeline/site.ts";
+import type { Ref } from "../../lib/store/blobs.ts";
 import { framesOf } from "../../lib/store/failure.ts";
 import { ServiceFault } from "../../lib/store/fault.ts";
+import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import { READY, unhandledName } from "../../lib/synth/error-names.ts";
+import type { Whereabouts } from "./position.ts";
+import type { Session } from "./session.ts";
 
 const LONGEST_MESSAGE = 2000;
 
@@ -66,4 +70,9 @@ export function attribute(site: Site, thrown: unknown, items: readonly number[])
   if (!(thrown instanceof ServiceFault)) return blame(site, thrown, items);
   if (thrown.transient) throw thrown;
   return blame(site, new FatalError(thrown.name, thrown.message), items);
+}
+
+/** A site's output as an entry holds it. A value that cannot be stored is that site's error. */
+export function storable({ plan }: Session, site: Site, value: LazyValue, { items }: Whereabouts): Promise<Ref> {
+  return value.ref(plan.inlineBytes).catch((thrown) => Promise.reject(attribute(site, thrown, items)));
 }

@@ -18,7 +18,9 @@ export interface ListBody {
   readonly errands: readonly ErrandTarget[];
   /** The uses of stages that run as errands, because a branch beside them needs another Lambda at the same time. */
   readonly overlapped: ReadonlySet<Site>;
-  /** Whether it has a callback, task or list. Such a step holds up its lane, so a lane takes one item at a time. */
+  /** The sagas that a lane takes forward itself. They are errands only when they have something to undo. */
+  readonly sagas: ReadonlySet<Site>;
+  /** Whether it has any other step with states of its own. Such a step holds up its lane, so a lane takes one item at a time. */
   readonly callsOut: boolean;
   /** About how many history events a lane uses to take some items through it once, and the most for one turn. */
   readonly passEvents: number;
@@ -36,8 +38,10 @@ const MOST_MOVE_EVENTS = 4000;
 const HOP = EVENTS.task + EVENTS.step;
 
 /** The steps of a body, down to and including those with states of their own. Its undo steps are run by their saga. */
-function stepsIn(site: Site): Site[] {
-  return walk(site, (step) => !has(step, "ownStates") && !isUndoStep(step)).filter((step) => !isUndoStep(step));
+function stepsIn(site: Site, entered?: ReadonlySet<Site>): Site[] {
+  const goesInto = (step: Site): boolean =>
+    (!has(step, "ownStates") || entered?.has(step) === true) && !isUndoStep(step);
+  return walk(site, goesInto).filter((step) => !isUndoStep(step));
 }
 
 function targetOf(site: Site): ErrandTarget | undefined {
@@ -51,6 +55,12 @@ function needsSeveralAtOnce(site: Site): boolean {
     .map((child) => stepsIn(child).flatMap((step) => targetOf(step) ?? []))
     .filter(({ length }) => length);
   return working.length > 1 && new Set(working.flat()).size > 1;
+}
+
+/** Whether a site is a saga with no errand in it, on its way forward or back, that would hold up the items beside it. */
+function isPlainSaga(site: Site): boolean {
+  const isPlain = (step: Site): boolean => step === site || !(has(step, "ownStates") || needsSeveralAtOnce(step));
+  return site.kind === "saga" && site.role === "saga" && walk(site).every(isPlain);
 }
 
 /** The history events that an errand needs to get anywhere. */
@@ -75,13 +85,15 @@ export function moveEvents(relay: Relay): number {
 
 /** Works out what a list's body needs. */
 export function listBody(site: SiteOf<"each">): ListBody {
-  const steps = stepsIn(childOf(site));
+  const sagas = new Set(stepsIn(childOf(site)).filter(isPlainSaga));
+  const steps = stepsIn(childOf(site), sagas);
   const forks = new Set(steps.filter(needsSeveralAtOnce));
   const stages = steps.filter((step) => step.kind === "stage");
   const overlapped = stages.filter((stage) => ancestors(stage).some((scope) => forks.has(scope)));
   const direct = new Set(stages.filter((stage) => !overlapped.includes(stage)).map(({ name }) => name));
   const callouts = steps.filter((step) => has(step, "ownStates"));
-  const errands = [...overlapped.map(() => EVENTS.errand + 2 * HOP), ...callouts.map(errandEvents)];
+  const usual = callouts.filter((step) => !sagas.has(step));
+  const errands = [...overlapped.map(() => EVENTS.errand + 2 * HOP), ...usual.map(errandEvents)];
   const waits = steps.filter((step) => has(step, "waits")).length;
   return {
     site,
@@ -89,12 +101,13 @@ export function listBody(site: SiteOf<"each">): ListBody {
     stops: direct.size > 0 ? [...direct] : [undefined],
     errands: [...new Set(overlapped.map(({ name }) => name)), ...callouts],
     overlapped: new Set(overlapped),
-    callsOut: callouts.length > 0,
+    sagas,
+    callsOut: usual.length > 0,
     passEvents: errands.reduce(
       (sum, events) => sum + events,
       (direct.size > 1 ? direct.size : 0) * HOP + waits * 2 * HOP,
     ),
-    turnEvents: errands.reduce((sum, events) => sum + events, 6 * HOP),
+    turnEvents: [...errands, ...[...sagas].map(errandEvents)].reduce((sum, events) => sum + events, 6 * HOP),
   };
 }
 

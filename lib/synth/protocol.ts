@@ -33,6 +33,12 @@ export interface RunHeader extends Settings {
 /** The rounds of the scopes around a step, by site id. */
 export type Rounds = Readonly<Record<number, Round>>;
 
+/** Tells apart the lanes of one list. */
+export interface LaneId {
+  readonly wave: string;
+  readonly lane: number;
+}
+
 /** What a lane tells an errand, and hears back. An errand is a step that the lane leaves its Lambda for. */
 export interface Errand {
   /** Which of its lane's errands it is. */
@@ -43,6 +49,8 @@ export interface Errand {
   /** The most that its value may take in a state. */
   readonly inlineBytes: number;
   readonly inMapRun: boolean;
+  /** For a saga that a lane has taken forward: that lane. */
+  readonly sentBy?: LaneId;
   /** The board on which it leaves a failure, if that is to end the errands beside it. */
   readonly board?: string;
   /** The progress of a list or relay that stopped before its history filled. */
