@@ -91,8 +91,12 @@ function compound(depth: number, mode: Mode) {
   const cleanup = safe(nested(Math.min(depth - 1, 1), { ...mode, undoes: false }));
   const inSaga = nested(depth - 1, { ...mode, undoes: true });
   const undoable = spec("undo", inSaga, cleanup);
+  // So shallow that a lane mostly takes it forward itself.
+  const shallow = fc.oneof(leaf(mode), spec("retry", policies, leaf(mode)), spec("orElse", leaf(mode), leaf(mode)));
+  const plainSaga = spec("saga", spec("pipe", some(fc.oneof(spec("undo", shallow, safe(leaf(mode))), shallow), 2, 3)));
   return fc.oneof(
     leaf(mode),
+    wholeList(fc.nat(5), fc.oneof(plainSaga, spec("retry", policies, plainSaga))),
     spec("loop", rounds, maxRounds, inner),
     spec("paginate", rounds, maxRounds, inner, inner),
     spec("needs", inner, fc.boolean()),

@@ -19,6 +19,7 @@ export const chain = timed("chain", order);
 export const branches = timed("branches", saga(allPar(reserved, charged.pipe(ship))));
 export const list = timed("list", saga(lines.pipe(eachPar(2, reserved), asOrder, charged, ship)));
 export const items = timed("items", lines.pipe(eachPar(2, saga(reserved.pipe(ship)))));
+export const orders = job("orders", eachPar(20, saga(reserved.pipe(charged, ship)), { tolerate: { percent: 100 } }));
 export const resource = timed("resource", withResource(open, saga(charged.pipe(ship)), close));
 
 export const nightly = job("nightly", asOrder.pipe(order), { schedule: { cron: "0 6 * * *", since: "2026-03-01" } });

@@ -1,0 +1,53 @@
+// A saga for each item of a list.
+import { expect, test } from "vitest";
+import { gate } from "../../pipeline/helpers.ts";
+import { withLedger } from "./ledger.ts";
+
+const named = (count: number) => Array.from({ length: count }, (_, index) => `o${index}`);
+const effectsOf = (orders: string[]) => orders.flatMap((order) => [`charge ${order}`, `reserve ${order}`]).sort();
+
+test("sagas share their transitions, and only those that fail, crash or are repaired do more", async () => {
+  await using job = await withLedger("orders");
+  const orders = named(60);
+  const whole = await job.run(orders);
+  expect(whole.output.succeeded).toEqual(orders);
+  expect((await job.cloud.usage(whole.executionArn)).transitions).toBeLessThan(orders.length);
+
+  job.world.refuses.add("ship o3").add("charge o41");
+  const { runId, output } = await job.run(orders);
+  expect(output.failed.map(({ index, error }) => [index, error.stage])).toEqual([
+    [3, "ship"],
+    [41, "charge"],
+  ]);
+  expect(job.standing(runId)).toEqual(effectsOf(orders.filter((order) => !["o3", "o41"].includes(order))));
+
+  job.world.refuses.clear();
+  expect((await job.wait(await job.repair(runId))).output.succeeded).toEqual(orders);
+  expect([job.standing(runId), job.ledgerOf(runId).wrongs]).toEqual([effectsOf(orders), []]);
+  expect(job.ledgerOf(runId).calls.filter((call) => call.startsWith("reserve"))).toHaveLength(62);
+
+  job.inject("charge", "crash", { item: [2], times: Infinity, afterEffect: true });
+  const crashed = await job.run(named(5));
+  expect(crashed.output.failed).toMatchObject([{ index: 2, error: { stage: "charge" } }]);
+  expect(job.standing(crashed.runId)).toEqual(effectsOf(["o0", "o1", "o3", "o4"]));
+});
+
+test("after stop --now a saga goes on where it was, and the call that was cut short is counted", async () => {
+  await using job = await withLedger("orders");
+  const [charging, stopped] = [gate(), gate()];
+  job.replace("charge", async (order) => {
+    charging.open();
+    await stopped.opened;
+    return order;
+  });
+  job.inject("charge", "crash", { afterEffect: true });
+  const { runId } = await job.start(["o0"]);
+  await charging.opened;
+  await job.stop(runId, { now: true });
+  stopped.open();
+  await job.cloud.drain();
+  expect((await job.resume(runId)).output.succeeded).toEqual(["o0"]);
+  const [first, second] = job.calls("charge");
+  expect([job.calls("reserve").length, second.attempt, second.idempotencyKey]).toEqual([1, 2, first.idempotencyKey]);
+  expect((await job.show(runId)).steps.find(({ name }) => name === "charge").attempts).toBe(2);
+});
