@@ -1,6 +1,7 @@
 // The Maps of a relay, and the Parallel in which a run is watched for a stop or a timeout.
 
 import { touchesSaga } from "../pipeline/undoing.ts";
+import { catchersOf } from "./asl-catch.ts";
 import {
   type Asl,
   expression,
@@ -85,12 +86,9 @@ export function renderWatched({ names, plan }: Renderer, { rescue }: WatchedStat
     Type: "Parallel",
     Branches: branches,
     Output: expression("$states.result[0].output"),
-    Catch: [
-      {
-        ErrorEquals: touchesSaga(plan.root) ? ["States.ALL"] : [STOPPED, TIMED_OUT],
-        Output: halted,
-        Next: names.get(rescue),
-      },
-    ],
+    Catch: catchersOf(touchesSaga(plan.root) ? ["States.ALL"] : [STOPPED, TIMED_OUT], {
+      Output: halted,
+      Next: names.get(rescue),
+    }),
   };
 }

@@ -185,6 +185,14 @@ test.for(["SUCCEEDED", "STOPPED"])(
   },
 );
 
+test("a saga is undone when its task's result is too large for a state", async () => {
+  // It fits by itself, and not beside the config.
+  const options = { config: { text: "x".repeat(20_000) }, tasks: { crawl: () => "x".repeat(250_000) } };
+  await using job = await withLedger("awaiting", 0, options);
+  const { error } = await job.run("order");
+  expect([error.name, job.calls("release").length]).toEqual(["States.DataLimitExceeded", 1]);
+});
+
 test("a task that fails ends the wait beside it", async () => {
   await using job = await withLedger("awaiting", 0, { tasks: { crawl: () => Promise.reject(new Error("no site")) } });
   const { error } = await job.run("order");
