@@ -15,7 +15,7 @@ import { stageCall } from "../steps/single.ts";
 import { GuardedCall } from "./guarded-call.ts";
 import { type Item, PARKED } from "./item.ts";
 import { LimitedCalls } from "./limited-calls.ts";
-import { LoadMeter } from "./load.ts";
+import { LoadMeter } from "./meter.ts";
 import { FLUSH_AFTER_MS, type Pages } from "./pages.ts";
 import { catchingStrays } from "./strays.ts";
 
@@ -227,7 +227,7 @@ export class Calls {
     this.#running.add(guarded);
     this.started++;
     hasCalled = true;
-    this.#meter.count();
+    this.#meter.start();
     const startedAt = performance.now();
     try {
       await new Promise<void>((resolve, reject) => {
@@ -239,6 +239,7 @@ export class Calls {
         checkpoint.run((input) => guarded.run(() => call(input), onDoubt)).then(resolve, reject);
       });
     } finally {
+      this.#meter.end();
       this.#running.delete(guarded);
       if (guarded.abandoned) {
         this.#abandoned.push(guarded);

@@ -1,4 +1,4 @@
-// How busy a list's calls keep a Lambda, and how many Lambdas that is worth.
+// How many Lambdas the load of a list's calls is worth.
 import type { ListBody } from "../../lib/synth/list-body.ts";
 import type { Load, Wave } from "../../lib/synth/protocol.ts";
 
@@ -16,9 +16,9 @@ const MOST_GROWTH = 20;
 const FAIR_SAMPLE = { calls: 50, orMs: 6000 };
 // About this much of a call's time is the runtime's own, until the engine has compiled it. That is no reason for lanes.
 const OWN_MS_PER_CALL = 0.4;
+// A cold runtime on a slow core can take this long too, so quicker calls count only once there is enough evidence.
+const QUICK_CALL_MS = 3;
 const SATURATED = 0.6;
-// A process's first call also loads code and opens connections, so it counts only if it is slower than that could be.
-const WARM_UP_MS = 2000;
 const MEMORY_MS = 10_000;
 
 /** Two loads together. The earlier counts for less once it is long, since items may differ along the list. */
@@ -51,6 +51,7 @@ export function hasSpareLanes(body: ListBody, wave: Wave, { calls, busyMs }: Loa
 /** How many lanes the work of `remaining` items pays for, where there are `lanes`; 1 unless they have no idle time. */
 export function lanesWorth(body: ListBody, { calls, busyMs, wallMs }: Load, remaining: number, lanes: number): number {
   if (calls === 0 || busyMs < EVIDENCE_MS.least || busyMs < SATURATED * wallMs) return 1;
+  if (busyMs / calls < QUICK_CALL_MS && busyMs < EVIDENCE_MS.enough) return 1;
   if (lanes > 1 && calls < FAIR_SAMPLE.calls && busyMs < FAIR_SAMPLE.orMs) return 1;
   const { site, stages, stops } = body;
   const callMs = busyMs / calls - OWN_MS_PER_CALL;
@@ -59,31 +60,4 @@ export function lanesWorth(body: ListBody, { calls, busyMs, wallMs }: Load, rema
   if (paidFor * Math.min(1, busyMs / EVIDENCE_MS.enough) < TRANSITIONS.wave + 2 * perLane) return 1;
   const most = Math.min(lanes * MOST_GROWTH, site.concurrency, remaining, lanesByLimits(body, busyMs / calls));
   return Math.max(1, Math.floor(Math.min(paidFor / perLane, lanesByWidth(body, callMs), most)));
-}
-
-let hasCalled = false;
-
-/** Measures the load of one invocation. */
-export class LoadMeter {
-  #calls = 0;
-  #since: ReturnType<typeof performance.eventLoopUtilization> | undefined;
-  #isWarm = hasCalled;
-
-  get load(): Load {
-    const { active, idle } = this.#since ? performance.eventLoopUtilization(this.#since) : { active: 0, idle: 0 };
-    const isTelling = this.#isWarm || active >= WARM_UP_MS;
-    return { calls: isTelling ? this.#calls : 0, busyMs: isTelling ? active : 0, wallMs: active + idle };
-  }
-
-  /** Notes that a call starts. */
-  count(): void {
-    const isSecond = this.#calls === 1 && !this.#isWarm;
-    if (this.#since === undefined || (isSecond && this.load.calls === 0)) {
-      this.#since = performance.eventLoopUtilization();
-      this.#calls = 0;
-    }
-    this.#isWarm ||= isSecond;
-    this.#calls++;
-    hasCalled = true;
-  }
 }

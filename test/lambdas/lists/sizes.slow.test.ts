@@ -29,6 +29,13 @@ test("items that block the thread spread over more Lambdas, and each is called o
   expect(job.callsIn(runId, "work")).toHaveLength(100);
 });
 
+test("one pause among quick calls adds no lanes", async () => {
+  const lambdas = watchLambdas(short, "work");
+  const items = orders(300, {}).with(20, { id: 20, blockMs: 2000 });
+  expect((await short.run(items)).output).toEqual(items);
+  expect(lambdas.total).toBe(1);
+});
+
 test("lanes that slow calls have added go again once the calls are quick", async () => {
   const lambdas = watchLambdas(job, "work");
   const items = orders(1200, {}).map((order) => (order.id < 2 ? { ...order, blockMs: 800 } : order));
