@@ -27,9 +27,10 @@ import {
 } from "../lib/synth/protocol.ts";
 import { loadCached } from "./shared/cache.ts";
 import { guardConsole } from "./shared/console.ts";
+import { awaitLimit } from "./shared/limits.ts";
 import { restorePosition } from "./shared/position.ts";
 import { abortTimeIn, disowned, type Host, type Session } from "./shared/session.ts";
-import { guardStrayErrors, routed } from "./shared/thrown.ts";
+import { guardStrayErrors, Ready, routed } from "./shared/thrown.ts";
 import { runTask } from "./steps/task.ts";
 
 /** What we use of Lambda's context. */
@@ -76,7 +77,6 @@ async function joinRun(host: Host, header: RunHeader, redrives: number): Promise
     // Only the last state can be redriven in a run that has succeeded.
     if (record?.owner.arn !== header.owner) throw disowned(header.id);
   }
-  if (redrives > header.redrives) await (await import("./runs/index.ts")).retakePlace(host, header, redrives);
   const store = new RunStore(host.storage, header.id, header.expiresAt);
   const run = { ...header, redrives: Math.max(redrives, header.redrives) };
   const amendments = run.amendments ? await loadCached<Amendments>(store, run.amendments) : NO_AMENDMENTS;
@@ -90,6 +90,19 @@ async function receive(session: Session, passed: Passed): Promise<LazyValue> {
   return LazyValue.ofValue(session.store, join(session.plan.sites[passed.of] as SiteOf<"fanout">, parts));
 }
 
+/** Leaves the token with which a Task is tried again, or sends it back now. */
+async function sleepInLine(
+  session: Session,
+  { ops }: TaskState,
+  position: StateData["position"],
+  isRedriven: boolean,
+  token: string,
+): Promise<void> {
+  if (isRedriven && (await (await import("./runs/index.ts")).awaitPlace(session, token))) return;
+  const stage = ops.find((op) => op.kind === "stage")?.site;
+  if (!stage || !(await awaitLimit(session, { stage, position }, token))) throw new Ready();
+}
+
 async function invoke(host: Host, task: TaskState, event: Invocation): Promise<unknown> {
   const op = task.ops[0] as Op;
   if ("start" in event && op.kind === "duplicate")
@@ -98,6 +111,9 @@ async function invoke(host: Host, task: TaskState, event: Invocation): Promise<u
     return (await import("./runs/index.ts")).standBy(host, event.start, event.redrives, event.token);
   const data = "start" in event ? await firstState(host, event.start, event.redrives) : event.state;
   const session = await joinRun(host, data.position.run, event.redrives);
+  const isRedriven = event.redrives > data.position.run.redrives;
+  if (event.inLine) return sleepInLine(session, task, data.position, isRedriven, event.token as string);
+  if (isRedriven) await (await import("./runs/index.ts")).retakePlace(host, session.run);
   if (op.kind === "watch") return (await import("./relays/index.ts")).watch(session, event.token as string);
   if (op.kind === "freeze") return (await import("./relays/index.ts")).freeze(session, event.token as string);
   if (!mayBeUndone(op)) return runState(session, task, event, data);

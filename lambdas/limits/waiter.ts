@@ -3,7 +3,8 @@ import { hash } from "node:crypto";
 import { keepsTime } from "../../lib/pipeline/retry.ts";
 import { ancestors, type Site, type SiteOf } from "../../lib/pipeline/site.ts";
 import { termFrom } from "../../lib/store/epochs.ts";
-import { type WaitNote, waitNotePrefix, waitNotes } from "../../lib/store/limits.ts";
+import { readWaitNote, type WaitNote, waitNotePrefix, waitNotes, writeWaitNote } from "../../lib/store/limits.ts";
+import { ASLEEP_SECONDS } from "../../lib/synth/protocol.ts";
 import type { Position } from "../shared/position.ts";
 import type { Session } from "../shared/session.ts";
 
@@ -28,7 +29,10 @@ export interface Absence {
 
 // Each miss lengthens the pause by a tenth, so a place that comes free stays unused for a tenth of the wait at most.
 const PAUSE = { firstMs: 1500, growth: 1.1, longestMs: 60_000 };
-// The last absences that the history has room for each take a share of the time since the first. These many reach a year.
+// A Task that has looked this often, which takes about half an hour, goes to sleep in the limit's line.
+const STINT = { absences: 100, leastMs: 10 * 60_000 };
+// Should one at the front of that line keep missing, the last absences that the history has room for each take a share of the time
+// since the first. These many reach a year.
 const LATE = { absences: 200, share: 1 / 5 };
 // For a Wait's rounding and a cold start.
 const RETURN_MS = 3000;
@@ -60,7 +64,11 @@ function useOf({ stage, position, lane }: Caller): string {
   return `${waitNotePrefix(position.path)}|${where}`;
 }
 
-const keyOf = (caller: Caller): string => useOf(caller) + (caller.lane ? `|${caller.lane.number}` : "");
+/** Until when one that goes to sleep now counts as waiting. */
+export const asleepUntil = (): number => Date.now() + ASLEEP_SECONDS * 1000 + PAUSE.longestMs;
+
+/** The sort key of a caller's note. */
+export const keyOf = (caller: Caller): string => useOf(caller) + (caller.lane ? `|${caller.lane.number}` : "");
 
 /** Names a caller in ledgers. It is the same for all of its invocations in one round. */
 export function idOfCaller(session: Session, caller: Caller): string {
@@ -93,8 +101,7 @@ export class Waiter {
   async recall(): Promise<void> {
     const { table, common } = this.#session.store;
     if (!this.#caller.lane && !this.#caller.position.replay) return;
-    const item = await table.get({ pk: common.pk, sk: keyOf(this.#caller) });
-    const note: WaitNote | undefined = item && JSON.parse(item.note as string);
+    const note = await readWaitNote(table, { pk: common.pk, sk: keyOf(this.#caller) });
     if (note?.term !== termOf(this.#session)) return;
     this.#earlier = note;
     this.#shownUntil = note.waiting?.until ?? 0;
@@ -131,9 +138,12 @@ export class Waiter {
     const usualMs = Math.min(PAUSE.firstMs * PAUSE.growth ** misses, PAUSE.longestMs);
     const lateMs = (now - absences.since) * LATE.share * Math.max(1, LATE.absences / mostAbsences);
     const pauseMs = absences.count < mostAbsences - LATE.absences ? usualMs : Math.max(usualMs, lateMs);
+    const isStintOver = (absences.count + 1) % STINT.absences === 0 && now - this.since > STINT.leastMs;
+    // Lanes and relays have no bound on their absences.
+    const inLine = (isStintOver && mostAbsences < Infinity) || undefined;
     const note: Partial<WaitNote> = {
-      waiting: { limit, until: Math.ceil(Math.max(now + pauseMs, freeAt ?? 0) + RETURN_MS) },
-      away: { since: this.since, leftAt: now, freeAt, misses },
+      waiting: { limit, until: inLine ? asleepUntil() : Math.ceil(Math.max(now + pauseMs, freeAt ?? 0) + RETURN_MS) },
+      away: { since: this.since, leftAt: now, freeAt, misses, inLine },
       absences: { ...absences, count: absences.count + 1 },
     };
     return { limit, pauseMs, freeAt, note };
@@ -170,10 +180,7 @@ export class Waiter {
     };
     this.#shownUntil = note.waiting?.until ?? 0;
     this.#savedMs = this.waitedMs;
-    const item = { ...common, sk: keyOf(this.#caller), term: note.term, note: JSON.stringify(note) };
-    const written = this.#writing.then(() =>
-      table.put(item, ["attribute_not_exists(#term) OR #term <= :term", { ":term": note.term }]),
-    );
+    const written = this.#writing.then(() => writeWaitNote(table, { ...common, sk: keyOf(this.#caller) }, note));
     this.#writing = written.catch(() => {});
     return written;
   }

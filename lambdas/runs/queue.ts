@@ -1,6 +1,8 @@
 // A run's own part in a job's `concurrency`: it takes a place or waits for one, and passes it on when it has succeeded.
 import { concurrencyKeyOf } from "../../lib/pipeline/concurrency.ts";
+import { pool } from "../../lib/pipeline/eventually.ts";
 import type { Ref } from "../../lib/store/blobs.ts";
+import { hashText } from "../../lib/store/digest.ts";
 import { dismiss, type Observer } from "../../lib/store/dismiss.ts";
 import { startRequestOf } from "../../lib/store/envelope.ts";
 import { rankFrom, sortable, termFrom } from "../../lib/store/epochs.ts";
@@ -11,11 +13,14 @@ import { isQueued, Queue, type QueuedRecord, queueIdOf } from "../../lib/store/q
 import { RunStore } from "../../lib/store/run-store.ts";
 import { type RunRecord, Runs } from "../../lib/store/runs.ts";
 import { moveLine, passOn } from "../../lib/store/turns.ts";
+import { wake } from "../../lib/store/wake.ts";
 import { QUEUED, STILL_RUNNING } from "../../lib/synth/error-names.ts";
 import type { RunHeader, Start } from "../../lib/synth/protocol.ts";
 import { writeLog } from "../shared/log.ts";
 import type { Host, Session } from "../shared/session.ts";
 import { Ready, routed } from "../shared/thrown.ts";
+
+const WAKES_AT_ONCE = 16;
 
 /** What a record says of its run's queue. Each execution works it out anew, since the code may have changed. */
 export async function queueFields(
@@ -30,20 +35,22 @@ function rankNow({ executions }: QueuedRecord, redrives: number): string {
   return rankFrom(termFrom(executions, redrives), sortable(Date.now(), 9));
 }
 
-/** Takes the run's place, if its job has places. Without one it joins the line, and throws `otherwise`. */
-export async function takePlace(host: Host, record: RunRecord, redrives: number, otherwise = QUEUED): Promise<void> {
+const queued = (runId: string): Error => routed(QUEUED, { message: `Run "${runId}" is queued behind other runs.` });
+
+/** Takes the run's place, if its job has places. Without one it joins the line, and is sent to sleep. */
+export async function takePlace(host: Host, record: RunRecord, redrives: number): Promise<void> {
   if (!isQueued(record)) return;
   const rank = rankNow(record, redrives);
   const queue = new Queue(host.storage, queueIdOf(record));
   if (await queue.enter(record, host.hostId)) return;
   await queue.wait(record, { rank });
-  throw routed(otherwise, { message: `Run "${record.runId}" is queued behind other runs.` });
+  throw queued(record.runId);
 }
 
-/** A redrive goes on in the middle of the machine, so its state is retried until the run has a place again. */
-export async function retakePlace(host: Host, { id }: RunHeader, redrives: number): Promise<void> {
-  const record = host.plan.job.concurrency && (await new Runs(host.storage).get(id));
-  if (record) await takePlace(host, record, redrives, STILL_RUNNING);
+/** A redrive goes on in the middle of the machine, in any function. Only the control function deals in tickets. */
+export async function retakePlace({ plan, storage, hostId }: Host, { id }: RunHeader): Promise<void> {
+  const record = plan.job.concurrency && (await new Runs(storage).get(id));
+  if (isQueued(record) && !(await new Queue(storage, queueIdOf(record)).enter(record, hostId, false))) throw queued(id);
 }
 
 function observerIn({ storage, hostId }: Host, execution: string): Observer {
@@ -75,6 +82,25 @@ export async function standBy(host: Host, start: Start, redrives: number, token:
   const record = await new Runs(host.storage).get(startRequestOf(start.input, start.name).runId);
   if (!isQueued(record) || record.owner.arn !== start.execution) throw new Ready();
   if (await leaveToken(host, record, redrives, token)) throw new Ready();
+}
+
+/** Has a Task of a redriven run sleep. False once the run has its place, which wakes its other branches too. */
+export async function awaitPlace(session: Session, token: string): Promise<boolean> {
+  const { plan, storage, store, run, hostId } = session;
+  const record = plan.job.concurrency && (await new Runs(storage).get(run.id));
+  if (!isQueued(record)) return false;
+  // A ticket has one token, and any number of branches may sleep. Each is listed before it looks, so none is missed.
+  const prefix = `!queued|${run.execution}|`;
+  await store.table.put({ ...store.common, sk: prefix + hashText(token), token }, ["attribute_not_exists(#pk)"]);
+  while (!(await new Queue(storage, queueIdOf(record)).enter(record, hostId))) {
+    if (!(await leaveToken(session, record, run.redrives, token))) return true;
+  }
+  const others: string[] = [];
+  for await (const item of store.table.query(store.common.pk, prefix)) {
+    if (item.token !== token) others.push(item.token as string);
+  }
+  await pool(others.length, WAKES_AT_ONCE, (at) => wake(storage.clients, `wake run "${run.id}"`, others[at] as string));
+  return false;
 }
 
 /** Passes on the place of a run that has succeeded. A fault must not fail it now, and the sweep makes up for one. */

@@ -22,6 +22,11 @@ export async function openGate(session: Session, caller: Caller, mostAbsences?: 
   return gate;
 }
 
+/** Leaves the token that wakes a stage's Task. False if it is not waiting for a limit. */
+export async function awaitLimit(session: Session, caller: Caller, token: string): Promise<boolean> {
+  return caller.stage.limits !== undefined && (await load()).joinLine(session, caller, token);
+}
+
 /** Frees at once the places that a Lambda had when it died. */
 export async function freePlaces(session: Session, caller: Caller): Promise<void> {
   if (caller.stage.limits) await (await load()).freePlacesOf(session, caller);

@@ -3,6 +3,7 @@
 import type { SiteOf } from "../../lib/pipeline/site.ts";
 import { ancestors } from "../../lib/pipeline/site.ts";
 import { WaitingForLimit } from "../../lib/store/fault.ts";
+import { QUEUED } from "../../lib/synth/error-names.ts";
 import { mostAbsences } from "../../lib/synth/history-budget.ts";
 import { interpretsSteps, outermostRelays } from "../../lib/synth/relayed.ts";
 import { limitWaitName } from "../../lib/synth/retriers.ts";
@@ -45,9 +46,9 @@ export async function runLimited(
   } finally {
     await gate.close();
   }
-  const { limit, pauseMs, freeAt = 0 } = gate.absence as Absence;
+  const { limit, pauseMs, freeAt = 0, note } = gate.absence as Absence;
   const ms = Math.max(pauseMs, freeAt - Date.now());
-  const waiting = new WaitingForLimit(limit, limitWaitName(ms), ms);
+  const waiting = new WaitingForLimit(limit, note.away?.inLine ? QUEUED : limitWaitName(ms), ms);
   if (!gate.waiter.isBack) logEvent(scopeOf(session, site, position), "waiting", waiting.message, { limit });
   throw waiting;
 }

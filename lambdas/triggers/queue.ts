@@ -23,6 +23,6 @@ export async function onPlaceFreed(target: Target, ended: StatusChange): Promise
 }
 
 /** Sweeps the job. */
-export function onSweep(target: Target): Promise<void> {
-  return sweep(target, leaveToSweep(target)).catch(leaveToSweep(target));
+export async function onSweep(target: Target): Promise<void> {
+  await sweep(target, leaveToSweep(target)).catch(leaveToSweep(target));
 }

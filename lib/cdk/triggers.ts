@@ -110,7 +110,8 @@ export class Triggers extends Construct {
 
   /** Adds the sweep, if a job has waits that it looks after. */
   sweepFor(job: Job): void {
-    if (needsSweeps(job)) this.#add("Sweep", { kind: "sweep" }, { schedule: Schedule.cron({ minute: "*" }) });
+    if (needsSweeps(job) && this.#props.deployment.type !== "express")
+      this.#add("Sweep", { kind: "sweep" }, { schedule: Schedule.cron({ minute: "*" }) });
   }
 
   /** The executions that have failed, timed out or been stopped. */

@@ -22,6 +22,8 @@ interface Timer {
   readonly due: number;
   readonly skippable: boolean;
   readonly inBackground: boolean;
+  /** Whether something waits for this timer in the background, so that time jumps to it if to nothing else. */
+  readonly isAwaited: () => boolean;
   /** It ends a whole run, or a wait that others end. Time stops at it on the way to another timer, but does not jump for its sake. */
   readonly isDeadline: boolean;
   readonly fire: () => void;
@@ -85,10 +87,10 @@ export class CloudClock implements Clock {
   after(
     ms: number,
     fire: () => void,
-    { awaitsAnswer = false, inBackground = false, isDeadline = false } = {},
+    { awaitsAnswer = false, inBackground = false, isDeadline = false, isAwaited = (): boolean => false } = {},
   ): () => void {
     const skippable = !awaitsAnswer || this.#options.skipTokenTimeouts === true;
-    const timer = { due: this.now() + ms, skippable, inBackground, isDeadline, fire };
+    const timer = { due: this.now() + ms, skippable, inBackground, isDeadline, isAwaited, fire };
     const position = this.#timers.findLastIndex((other) => other.due <= timer.due) + 1;
     this.#timers.splice(position, 0, timer);
     if (position === 0) this.#arm();
@@ -147,7 +149,8 @@ export class CloudClock implements Clock {
       this.#jump = undefined;
       const [next, ...later] = this.#timers.filter(({ inBackground }) => !inBackground);
       const mayJump = next?.skippable || (next?.isDeadline && later.find(({ isDeadline }) => !isDeadline)?.skippable);
-      if (next && mayJump && this.#workInFlight === 0) this.advance(Math.max(0, next.due - this.now()));
+      const goal = mayJump ? next : this.#timers.find(({ isAwaited, due }) => due <= (next?.due ?? due) && isAwaited());
+      if (goal && this.#workInFlight === 0) this.advance(Math.max(0, goal.due - this.now()));
     });
   }
 }

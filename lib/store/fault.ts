@@ -56,7 +56,7 @@ export class Frozen extends ServiceFault {
 
 /** A limit has no room for a call, so the state has to be tried again later. */
 export class WaitingForLimit extends ServiceFault {
-  /** The name that the retrier with the right delay lists. */
+  /** The name that the retrier with the right delay lists, or the catcher that leads to the limit's line. */
   readonly retriedAs: string;
   /** About how long to stay away. */
   readonly ms: number;

@@ -1,6 +1,6 @@
 // What limits keep in the table, as far as more than their Lambdas need to know.
 import type { ItemPath } from "./entries.ts";
-import type { Table } from "./table.ts";
+import type { Fields, Key, Table } from "./table.ts";
 
 /** The start of the partition keys of a limit. No job's name is empty, so these belong to no job. */
 export function limitPrefix(name: string): string {
@@ -24,6 +24,8 @@ export interface WaitNote {
     readonly freeAt?: number;
     /** How often it has come for a place in vain. */
     readonly misses: number;
+    /** It sleeps until it is woken. */
+    readonly inLine?: true;
   };
   /** How often it has left in this term, and when it first did. */
   readonly absences?: { readonly count: number; readonly since: number };
@@ -34,6 +36,21 @@ export interface WaitNote {
 /** The start of the sort keys of the notes within an item, or of all of a run's. */
 export function waitNotePrefix(path: ItemPath = []): string {
   return `!limit|${path.map((id) => `${id}.`).join("")}`;
+}
+
+/** One note. */
+export async function readWaitNote(table: Table, { pk, sk }: Key): Promise<WaitNote | undefined> {
+  const item = await table.get({ pk, sk });
+  return item && JSON.parse(item.note as string);
+}
+
+/** Stores a note, unless a later term has. */
+export function writeWaitNote(table: Table, item: Key & Fields, note: WaitNote): Promise<boolean> {
+  const { term } = note;
+  return table.put({ ...item, term, note: JSON.stringify(note) }, [
+    "attribute_not_exists(#term) OR #term <= :term",
+    { ":term": term },
+  ]);
 }
 
 /** The notes within an item of the run that has this partition. */

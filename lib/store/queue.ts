@@ -25,7 +25,7 @@ export interface Ticket extends Key {
   readonly limit: number;
   /** A later execution's ticket replaces an earlier one's, and never the reverse. */
   readonly rank: string;
-  /** Wakes the run. Absent until it waits, and in a redriven run, which looks by itself. */
+  /** Wakes the run. Absent until it sleeps. */
   readonly token?: string;
 }
 
@@ -125,10 +125,10 @@ export class Queue {
     return { holders, own, waitingAhead: waiting.size, hasTicket, mayGo };
   }
 
-  /** Takes a place, or takes over that of an earlier execution of the run. False if it is not the run's turn. */
-  async enter(record: QueuedRecord, hostId: string | undefined): Promise<boolean> {
+  /** Takes a place, or takes over that of an earlier execution of the run. False if it is not the run's turn, or if it has a ticket that the caller may not drop. */
+  async enter(record: QueuedRecord, hostId: string | undefined, mayDropTicket = true): Promise<boolean> {
     const { own, mayGo, hasTicket } = await this.standing(record);
-    if (!mayGo) return false;
+    if (!mayGo || (hasTicket && !mayDropTicket)) return false;
     const { runId, concurrencyLimit: limit } = record;
     const name = `#${holderAttribute(runId)}`;
     const holder = { ":holder": JSON.stringify({ runId, claim: randomUUID(), hostId } satisfies Holder) };
@@ -140,7 +140,7 @@ export class Queue {
           [`attribute_not_exists(${name}) AND (attribute_not_exists(#taken) OR #taken < :limit)`, { ":limit": limit }],
         ];
     // The write that got there first may be our own, whose response was lost.
-    if (!(await this.#table.update(this.#places, change, condition))) return this.enter(record, hostId);
+    if (!(await this.#table.update(this.#places, change, condition))) return this.enter(record, hostId, mayDropTicket);
     if (hasTicket) await this.#table.delete(this.#ticketKey(record));
     return true;
   }

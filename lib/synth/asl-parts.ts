@@ -32,6 +32,8 @@ export interface Bindings {
 export interface Renderer extends Bindings {
   readonly plan: Plan;
   readonly names: ReadonlyMap<State, string>;
+  /** Names a state that is not in the plan. */
+  readonly newName: (title: string) => string;
 }
 
 /** How often the execution has been redriven. LocalStack leaves the count out. */

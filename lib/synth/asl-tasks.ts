@@ -50,7 +50,8 @@ import {
   wholeSeconds,
 } from "./retriers.ts";
 
-const invokeIn = (partition = "aws"): string => `arn:${partition}:states:::lambda:invoke`;
+/** The resource of a Task that invokes a Lambda. */
+export const invokeIn = (partition = "aws"): string => `arn:${partition}:states:::lambda:invoke`;
 
 /** The variable in which our state waits while a supplied state runs. */
 export function variableOf({ plan }: Renderer, state: SuppliedState): string {
@@ -153,21 +154,34 @@ function startOf(renderer: Renderer): Template<Start> {
   };
 }
 
-/** A Task that invokes one of the job's Lambdas. `result` is the path of the part of its result that goes on. */
-export function renderTask(renderer: Renderer, state: TaskState, result: string): Asl {
+/** Whether a Task calls a stage that has limits, and so waits for them in its Retry. */
+export function waitsForLimits({ step, ops }: TaskState): boolean {
+  return step !== undefined && ops.some((op) => op.kind === "stage" && op.site.limits);
+}
+
+/** The payload of a Task, without a token. */
+export function invocationOf(renderer: Renderer, state: TaskState): Template<Invocation> {
   const { plan } = renderer;
   const [op] = state.ops;
   const starts = op?.kind === "open" || op?.kind === "duplicate";
-  const watches = op?.kind === "watch" || op?.kind === "freeze";
-  const Payload: Template<Invocation> = {
+  return {
     task: plan.taskStates.indexOf(state),
     shape: plan.shape,
     retries: expression("$states.context.State.RetryCount"),
     redrives: expression(REDRIVES),
-    ...((op?.kind === "send" || watches) && { token: expression("$states.context.Task.Token") }),
     ...(starts ? { start: startOf(renderer) } : { state: expression("$states.input") }),
   };
-  const isLimited = state.step !== undefined && state.ops.some((one) => one.kind === "stage" && one.site.limits);
+}
+
+/** A Task that invokes one of the job's Lambdas. `result` is the path of the part of its result that goes on. */
+export function renderTask(renderer: Renderer, state: TaskState, result: string): Asl {
+  const { plan } = renderer;
+  const [op] = state.ops;
+  const watches = op?.kind === "watch" || op?.kind === "freeze";
+  const Payload: Template<Invocation> = {
+    ...invocationOf(renderer, state),
+    ...((op?.kind === "send" || watches) && { token: expression("$states.context.Task.Token") }),
+  };
   const services = state.yieldsTo ? LANE_RETRIERS : patienceOf(op?.site);
   return {
     Type: "Task",
@@ -191,7 +205,7 @@ export function renderTask(renderer: Renderer, state: TaskState, result: string)
     }),
     Retry: [
       ...(state.retry ? retriersOf(state.retry) : []),
-      ...(isLimited ? LIMIT_RETRIERS : []),
+      ...(waitsForLimits(state) ? LIMIT_RETRIERS : []),
       ...(watches ? [CRASH_RETRIER] : []),
       ...(plan.freezes && op && mayBeUndone(op) ? [FROZEN_RETRIER] : []),
       ...services,

@@ -14,7 +14,7 @@ import {
   type Renderer,
   type Template,
 } from "./asl-parts.ts";
-import { withQueue } from "./asl-queue.ts";
+import { withLine, withQueue } from "./asl-queue.ts";
 import {
   errandInput,
   FAIL_AGAIN,
@@ -30,7 +30,7 @@ import { checkDefinitionSize, checkPlan, INLINE_MAP_WIDTH } from "./limits.ts";
 import type { Plan } from "./plan.ts";
 import type { LaneData, Return, SavedPosition, StateData, Wave } from "./protocol.ts";
 import { retriersOf, wholeSeconds } from "./retriers.ts";
-import { nameStates } from "./state-names.ts";
+import { namer, nameStates } from "./state-names.ts";
 
 /** An Express machine has no history to fill, and no Distributed Map. */
 function isRendered({ type }: Renderer, state: State): boolean {
@@ -165,7 +165,8 @@ function renderState(renderer: Renderer, state: State, valueOnly: boolean): Asl 
 
 function renderGraph(renderer: Renderer, start: State, isBranch: boolean): Asl {
   const { names } = renderer;
-  const states = reachable(start, (state) => isRendered(renderer, state)).map((state) => {
+  const members = reachable(start, (state) => isRendered(renderer, state));
+  const states = members.map((state) => {
     const transition = state.next ? { Next: names.get(state.next) } : { End: true };
     const hasTransition = !["choice", "succeed", "timedOut", "failAgain"].includes(state.type);
     return [
@@ -173,13 +174,14 @@ function renderGraph(renderer: Renderer, start: State, isBranch: boolean): Asl {
       { ...renderState(renderer, state, isBranch && !state.next), ...(hasTransition && transition) },
     ];
   });
-  return { StartAt: names.get(start), States: Object.fromEntries(states) };
+  return { StartAt: names.get(start), States: withLine(renderer, members, Object.fromEntries(states)) };
 }
 
 /** The state machine of a plan. Pure: data in, data out. */
 export function synthesize(plan: Plan, bindings: Bindings): Asl {
   checkPlan(plan, bindings.type ?? "standard", bindings.configJson);
-  const renderer = { ...bindings, plan, names: nameStates(plan.states) };
+  const newName = namer();
+  const renderer = { ...bindings, plan, names: nameStates(plan.states, newName), newName };
   const definition = {
     Comment: `stepline job ${plan.job.name}`,
     QueryLanguage: "JSONata",

@@ -12,8 +12,11 @@ export const STILL_RUNNING = "Stepline.StillRunning";
 /** The run has succeeded, or another execution owns it. */
 export const DUPLICATE = "Stepline.Duplicate";
 
-/** The run has no place yet. */
+/** The run has no place yet, or a Task has long had none of a limit. It is to sleep until it is woken. */
 export const QUEUED = "Stepline.Queued";
+
+/** The start of the names with which a Task asks for a pause, when it waits for a limit. */
+export const LIMIT_WAIT = "Stepline.Limit.";
 
 /** What a state was about to wait for is there already. */
 export const READY = "Stepline.Ready";

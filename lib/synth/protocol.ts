@@ -224,6 +224,8 @@ export type Invocation = {
   readonly retries: number;
   readonly redrives: number;
   readonly token?: string;
+  /** The control function is only to leave the token, with which the Task is tried again. */
+  readonly inLine?: true;
 } & ({ readonly start: Start } | { readonly state: StateData | LaneData });
 
 /** The targets of the Choice before a callback or task. An errand that fails takes `skip` too. */
@@ -240,3 +242,4 @@ export const WATCH_COMMENT = "Ends the run when it is stopped or its time is up"
 
 /** The comment of a state that waits to be woken. Its timeout is only a reason to look again, and nobody waits for that. */
 export const ASLEEP_COMMENT = "Waits to be woken, and looks again once a day";
+export const ASLEEP_SECONDS = 86_400;

@@ -1,6 +1,15 @@
 import { delayAfter, type RetryPolicy } from "../pipeline/retry.ts";
 import type { SiteOf } from "../pipeline/site.ts";
-import { CRASH_ERRORS, FROZEN, retryName, SERVICE_ERRORS, STILL_RUNNING, THROTTLED, TRANSIENT } from "./error-names.ts";
+import {
+  CRASH_ERRORS,
+  FROZEN,
+  LIMIT_WAIT,
+  retryName,
+  SERVICE_ERRORS,
+  STILL_RUNNING,
+  THROTTLED,
+  TRANSIENT,
+} from "./error-names.ts";
 
 /** An entry of a state's `Retry`. */
 export interface Retrier {
@@ -53,7 +62,7 @@ const LIMIT_WAIT_SECONDS = [2, 5, 15, 60, 240, 960, 3840, 15_360, 61_440, 245_76
 
 /** The name that makes Step Functions try a stage again within about this time, when it waits for a limit. */
 export function limitWaitName(ms: number): string {
-  return `Stepline.Limit.${LIMIT_WAIT_SECONDS.findLast((seconds) => seconds * 1000 <= ms) ?? LIMIT_WAIT_SECONDS[0]}`;
+  return `${LIMIT_WAIT}${LIMIT_WAIT_SECONDS.findLast((seconds) => seconds * 1000 <= ms) ?? LIMIT_WAIT_SECONDS[0]}`;
 }
 
 /** For the Task of a stage that has limits. */

@@ -57,7 +57,7 @@ test("an EventBridge event wakes a run, and the runs queued behind it follow", a
 });
 
 test("without the status event, the sweep passes on the place of a stopped run", async () => {
-  expect(await disableRules(({ EventPattern }) => EventPattern?.includes("SUCCEEDED"))).toBe(1);
+  expect(await disableRules(({ EventPattern }) => EventPattern?.includes("ABORTED"))).toBeGreaterThan(0);
   await waiting("4", "south");
   const next = await waiting("5", "south");
   await client.signal("paid", "5", { cents: 5 });

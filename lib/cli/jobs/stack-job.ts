@@ -5,7 +5,7 @@ import { JobClient } from "../../client/index.ts";
 import { connect } from "../../client/stack.ts";
 import { namedSteps } from "../../pipeline/job.ts";
 import { reportedFailure } from "../../store/failure.ts";
-import { STILL_RUNNING } from "../../synth/error-names.ts";
+import { LIMIT_WAIT, QUEUED, STILL_RUNNING } from "../../synth/error-names.ts";
 import type { Progress } from "../output/progress.ts";
 import type { Deployment, Project } from "./project.ts";
 
@@ -29,7 +29,8 @@ function historyReader(client: JobClient, runId: string, progress: Progress): (e
     const opened = name ? { stage: name, since: Number(timestamp) } : open.get(previousEventId);
     open.delete(previousEventId);
     if (!opened || type === "TaskStateExited" || !type?.startsWith("Task")) return;
-    const isHeldUp = event.taskFailedEventDetails?.error === STILL_RUNNING;
+    const { error = "" } = event.taskFailedEventDetails ?? {};
+    const isHeldUp = error === STILL_RUNNING || error === QUEUED || error.startsWith(LIMIT_WAIT);
     open.set(id, isHeldUp ? { ...opened, isHeldUp } : opened);
     const line = { job: job.name, run: runId, stage: opened.stage, message: "" };
     const failed = event.taskFailedEventDetails ?? event.taskTimedOutEventDetails;

@@ -11,6 +11,7 @@ export class Rules {
   readonly #byMachine = new Map<string, MachineRules>();
   readonly #closing = new AbortController();
   readonly #atWork = new Set<Promise<unknown>>();
+  readonly #awaited = new Set<string>();
   #cancelMinute: (() => void) | undefined;
 
   constructor(clock: CloudClock) {
@@ -46,9 +47,14 @@ export class Rules {
   #awaitMinute(): void {
     const fire = (): void => {
       this.#awaitMinute();
-      for (const { onMinute } of this.#byMachine.values()) if (onMinute) this.#run(onMinute);
+      for (const [arn, { onMinute }] of this.#byMachine) {
+        this.#run(async () => ((await onMinute?.()) ? this.#awaited.add(arn) : this.#awaited.delete(arn)));
+      }
     };
-    this.#cancelMinute = this.#clock.after(MINUTE_MS, fire, { inBackground: true });
+    this.#cancelMinute = this.#clock.after(MINUTE_MS, fire, {
+      inBackground: true,
+      isAwaited: () => this.#awaited.size > 0,
+    });
   }
 
   #run(handler: () => Promise<unknown>): Promise<unknown> {

@@ -96,8 +96,8 @@ export interface MachineRules {
   /** Called after each of `waitsMs` when an execution has ended without success, until it gives true. */
   onEnded(execution: ExecutionDescription, isLastTry: boolean): Promise<boolean>;
   readonly waitsMs: readonly number[];
-  /** Called once a minute, and once for any longer jump of virtual time. */
-  readonly onMinute?: () => Promise<void>;
+  /** Called once a minute, and once for any longer jump of virtual time. True means that runs wait for the next call. */
+  readonly onMinute?: () => Promise<boolean>;
 }
 
 /** An execution as DescribeExecution gives it, with dates in epoch milliseconds. */

@@ -28,6 +28,8 @@ const items = pass<{ shape: string; items?: number }>().map(({ items = 0 }) =>
 const monthly = stage("monthly", now, { limits: [limit("monthly", { calls: 1, perMs: MONTH_MS })] });
 export const patient = job("patient", monthly.pipe(monthly));
 
+export const crowded = job("crowded", stage("first", now).pipe(lone.withRetry(fiveSeconds)));
+
 export const shapes = job(
   "shapes",
   pass<{ shape: string; items?: number }>()

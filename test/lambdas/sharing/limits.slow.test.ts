@@ -1,9 +1,10 @@
 import { setTimeout } from "node:timers/promises";
+import { PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { faults, testJob } from "stepline/testing";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { strictApi } from "./api.ts";
 import { gates, isLedgerWrite } from "./harness.ts";
-import { API, crawl, MINUTE_MS, MONTH_MS, patient, shapes } from "./limit-jobs.ts";
+import { API, crawl, crowded, MINUTE_MS, MONTH_MS, patient, shapes } from "./limit-jobs.ts";
 
 const client = await testJob(shapes);
 afterAll(() => client.close());
@@ -173,6 +174,37 @@ test("a wait of months takes a small part of the history, and ends on time", asy
   expect([lateMs > 0, lateMs < MINUTE_MS]).toEqual([true, true]);
   for (const { executionArn } of outcomes)
     expect((await job.cloud.usage(executionArn)).largestHistory).toBeLessThan(1500);
+});
+
+test("a backlog sleeps in line but for its front, and drains within minutes once there is room", async () => {
+  await using job = await testJob(crowded);
+  const { clients, tableName: TableName, hostId } = job.target;
+  const setHolders = (holders: object) => {
+    const ledger = { S: JSON.stringify({ resting: [], holders, hostId }) };
+    const Item = { pk: { S: "#limit#lone#atOnce0" }, sk: { S: "ledger" }, author: { S: "test" }, ledger };
+    return clients.dynamodb.send(new PutItemCommand({ TableName, Item }));
+  };
+  // It stands for other jobs that always get there first.
+  await setHolders({ other: [1, 2 ** 52] });
+  const [since, lookingLate] = [job.clock.now(), new Set<string>()];
+  let [shown, freedAt] = [];
+  job.intercept.invoke = async (_name, { state }, proceed) => {
+    const minutes = (job.clock.now() - since) / MINUTE_MS;
+    if (minutes > 110 && !shown) lookingLate.add(state.position.run.id);
+    if (minutes > 113 && !shown) {
+      shown = job.runs({ status: "RUNNING" });
+      await shown;
+      await setHolders({});
+      freedAt = job.clock.now();
+    }
+    return proceed();
+  };
+  job.inject("lone", new Error("again"));
+  const outcomes = await Promise.all(Array.from({ length: 8 }, (_, n) => job.run(undefined, { runId: `run ${n}` })));
+  expect(new Set(outcomes.map(({ status }) => status))).toEqual(new Set(["SUCCEEDED"]));
+  expect((await shown).runs.map(({ waitingFor }) => waitingFor?.[0].name)).toEqual(Array(8).fill("lone"));
+  expect(Math.max(...outcomes.map(({ output }) => output)) - freedAt).toBeLessThan(3 * MINUTE_MS);
+  expect(lookingLate.size).toBe(4);
 });
 
 test("an Express machine refuses a limit that it could not wait for", async () => {

@@ -3,7 +3,7 @@ import { faults, testJob } from "stepline/testing";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { sweep } from "../../../lib/client/sharing/sweep.ts";
 import { asleep, gates, historyOf } from "./harness.ts";
-import { lines, rounds, sagas, sync, two } from "./queue-jobs.ts";
+import { forked, lines, rounds, sagas, sync, two } from "./queue-jobs.ts";
 import { unqueued } from "./unqueued-job.ts";
 
 const client = await testJob(sync);
@@ -64,6 +64,36 @@ test("a redriven run waits for a place too", async () => {
   open("d2");
   await expect.poll(async () => (await client.show("d1")).status, { timeout: 10_000 }).toBe("SUCCEEDED");
   expect(client.calls("leave").slice(-2)).toMatchObject([{ runId: "d2" }, { runId: "d1" }]);
+});
+
+test("each branch of a redriven run waits for as long as it takes, and goes on as soon as there is a place", async () => {
+  const own = await client.addJob(forked);
+  const input = { customer: "dan", items: [1] };
+  own.intercept.invoke = (name, _payload, proceed) =>
+    name === forked.name ? proceed() : Promise.reject(faults.crash());
+  const failed = await own.run(input, { runId: "redriven" });
+  own.intercept.invoke = undefined;
+  const { entered, open } = gates(own, "enter");
+  await own.start(input, { runId: "holder" });
+  await entered("holder");
+  const before = (await historyOf(own, failed)).length;
+  await (await own.target.clients.sfn()).send(new RedriveExecutionCommand({ executionArn: failed.executionArn }));
+  const since = async () => (await historyOf(own, failed)).slice(before);
+  for (let day = 1; day <= 3; day++) {
+    await expect
+      .poll(async () => {
+        own.clock.advance(1000);
+        return (await since()).filter(({ type }) => type === "TaskSubmitted").length;
+      })
+      .toBe(3 * day);
+    if (day < 3) own.clock.advance(24 * 3_600_000);
+  }
+  expect(await own.show("redriven")).toMatchObject({ status: "QUEUED", waitingFor: [{ ahead: ["holder"] }] });
+  expect((await since()).length).toBeLessThan(100);
+  const freedAt = own.clock.now();
+  open("holder", "redriven");
+  expect((await own.cloud.finished(failed.executionArn)).status).toBe("SUCCEEDED");
+  expect(own.clock.now() - freedAt).toBeLessThan(60_000);
 });
 
 test.for([
