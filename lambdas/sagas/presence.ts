@@ -104,13 +104,13 @@ export async function isAtWorkIn(session: Session, site: Site, path: ItemPath): 
   const self = workers.find(({ sk }) => sk === presence);
   // Step Functions may have given up on an earlier invocation of the relay that asks.
   const isTwin = (worker: Worker): boolean => worker.site === self?.site && worker.path === self.path;
-  // The site numbers of an earlier execution mean nothing, and none of its work is wanted any more.
   // Or on one of a lane that had the item in hand: the one that has sent the relay, or any of an earlier wave.
   const heldItem = (worker: Worker): boolean =>
     self?.wave !== undefined &&
     worker.site === listsAround(site).at(-1)?.id &&
     worker.path === path.slice(0, -1).join(".") &&
     (worker.wave !== self.wave || worker.lane === self.lane);
+  // The site numbers of an earlier execution mean nothing, and none of its work is wanted any more.
   const others = workers.filter(
     (worker) =>
       worker !== self && (worker.execution < run.execution || isTwin(worker) || heldItem(worker) || isInside(worker)),
