@@ -3,6 +3,7 @@
 import { UsageError } from "../pipeline/errors.ts";
 import { listsAround, type Site } from "../pipeline/site.ts";
 import { isOutwaited } from "../pipeline/undoing.ts";
+import { catchersOf } from "./asl-catch.ts";
 import {
   type Asl,
   expression,
@@ -91,7 +92,7 @@ function rescues(
   const Output = expression(
     merged<Caught>(source, task === undefined ? caught : { ...caught, crashedIn: String(task) }),
   );
-  return rescue ? [{ ErrorEquals: errors, Output, Next: names.get(rescue) }] : [];
+  return rescue ? catchersOf(errors, { Output, Next: names.get(rescue) }) : [];
 }
 
 /** Ends an errand whose Lambda did not answer. */

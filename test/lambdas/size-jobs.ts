@@ -1,4 +1,4 @@
-import { all, each, eachPar, either, job, left, pass, right, sequence, stage } from "stepline";
+import { all, each, eachPar, either, job, left, pass, right, sequence, stage, task } from "stepline";
 
 const range = stage("range", (length: number) => Array.from({ length }, (_, index) => index));
 const kibibyte = stage("kibibyte", (n: number) => String(n).padEnd(1024, "."));
@@ -24,6 +24,7 @@ export const joined = job(
     .pipe(measure),
 );
 export const largeItems = job("largeItems", eachPar(2, text));
+export const oversized = job("oversized", task<number, string>("fetch").orElse(text));
 export const crowd = job("crowd", range.pipe(eachPar(45, double)));
 
 const crowded = all(...Array.from({ length: 12 }, () => sequence(text, pass().pipe(text)).orElse(text)));

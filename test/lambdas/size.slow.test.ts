@@ -1,7 +1,18 @@
 // The embedded cloud enforces 256 KiB a state and 25,000 events an execution, so succeeding shows that both were kept.
 import { testJob } from "stepline/testing";
 import { expect, test } from "vitest";
-import { crowd, everythingAtOnce, joined, large, largeItems, long, nested, sorted, wide } from "./size-jobs.ts";
+import {
+  crowd,
+  everythingAtOnce,
+  joined,
+  large,
+  largeItems,
+  long,
+  nested,
+  oversized,
+  sorted,
+  wide,
+} from "./size-jobs.ts";
 
 const MIB = 1024 * 1024;
 const doubled = (length: number) => Array.from({ length }, (_, index) => index * 2);
@@ -9,6 +20,12 @@ const doubled = (length: number) => Array.from({ length }, (_, index) => index *
 test("1,500 results of 1 KiB all arrive, in order", async () => {
   await using job = await testJob(wide);
   expect((await job.run(1500)).output).toEqual(Array.from({ length: 1500 }, (_, n) => String(n).padEnd(1024, ".")));
+});
+
+test("a fallback sees a task's result that is too large, whether by itself or beside the config", async () => {
+  const options = { config: { text: "x".repeat(20_000) }, tasks: { fetch: (bytes) => "y".repeat(bytes) } };
+  await using job = await testJob(oversized, options);
+  for (const bytes of [250_000, 300_000]) expect((await job.run(bytes)).output).toBe("x".repeat(bytes));
 });
 
 test("20,000 items are each routed to their own branch", async () => {
