@@ -85,7 +85,7 @@ export function readCoverage({ job, table }: Pick<Storage, "job" | "table">): Ac
 }
 
 /** Deleting the tickets of queued runs and the notes of signals on their way, and no run or checkpoint. */
-export function dropWaiting({ job, table }: Storage): Access {
+function dropWaiting({ job, table }: Storage): Access {
   const conditions = { "ForAllValues:StringEquals": { "dynamodb:LeadingKeys": [waitingPartition(job)] } };
   return { actions: ["dynamodb:DeleteItem"], resources: [table.tableArn], conditions };
 }

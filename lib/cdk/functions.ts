@@ -13,16 +13,7 @@ import type { NamedNode, Resources } from "../pipeline/node.ts";
 import { CONTROL_RESOURCES, declaredResources, STAGE_RESOURCES } from "../pipeline/resources.ts";
 import { touchesSaga } from "../pipeline/undoing.ts";
 import { functionTimeout, type Plan } from "../synth/index.ts";
-import {
-  type Access,
-  announceRuns,
-  dropWaiting,
-  dropWorking,
-  grantDataKeys,
-  listRuns,
-  useData,
-  useLimits,
-} from "./access.ts";
+import { type Access, announceRuns, dropWorking, grantDataKeys, listRuns, useData, useLimits } from "./access.ts";
 import { checkAtSynthesis } from "./load-check.ts";
 import type { FunctionSettings, JobMachineOptions } from "./props.ts";
 import type { Storage } from "./storage.ts";
@@ -137,13 +128,9 @@ export class JobFunctions {
       bundle: bundles[index] as FunctionBundle,
     }));
     this.#trigger = trigger as Blueprint;
-    // `previous`, sagas and the queueing of a redriven run are done by whichever function comes to them.
+    // `previous` and sagas run in whichever function comes to them.
     const shared = usesPrevious(plan.root) ? [listRuns(storage)] : [];
-    const ofStages = [
-      ...shared,
-      ...(touchesSaga(plan.root) ? [dropWorking(storage)] : []),
-      ...(plan.job.concurrency ? [dropWaiting(storage)] : []),
-    ];
+    const ofStages = [...shared, ...(touchesSaga(plan.root) ? [dropWorking(storage)] : [])];
     this.control = this.#withOwnRole(new Construct(scope, "Control"), control as Blueprint, [
       ...shared,
       announceRuns(scope),

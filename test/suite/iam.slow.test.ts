@@ -196,7 +196,7 @@ test("every call of a queue, a signal and a sweep is granted to its caller, and 
   expect(await denied(roles, ofRuns)).toEqual(ofRuns);
 });
 
-test("a stage may take a redriven run through the queue", async () => {
+test("a redriven run gets through the queue with the rights that it has", async () => {
   await using deployed = await testJob(sync);
   const { executionArn } = await deployed.inject("leave", new Error("down")).run({ customer: "x" }, { runId: "old" });
   const { entered, open } = gates(deployed, "enter");
@@ -207,9 +207,9 @@ test("a stage may take a redriven run through the queue", async () => {
   await expect.poll(async () => (await deployed.show("old")).status).toBe("QUEUED");
   open("new");
   await deployed.cloud.finished(executionArn);
-  const ofStage = calls().filter(({ caller }) => caller === localFunctionName(sync, "leave"));
-  expect(ofStage.map(({ action }) => action)).toContain("dynamodb:DeleteItem");
-  expect(await denied(synthesizedRoles(sync, QUEUED), ofStage)).toEqual([]);
+  const ofLambdas = calls().filter(({ caller }) => caller !== undefined);
+  expect(ofLambdas.map(({ action }) => action)).toContain("dynamodb:DeleteItem");
+  expect(await denied(synthesizedRoles(sync, QUEUED), ofLambdas)).toEqual([]);
 });
 
 test("a stage may look for the previous output", async () => {
