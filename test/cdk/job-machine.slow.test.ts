@@ -159,7 +159,9 @@ describe("onEvent", () => {
     });
     expect(JSON.stringify(Environment).length).toBeLessThan(1024);
     expect(template.one("SQS::QueuePolicy").PolicyDocument.Statement).toHaveLength(2);
-    expect(template.statements("JobTriggersRole").length).toBeLessThan(10);
+    const single = newStack();
+    new JobMachine(single, "Job", { job: simple }).onEvent("R", { eventPattern: { source: ["shop"] } });
+    expect(template.statements("JobTriggersRole")).toEqual(new Synthesized(single).statements("JobTriggersRole"));
   });
 
   test.each(["detail.id", "$.items[*]", "$..id", "$.a[", ""])("the path %j is refused", (runId) => {
