@@ -1,5 +1,6 @@
 import { type Context, createLog } from "../../lib/pipeline/context.ts";
-import type { Site } from "../../lib/pipeline/site.ts";
+import { isNamed } from "../../lib/pipeline/kinds.ts";
+import { keyPrefix, type Site } from "../../lib/pipeline/site.ts";
 import { idempotencyKeyOf } from "../../lib/store/idempotency.ts";
 import { type LogScope, writeLog, writeMetric } from "./log.ts";
 import type { Position } from "./position.ts";
@@ -7,12 +8,20 @@ import { idOf, type Session, saltsAround } from "./session.ts";
 
 /** Who a log line about this site is about. */
 export function scopeOf(
-  { plan, run }: Session,
+  session: Session,
   site: Site,
-  { items }: Pick<Position, "items">,
+  { items, path }: Pick<Position, "items" | "path">,
   attempt?: number,
 ): LogScope {
-  return { job: plan.job.name, run: run.id, stage: site.label, item: items.length > 0 ? items : undefined, attempt };
+  const id = idOf(session, site);
+  return {
+    job: session.plan.job.name,
+    run: session.run.id,
+    stage: site.label,
+    ...(isNamed(site) && id !== `${keyPrefix(site.label)}1` && { stepId: id }),
+    ...(items.length > 0 && { item: items, itemId: path.join(".") }),
+    attempt,
+  };
 }
 
 /** The second argument of a user's function. */

@@ -7,7 +7,11 @@ export interface LogScope {
   readonly job: string;
   readonly run: string;
   readonly stage?: string;
+  /** The step's id, unless that is the first use of `stage`. */
+  readonly stepId?: string;
   readonly item?: readonly number[];
+  /** Unlike the indices, it stays the same when a resume reorders a list. */
+  readonly itemId?: string;
   readonly attempt?: number;
   readonly stateMachineArn?: string;
 }

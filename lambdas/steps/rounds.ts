@@ -1,9 +1,10 @@
 // `withRetry` and `poll` both repeat their steps. Each repetition is a round, and voids the entries of the last.
 
 import type { StageError } from "../../lib/pipeline/errors.ts";
+import { walk } from "../../lib/pipeline/node.ts";
 import { isPastDeadline, nextAttempt } from "../../lib/pipeline/retry.ts";
 import { retriesInPlace, timeoutOf } from "../../lib/pipeline/semantics.ts";
-import type { SiteOf, SiteThat } from "../../lib/pipeline/site.ts";
+import type { Site, SiteOf, SiteThat } from "../../lib/pipeline/site.ts";
 import { counts } from "../../lib/store/amendments.ts";
 import type { Round, RoundEntry } from "../../lib/store/entries.ts";
 import { epochFrom, rankFrom } from "../../lib/store/epochs.ts";
@@ -96,6 +97,7 @@ export async function decideRetry(
   const decided = await endRound(session, scope, position, changes);
   if (!decided.retry) return undefined;
   const seconds = wholeSeconds(decided.retry.delayMs);
-  logEvent({ ...scopeOf(session, scope, position), stage: error.stage }, "retrying", `Trying again in ${seconds} s`);
+  const failed = walk<Site>(scope).find(({ label }) => label === error.stage) ?? scope;
+  logEvent({ ...scopeOf(session, failed, position), stage: error.stage }, "retrying", `Trying again in ${seconds} s`);
   return { name: retryName(scope, decided.retry.policy, decided.failures[decided.retry.policy] as number), seconds };
 }

@@ -16,11 +16,12 @@ import type { Target } from "./deployment.ts";
 import { requireRun, storedRunOf } from "./records.ts";
 import { Refusal, refuse } from "./refusal.ts";
 import { isCutOff } from "./show/sagas.ts";
+import { hasIndices, type Indices } from "./units.ts";
 
 /** Which of several waiting uses of a callback to answer. */
 export interface ReplyOptions {
-  /** Inside lists, the item's indices, outermost first. */
-  readonly item?: readonly number[];
+  /** Inside lists, the item's indices, outermost first. One that is undefined stands for whichever waits. */
+  readonly item?: Indices;
   /** The token that `send` was given. A reply with the token of an earlier attempt is refused. */
   readonly token?: string;
 }
@@ -34,13 +35,12 @@ async function usesOf(
   run: StoredRun,
   { layout }: RunRecord,
   name: string,
-  { item, token }: ReplyOptions,
+  { item = [], token }: ReplyOptions,
 ): Promise<CallbackUse[]> {
   const found: CallbackUse[] = [];
   for (const step of layout.filter((each) => storedName(each) === name)) {
     for await (const use of run.store.entries(entryKey(step.id, [])) as AsyncIterable<CallbackUse>) {
-      const isItem = !item || use.entry.item?.join() === item.join();
-      if (!isItem || (token && use.entry.token !== token)) continue;
+      if (!hasIndices(use.entry.item ?? [], item) || (token && use.entry.token !== token)) continue;
       if (use.entry.done || use.entry.failure || !(await isCutOff(run, step, use.path, use.entry))) found.push(use);
     }
   }
@@ -75,7 +75,8 @@ function isAhead(
     .filter((step) => storedName(step) === name && !step.gone)
     .map((step) => run.listsAround(step).length);
   // A reply that names no item must not be left for another use than the one that was meant.
-  const fits = depths.includes(item.length) && (item.length > 0 || Math.max(...depths) === 0);
+  const fits =
+    depths.includes(item.length) && !item.includes(undefined) && (item.length > 0 || Math.max(...depths) === 0);
   // A token exists only once its use has begun, and the code of format 1 looks for no kept reply.
   if (record.status !== "RUNNING" || token || !fits || record.format === 1) return false;
   return !uses.some(({ entry }) => isOfOwner(record, entry) || (entry.done && record.generation === 0));
@@ -119,7 +120,11 @@ export async function replyTo(
   let uses = await usesOf(run, record, name, options);
   let reply = isAhead(record, run, name, uses, options) ? await save().catch(refuse) : undefined;
   if (reply) {
-    const isKept = await keepReply(store, { name, item: options.item ?? [], execution: record.executions }, reply);
+    const isKept = await keepReply(
+      store,
+      { name, item: (options.item ?? []) as number[], execution: record.executions },
+      reply,
+    );
     if (!isKept) throw notWaiting(ANSWERED);
     // A callback begins before it looks for a kept reply, so either it finds this one, or this finds it.
     uses = await usesOf(run, record, name, options);

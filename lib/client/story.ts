@@ -30,7 +30,7 @@ export function describeUndone({ undoneAfter }: StepDetail): string | undefined 
 /** Which of a long loop's rounds the counts of its steps cover. */
 export function describeLoop({ name, rounds, read, absorbed }: LoopDetail): string {
   const ranges = read.map(([from, to]) => (to - from > 1 ? `${count(from)} to ${count(to - 1)}` : count(from)));
-  const failures = absorbed > 0 ? ` At least ${count(absorbed)} failures were handled or tolerated in it.` : "";
+  const failures = absorbed > 0 ? ` It has handled or tolerated at least ${count(absorbed, "failure")}.` : "";
   return `The ${name} has had ${count(rounds)} rounds. Its steps are counted for rounds ${ranges.join(", ")}.${failures}`;
 }
 

@@ -4,6 +4,14 @@ import { walk } from "../pipeline/node.ts";
 import { listsAround, outline, type Site } from "../pipeline/site.ts";
 import type { Unit } from "./detail.ts";
 
+/** An index for each list and loop around a step, outermost first. One that is undefined or missing is left open. */
+export type Indices = readonly (number | undefined)[];
+
+/** Whether an item or round has the indices that are not left open. */
+export function hasIndices(item: readonly number[], indices: Indices): boolean {
+  return indices.every((index, depth) => index === undefined || item[depth] === index);
+}
+
 /** What each index of a step counts, given the lists and loops around it. */
 export function unitsOf(scopes: readonly Pick<Site, "kind">[]): Unit[] {
   return scopes.map(({ kind }) => (kind === "loop" ? "round" : "item"));

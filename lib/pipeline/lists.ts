@@ -82,8 +82,7 @@ export function failuresAllowed({ tolerate }: ListSite, length: number): number 
 export function tooManyFailures(site: ListSite, length: number, last: Pick<Error, "name" | "message">): Error {
   return namedError(
     "TooManyFailures",
-    `${site.label} tolerates ${failuresAllowed(site, length)} failed of ${length} items, and more have failed, ` +
-      `one of them with ${last.name}: ${last.message}`,
+    `More than ${failuresAllowed(site, length)} of ${length} items failed, one with ${last.name}: ${last.message}`,
   );
 }
 

@@ -70,7 +70,6 @@ export async function rehearseCall(pass: RehearsalPass, site: Site, given: Flow,
   const { findings, idOf, store, hindsight } = pass;
   const { item } = visit;
   const id = idOf(site);
-  pass.onCall?.(site, given, visit);
   let digest: string | undefined;
   const { value, obstacle } = await attempt(site, given, visit, async (input) => {
     digest = await input.digest();

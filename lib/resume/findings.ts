@@ -61,7 +61,7 @@ export class Findings {
 
   get problems(): ResumeProblem[] {
     return [...this.#problems.values()].map(({ problem, items: { size } }) =>
-      size > 1 ? { ...problem, message: `${problem.message} That holds for ${size} items.` } : problem,
+      size > 1 ? { ...problem, message: `${problem.message} That affects ${size} items.` } : problem,
     );
   }
 

@@ -95,8 +95,8 @@ export interface RehearsalPass {
   /** The names of the steps that an `ifConfig` leaves out. */
   readonly unchosen: ReadonlySet<string>;
   readonly contextOf: (site: Site, path: ItemPath) => Context;
-  /** Told of what goes into each call. */
-  readonly onCall?: (site: Site, flow: Flow, visit: ItemVisit) => void;
+  /** Told of what goes into each step. */
+  readonly onStep?: (site: Site, flow: Flow, visit: ItemVisit) => void;
   /** The run's input, and the previous output if it has taken that. */
   readonly runInput: LazyValue;
   readonly previous: LazyValue | undefined;

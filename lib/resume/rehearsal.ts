@@ -145,6 +145,7 @@ async function inOrder(
 
 /** What would come of one step. */
 export async function rehearse(pass: RehearsalPass, site: Site, flow: Flow, visit: ItemVisit): Promise<Flow> {
+  pass.onStep?.(site, flow, visit);
   const result = await outcomeOf(pass, site, flow, visit);
   if (isNeeded(site)) visit.results.set(site, result);
   return result;

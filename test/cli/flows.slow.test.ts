@@ -36,6 +36,11 @@ test("a long loop prints a few lines, and its failure is told by round", async (
     /^\S+ INFO +fetch\[2\]: Started/,
   );
   expect((await folder.stepline("get", "pages.ts", "p", "price", "--round", "2")).stderr).toContain("Say which item");
+  expect((await folder.stepline("get", "pages.ts", "p", "price", "--round", "30", "--input")).stdout).toBe("-30\n");
+  expect((await folder.stepline("get", "pages.ts", "p", "price", "--item", "0", "--input")).stdout).toBe("30\n");
+  expect((await folder.stepline("logs", "pages.ts", "p", "price", "--item", "1")).stdout).toMatch(
+    /^\S+ ERROR price\[30\]\[1\]: Error: bad item/,
+  );
 
   const page = await serveIn(folder, ["pages.ts"]);
   expect(await page.words("jobs/pages/run?run=p")).toContain("Failed in price, round 30, item 1");

@@ -28,13 +28,14 @@ export function ownerOf({ runId, step, item }: Values): string {
 
 /** Warns of an input that is not known to be the one that the step had. */
 export function noteRecomputed({ inputIsRecomputed, attempts }: Values): void {
-  const why = attempts ? "The code before this step has changed since it was called" : "This step has not been called";
-  if (inputIsRecomputed) note(paint.yellow(`${why}. The input is what today's code would give it.`));
+  const why = attempts ? "The input that this step had is not stored" : "This step has not been called";
+  if (inputIsRecomputed) note(paint.yellow(`${why}. This one is what today's code would give it.`));
 }
 
 function whyMissing(values: Values, isInput: boolean | undefined): string {
   const { status, error } = values;
-  if (isInput) return `${ownerOf(values)} has no input, because the work before it has not finished.`;
+  const why = status === "NOT_NEEDED" ? "the run has not needed it" : "the work before it has not finished";
+  if (isInput) return `${ownerOf(values)} has no input, because ${why}.`;
   const cause = error ? ` (${oneLine(errorLine(error))})` : "";
   return `${ownerOf(values)} has no output: it is ${status}${cause}. --input prints its input.`;
 }
@@ -59,7 +60,7 @@ export function printValue(
       note(whyMissing(values, input));
       throw new Reported();
     }
-    if (values.item && !item) note(paint.dim(ownerOf(values)));
+    if (values.item?.join() !== item?.join()) note(paint.dim(ownerOf(values)));
     if (input) noteRecomputed(values);
     else if (values.status === "VOIDED" || values.status === "UNDONE")
       note(paint.yellow("This result has been set aside, and the run no longer uses it."));

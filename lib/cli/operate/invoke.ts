@@ -88,15 +88,28 @@ export async function invokeStep(
   );
   announce(call.stored);
   const invocation = await call.invoke();
-  const { stored, status, output, error, ms } = invocation;
+  const { stored, status, output, error, ms, exceededTimeoutMs } = invocation;
   const found = options.diff ? differences(invocation) : undefined;
   if (error) noteFailure([`It failed after ${formatDuration(ms)}.`, ...describeError(project, error, true)]);
-  else note(paint.green(`It succeeded in ${formatDuration(ms)}.`));
+  else if (!exceededTimeoutMs) note(paint.green(`It succeeded in ${formatDuration(ms)}.`));
+  if (exceededTimeoutMs) {
+    const timeout = formatDuration(exceededTimeoutMs);
+    note(paint.red(`It took ${formatDuration(ms)}, and a run would have ended it at its timeout of ${timeout}.`));
+  }
+  if (error && !stored.inputIsRecomputed)
+    note(paint.dim("It had the stored input. A fix in a map before it takes effect only in a resume."));
   if (options.json) {
     const { step: key, item, inputIsRecomputed } = stored;
-    const result = { status, output: jsonOf(output), error: errorJson(error), ms, differences: found };
+    const result = {
+      status,
+      output: jsonOf(output),
+      error: errorJson(error),
+      ms,
+      exceededTimeoutMs,
+      differences: found,
+    };
     printData(JSON.stringify({ runId, step: key, item, inputIsRecomputed, ...result }));
   } else if (found) printDifferences(found);
   else if (output) printData(JSON.stringify(jsonOf(output), null, 2));
-  process.exitCode = error || found?.length ? EXIT.failed : EXIT.succeeded;
+  process.exitCode = error || exceededTimeoutMs || found?.length ? EXIT.failed : EXIT.succeeded;
 }

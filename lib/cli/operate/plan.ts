@@ -40,7 +40,7 @@ function workOf({ verdict, status, steps, problems, message }: PlannedRun): stri
     return oneLine(problems.map(({ reason, step }) => `${useLabel(step)} (${reason})`).join(", "));
   if (verdict === "nothing") return status === "RUNNING" ? "It ends on the code that it began with." : "";
   const running = steps.filter(({ action }) => action === "run");
-  const labels = running.map(({ key, items }) => useLabel(key) + (items ? ` (${count(items.run, "item")})` : ""));
+  const labels = running.map(({ key, items }) => useLabel(key) + (items?.run ? ` (${count(items.run, "item")})` : ""));
   return labels.length > 0 ? `runs ${labels.join(", ")}` : "calls nothing";
 }
 

@@ -1,4 +1,4 @@
-import type { ErrorKind, ShownStatus, StepStatus } from "../../client/index.ts";
+import type { ErrorKind, ShownStatus, StepDetail, StepStatus } from "../../client/index.ts";
 import { plainMessage } from "../../client/plain-message.ts";
 import { type ErrorSummary, errorLine, summarize } from "../../pipeline/error-summary.ts";
 import { nameOf } from "../../pipeline/site.ts";
@@ -34,6 +34,11 @@ export function formatTime(time: Date): string {
 /** One use of a step, numbered from the second on, such as `load#2`. */
 export function useLabel(key: string): string {
   return oneLine((key.endsWith("#1") && nameOf(key)) || key.replace(/#1$/, ""));
+}
+
+/** What a step of a run is called. A map or a list has a key that says nothing. */
+export function titleOf({ key, name, kind }: StepDetail): string {
+  return kind === "inline" ? oneLine(name) : useLabel(key);
 }
 
 /** A step with the item that it is working on, such as `parse[3][0]`. */

@@ -5,6 +5,7 @@ import { type JobClient, type Preview, type RunDetail, renderReport, type StepDe
 import { groupItems } from "../../client/operate/kinds.ts";
 import { runNotes } from "../../client/report/run.ts";
 import { describePrevious, describeUndone } from "../../client/story.ts";
+import { suspectOf } from "../../client/suspect.ts";
 import { describeIndices } from "../../client/units.ts";
 import { describeWait } from "../../client/waiting.ts";
 import { UsageError } from "../../pipeline/errors.ts";
@@ -23,7 +24,7 @@ import {
   paintStatus,
   readableJson,
   stepLabel,
-  useLabel,
+  titleOf,
 } from "./format.ts";
 import { describeRefusal } from "./refusal.ts";
 import { printRunJson } from "./run-json.ts";
@@ -66,13 +67,13 @@ function resultOf(step: StepDetail): string {
 }
 
 function rowOf(step: StepDetail): string[] {
-  const { key, status, attempts, durationMs, items } = step;
+  const { status, attempts, durationMs, items } = step;
   const retries = items?.retries ?? attempts - 1;
   const effort =
     attempts > 0
       ? [attempts + (items?.unreadRounds ? "+" : ""), retries > 0 ? String(retries) : "", formatDuration(durationMs)]
       : ["", "", ""];
-  return [useLabel(key), paintStatus(status), ...effort, resultOf(step)];
+  return [titleOf(step), paintStatus(status), ...effort, resultOf(step)];
 }
 
 /** A line for each kind of error, with the first item that had it. */
@@ -91,19 +92,21 @@ function failedItems({ name, items, units }: StepDetail): string[] {
   return more > 0 ? [...lines, `and ${count(more, "more kind")} of error, which --html and --json list`] : lines;
 }
 
-/** The commands that look into the stage that failed the run, or else into the first that has a failed item. */
-function inquiries(project: Project, { runId, steps, error }: RunDetail): string[] {
-  const stages = steps.filter(({ kind }) => kind === "stage");
-  const blamed = stages.find((step) => step.status === "FAILED" && step.name === error?.stage);
-  const step = blamed ?? stages.find(({ items }) => items?.failures.length);
+/** The commands that look into what went wrong. */
+function inquiries(project: Project, run: RunDetail): string[] {
+  const { step, item } = suspectOf(run) ?? {};
   if (!step) return [];
-  const item = (blamed && error?.item) ?? step.items?.failures[0]?.item;
-  const [operands, flags] = [[runId, stepOperand(steps, step)], indexFlags(item, step.units)];
+  const [operands, flags] = [[run.runId, stepOperand(run.steps, step)], indexFlags(item, step.units)];
+  const get = `  ${commandLine(project, "get", operands, [...flags, "--input"])}`;
+  if (step.kind !== "stage") return ["See its input with:", get];
+  const isRepairable =
+    run.status === "SUCCEEDED" && item !== undefined && !step.units?.every((unit) => unit === "round");
   return [
     "See its input and its log lines, or call it again here, with:",
-    `  ${commandLine(project, "get", operands, [...flags, "--input"])}`,
+    get,
     `  ${commandLine(project, "logs", operands, flags)}`,
     `  ${commandLine(project, "invoke", operands, flags)}`,
+    ...(isRepairable ? ["Run the failed items again with:", `  ${commandLine(project, "repair", [run.runId])}`] : []),
   ];
 }
 

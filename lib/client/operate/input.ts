@@ -62,7 +62,7 @@ async function undoValues({ reading: { run }, facts, levels }: Located): Promise
 /** Stands in for the rehearsal of lists and loops: it enters only the step's own item, and takes the others' stored output. */
 function shortcutsTo({ facts, levels, indices }: Located, goal: Site): NonNullable<Resume["shortcuts"]> {
   const scopes = listsAround(facts.site as Site);
-  const onCall: RehearsalPass["onCall"] = (site, { value }, visit) => {
+  const onStep: RehearsalPass["onStep"] = (site, { value }, visit) => {
     if (site === goal && visit.indices.every((index, depth) => index === indices[depth])) throw new Arrival(value);
   };
   async function shortcut(
@@ -71,7 +71,6 @@ function shortcutsTo({ facts, levels, indices }: Located, goal: Site): NonNullab
     flow: Flow,
     visit: ItemVisit,
   ): Promise<Flow> {
-    onCall?.(site, flow, visit);
     const depth = scopes.indexOf(site) + 1;
     const { item, content } = (depth > 0 && levels[depth]) || {};
     const stored = depth > 0 ? content : visit.item.counting<ListEntry | LoopEntry>(pass.idOf(site))?.value;
@@ -93,7 +92,7 @@ function shortcutsTo({ facts, levels, indices }: Located, goal: Site): NonNullab
     });
     return rehearse(pass, childOf(site, 1), page, inside);
   }
-  return { onCall, rehearseList: shortcut, rehearseLoop: shortcut };
+  return { onStep, rehearseList: shortcut, rehearseLoop: shortcut };
 }
 
 /** What today's code would give a step that has been found, or a loop around it. */

@@ -1,5 +1,6 @@
 // Calls today's code of one stage on a stored input, in this process. Nothing is stored.
 import { type Context, createLog, type LogFunction } from "../../pipeline/context.ts";
+import { declaredResources, STAGE_RESOURCES } from "../../pipeline/resources.ts";
 import { blame, withSchemas } from "../../pipeline/semantics.ts";
 import type { SiteOf } from "../../pipeline/site.ts";
 import { storedContext } from "../../resume/context.ts";
@@ -32,6 +33,8 @@ export interface Invocation {
   readonly output?: WholeValue;
   readonly error?: RunError;
   readonly ms: number;
+  /** The stage's timeout, if the call took longer. It is not cut off here, since it may stand at a breakpoint. */
+  readonly exceededTimeoutMs?: number;
 }
 
 /** A call that needs nothing more from the store. */
@@ -85,14 +88,22 @@ export async function prepareCall(
   });
   async function invoke(): Promise<Invocation> {
     const since = performance.now();
-    const ms = (): number => Math.round(performance.now() - since);
+    const timing = (): Pick<Invocation, "ms" | "exceededTimeoutMs"> => {
+      const [ms, { timeoutMs = STAGE_RESOURCES.timeoutMs }] = [performance.now() - since, declaredResources(site)];
+      return { ms: Math.round(ms), ...(ms > timeoutMs && { exceededTimeoutMs: timeoutMs }) };
+    };
     try {
       const value = await call(given, context);
       if (site.codec) claimForCodec(value, site.name);
       const output = await wholeValue(target, LazyValue.ofValue(located.reading.run.store, value));
-      return { stored, status: "SUCCEEDED", output, ms: ms() };
+      return { stored, status: "SUCCEEDED", output, ...timing() };
     } catch (thrown) {
-      return { stored, status: "FAILED", error: runErrorOf(toFailure(blame(site, thrown, located.indices))), ms: ms() };
+      return {
+        stored,
+        status: "FAILED",
+        error: runErrorOf(toFailure(blame(site, thrown, located.indices))),
+        ...timing(),
+      };
     }
   }
   return { stored, invoke };

@@ -1,5 +1,5 @@
 // Tells which errors are of one kind: those of one stage that differ only in the data that their messages quote.
-import { type ErrorSummary, labelOf, shorten } from "../../pipeline/error-summary.ts";
+import { type ErrorSummary, errorLine, shorten } from "../../pipeline/error-summary.ts";
 import { hashText } from "../../store/digest.ts";
 import type { FailedItem } from "../detail.ts";
 import type { RunError } from "../outcome.ts";
@@ -18,11 +18,11 @@ export interface ErrorKind {
 }
 
 const LONGEST_PATTERN = 300;
-// The name of a property or a stage, and an HTTP status, say what went wrong. The rest only says with what.
+// The name of a property or a stage, an HTTP status, and the keys of a thrown object say what went wrong. The rest only says with what.
 const DATA = new RegExp(
   [
     /(?<kept>\b(?:reading|setting|stage|step) ["'][^"']*["']|\b(?:status|code|HTTP):? ?[1-5]\d\d\b)/,
-    /"(?:[^"\\]|\\.)*"?|(?<!\w)'[^']*'(?!\w)|\{.*\}/,
+    /"(?:[^"\\]|\\.)*"?|(?<!\w)'[^']*'(?!\w)|(?!^\{ )\{.*\}/,
     /\w+:\/\/\S+|[\w.+-]+@[\w.-]+|(?<![\w-])-?[\w-]*\d(?:[\w.:/-]*\w)?/,
   ]
     .map(({ source }) => source)
@@ -39,7 +39,7 @@ function generalized(message: string): string {
 }
 
 function patternOf({ message, cause }: ErrorSummary): string {
-  const caused = cause && labelOf({ ...cause, message: patternOf(cause) });
+  const caused = cause && errorLine({ name: cause.name, code: cause.code, message: patternOf(cause) });
   return caused ? `${generalized(message)}, caused by ${caused}` : generalized(message);
 }
 

@@ -12,11 +12,12 @@ import type { StepFacts } from "../show/facts.ts";
 import { failedItems } from "../show/listed.ts";
 import { type Reading, readStep, type ShowOptions } from "../show/reading.ts";
 import { roundCountOf } from "../show/rounds.ts";
+import { describeIndices, hasIndices, type Indices } from "../units.ts";
 
 /** Which item of a step. */
 export interface ItemOptions extends ShowOptions {
-  /** In a list, the item's indices, outermost first. @default the item that failed the run, or else the first that failed, or the latest round */
-  readonly item?: number | readonly number[];
+  /** In a list, the item's indices, outermost first. Any that are undefined are as by default. @default the item that failed the run, or else the first that failed, or the latest round */
+  readonly item?: number | Indices;
 }
 
 /** The run, or an item on the way to a step. */
@@ -58,16 +59,34 @@ async function roundAt(holder: StoredItem, loop: string, round: number): Promise
   return { item: (value as [number, StoredItem])[1], content: before?.next };
 }
 
+/** An item of a list, or a round of a loop. `holder` has the entry of that. */
+export function levelAt(holder: StoredItem, list: string, index: number): Promise<Level> {
+  return (holder.run.steps.get(list)?.kind === "loop" ? roundAt : itemAt)(holder, list, index);
+}
+
 /** The last round that a step was called in, if only loops are around it. */
 function latestRound({ units, outcomes }: StepFacts): readonly number[] | undefined {
   return units.includes("item") ? undefined : outcomes.at(-1)?.item;
 }
 
-function indicesFor(facts: StepFacts, depth: number, given: ItemOptions["item"]): readonly number[] {
-  const failed = (): readonly number[] | undefined =>
-    facts.blamed?.item ?? failedItems(facts)[0]?.item ?? latestRound(facts);
-  const indices = given === undefined ? (depth > 0 ? failed() : []) : [given].flat();
-  if (indices?.length === depth && indices.every((index) => Number.isInteger(index) && index >= 0)) return indices;
+/** The likeliest item among those that some indices leave open. */
+function completed(facts: StepFacts, given: Indices): Indices {
+  const failed = [facts.blamed?.item, ...failedItems(facts).map(({ item }) => item), latestRound(facts)];
+  const found = failed.find((item) => item && hasIndices(item, given));
+  // An item that has not failed is looked for in the round that has.
+  return found ?? given.map((index, depth) => index ?? (facts.units[depth] === "round" ? failed[0]?.[depth] : index));
+}
+
+function indicesFor(facts: StepFacts, depth: number, item: ItemOptions["item"]): readonly number[] {
+  const given = [item ?? []].flat();
+  const indices = given.length < depth || given.includes(undefined) ? completed(facts, given) : given;
+  const { kind, name, blamed, units } = facts;
+  if (kind === "inline" && blamed?.item && !hasIndices(blamed.item, indices)) {
+    const failed = describeIndices(blamed.item, units);
+    throw new Refusal("InvalidInput", `"${name}" stores nothing, so only where it failed can be shown: ${failed}.`);
+  }
+  const isIndex = (index: number | undefined): index is number => Number.isInteger(index) && (index as number) >= 0;
+  if (indices.length === depth && indices.every(isIndex)) return indices;
   const example = Array.from({ length: depth }, () => 0).join(".");
   throw new Refusal(
     "InvalidInput",
@@ -94,7 +113,7 @@ export async function locate(target: Target, runId: string, step: string, option
       const why = length === undefined ? "has not begun" : `has ${length} ${part}s, which count from 0`;
       throw new Refusal("InvalidInput", `"${facts.name}" has no ${part} ${indices.join(".")}: its ${scope} ${why}.`);
     }
-    levels.push(await (isLoop ? roundAt : itemAt)(holder, list, index));
+    levels.push(await levelAt(holder, list, index));
   }
   const entry = facts.stored && (levels.at(-1) as Level).item.entries[facts.stored.id];
   return { reading, facts, indices, levels, entry: entry as CallEntry | undefined };

@@ -1,24 +1,23 @@
 // A run's lines in the job's log group. The embedded cloud answers the same request as CloudWatch Logs.
 
 import type { CloudWatchLogsClient, FilteredLogEvent } from "@aws-sdk/client-cloudwatch-logs";
-import { namedSteps } from "../../pipeline/job.ts";
-import { nameOf } from "../../pipeline/site.ts";
 import { hashText } from "../../store/digest.ts";
 import { callAws } from "../../store/fault.ts";
-import { storedName } from "../../store/layout.ts";
 import { type RunRecord, runNotFound } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
 import { DROPPED_STREAM, isRuntimeEvent } from "../log-events.ts";
 import { requirePageSize } from "../paging.ts";
 import { quota } from "../quota.ts";
 import { Refusal, refuse } from "../refusal.ts";
+import type { Indices } from "../units.ts";
+import { type Subject, subjectMatcher } from "./log-subject.ts";
 
 /** Which lines of a run. */
 export interface LogsOptions {
-  /** A step's name or key. The uses of a name are not told apart. @default all */
+  /** A step's name, or the key of one use, such as `load#2`. @default all */
   readonly step?: string;
   /** An item's indices, outermost first. The items inside it count too. @default all */
-  readonly item?: number | readonly number[];
+  readonly item?: number | Indices;
   /** The most lines on the page, from 1 to 10,000. @default 1,000 */
   readonly limit?: number;
   /** The `next` of the page before. @default the oldest line comes first */
@@ -101,18 +100,19 @@ function lineOf(
   { job: { name } }: Target,
   runId: string,
   { timestamp = 0, message: text = "" }: FilteredLogEvent,
-): LogLine | undefined {
+): [LogLine, Subject] | undefined {
   let parsed: Record<string, unknown>;
   try {
     parsed = JSON.parse(text.slice(text.indexOf("{")));
   } catch {
     return undefined;
   }
-  const { job, run, level = "INFO", _aws, message = _aws ? "metric" : "", stage, item, attempt, ...fields } = parsed;
+  const { job, run, level = "INFO", _aws, message = _aws ? "metric" : "", ...about } = parsed;
+  const { stage, stepId, item, itemId, attempt, ...fields } = about;
   if (job !== name || run !== runId) return undefined;
   const { event, ...others } = fields;
   const own = isRuntimeEvent(event, message) ? { event, fields: others } : { fields };
-  return {
+  const line = {
     time: new Date(timestamp),
     level: String(level),
     message: String(message),
@@ -121,6 +121,7 @@ function lineOf(
     attempt,
     ...own,
   } as LogLine;
+  return [line, { stage, stepId, item, itemId } as Subject];
 }
 
 function cursorFor(record: RunRecord, after: string | undefined): Cursor {
@@ -158,14 +159,6 @@ function advanced(cursor: Cursor, token: string | undefined, marks: Cursor["mark
   return token ? { ...cursor, token, marks } : { since: recent, marks: kept };
 }
 
-function stageNamed({ job }: Target, record: RunRecord, step: string): string {
-  const names = new Set([...namedSteps(job.pipeline.node).keys(), ...record.layout.map(storedName).filter(Boolean)]);
-  const found = [step, nameOf(step)].find((name) => names.has(name));
-  if (found !== undefined) return found;
-  const listed = [...names].map((name) => `"${name}"`).join(", ");
-  throw new Refusal("InvalidInput", `Run "${record.runId}" has no step "${step}". Its steps are ${listed}.`);
-}
-
 /** One page of a run's log lines. They outlast a run that has expired. */
 export async function readLogs(
   target: Target,
@@ -174,7 +167,7 @@ export async function readLogs(
 ): Promise<LogsPage> {
   requirePageSize(limit, LARGEST_PAGE, "lines");
   const record = (runId && (await target.runs.get(runId))) || refuse(runNotFound(target.job.name, runId));
-  const stage = step === undefined ? undefined : stageNamed(target, record, step);
+  const indicesNow = await subjectMatcher(target, record, step, [item].flat());
   const cursor = cursorFor(record, after);
   const [events, token] = await filterEvents(target, runId, cursor, limit);
   const isNotice = ({ logStreamName }: FilteredLogEvent): boolean => logStreamName === DROPPED_STREAM;
@@ -183,10 +176,13 @@ export async function readLogs(
     events.filter((event) => !isNotice(event)),
     cursor.marks,
   );
-  const isWanted = (line: LogLine): boolean =>
-    (stage ?? line.stage) === line.stage && [item].flat().every((index, depth) => line.item?.[depth] === index);
+  const lines = fresh.flatMap((event) => {
+    const [line, subject] = lineOf(target, runId, event) ?? [];
+    const indices = subject && indicesNow(subject);
+    return line && indices ? { ...line, ...(indices.length > 0 && { item: indices }) } : [];
+  });
   return {
-    lines: fresh.flatMap((event) => lineOf(target, runId, event) ?? []).filter(isWanted),
+    lines,
     next: Buffer.from(JSON.stringify(advanced(cursor, token, marks))).toString("base64url"),
     more: token !== undefined,
     ...(after === undefined && hasLostLines && { startIsDropped: true }),

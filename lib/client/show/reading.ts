@@ -7,6 +7,7 @@ import { type Plan, planJob } from "../../synth/plan.ts";
 import type { Target } from "../deployment.ts";
 import { failureOf, requireRun, storedRunOf } from "../records.ts";
 import { Refusal } from "../refusal.ts";
+import type { Indices } from "../units.ts";
 import type { Findings, StepFacts } from "./facts.ts";
 import { findListed } from "./listed.ts";
 import { type Outcomes, readOutcomes, type Scope } from "./outcomes.ts";
@@ -43,7 +44,7 @@ export function planFor(job: Job, { config = {} }: ShowOptions): Plan {
 }
 
 /** Which rounds to read: those on the way to an item, or else those from `round` on. */
-export function scopeOf({ round }: ShowOptions, item: readonly number[] = []): Scope | undefined {
+export function scopeOf({ round }: ShowOptions, item: Indices = []): Scope | undefined {
   if (round !== undefined && !(Number.isInteger(round) && round >= 0))
     throw new Refusal("InvalidInput", `A round is a whole number from 0, but it is ${round}.`);
   return round === undefined && item.length === 0 ? undefined : { firstRound: (depth) => item[depth] ?? round };
@@ -73,7 +74,7 @@ export async function readStep(
   runId: string,
   step: string,
   options: ShowOptions,
-  item?: readonly number[],
+  item?: Indices,
 ): Promise<readonly [Reading, StepFacts]> {
   const reading = await readRun(
     target,

@@ -69,13 +69,16 @@ function allSteps(sources: Sources): StepFacts[] {
     };
   };
   const storedOf = storedSteps(sources);
+  const inlineFacts = (site: Site): StepFacts => ({
+    ...factsOf({ key: site.key, name: site.label, kind: "inline", site }, undefined),
+    lists: listsAround(site).flatMap((list) => storedOf(list)?.id ?? []),
+  });
   const current = plan.sites
     .filter((site) => isNamed(site) || site.label === failure?.stage)
     .map((site) =>
-      factsOf(
-        { key: site.key, name: site.label, kind: isNamed(site) ? stepKindOf(site) : "inline", site },
-        isNamed(site) ? storedOf(site) : undefined,
-      ),
+      isNamed(site)
+        ? factsOf({ key: site.key, name: site.label, kind: stepKindOf(site), site }, storedOf(site))
+        : inlineFacts(site),
     );
   const shown = new Set(plan.sites.map(storedOf));
   const keys = new Set(current.map(({ key }) => key));

@@ -34,3 +34,18 @@ test("a first line that is empty, or only introduces the next, is not the whole 
     ["[{ *: ", 1],
   ]);
 });
+
+test("wrapped errors are told apart by their causes, and thrown objects by their status", () => {
+  const causes = [
+    { name: "Error", message: "connect ECONNREFUSED 127.0.0.1:9", code: "ECONNREFUSED" },
+    { name: "Error", message: "connect ECONNREFUSED 127.0.0.1:10", code: "ECONNREFUSED" },
+    { name: "Error", message: "the date is missing" },
+    { name: "Error", message: "{ status: 503, body: … }", code: 503 },
+  ];
+  const errors = causes.map((cause) => ({ error: { stage: "call", name: "Error", message: "no import", cause } }));
+  expect(groupByKind(errors).map(([{ pattern }]) => pattern)).toEqual([
+    "no import, caused by Error: connect ECONNREFUSED *",
+    "no import, caused by Error: the date is missing",
+    "no import, caused by Error: { status: 503, body: … }",
+  ]);
+});

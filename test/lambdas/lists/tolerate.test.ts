@@ -31,7 +31,7 @@ test("a percentage is of the whole list, however early the failures come", async
   expect((await job.runList("percent", range(30))).output.failed).toHaveLength(3);
   expect((await job.runList("percent", range(29))).error).toMatchObject({
     name: "TooManyFailures",
-    message: expect.stringMatching(/tolerates 2 failed of 29 items.*Refused: no/),
+    message: expect.stringMatching(/More than 2 of 29 items.*Refused: no/),
   });
 });
 

@@ -7,17 +7,18 @@ import { effortOf, stepNotes } from "../../../client/report/steps.ts";
 import { timeline } from "../../../client/report/timeline.ts";
 import { badge, NO_VALUE, section, valueBlock } from "../../../client/report/words.ts";
 import { planFor } from "../../../client/show/reading.ts";
+import { suspectOf } from "../../../client/suspect.ts";
 import { describeWait } from "../../../client/waiting.ts";
+import { titleOf } from "../../output/format.ts";
 import { type PageJob, type Query, urlOf } from "../page-job.ts";
 import { button, errorLine, notice, table } from "./parts.ts";
 import { runHeader, shownRun, takesReply } from "./run-header.ts";
 import { type JobView, refreshFor } from "./view.ts";
 
 /** The address of the call that failed a run, or of the run if no call did. */
-export function failureUrl(job: PageJob, { runId, error, steps }: RunDetail): string {
-  const step = steps.find(({ name, status }) => name === error?.stage && status === "FAILED");
-  if (!step || step.kind === "inline") return urlOf(job, "run", { run: runId });
-  return urlOf(job, "step", { run: runId, step: step.key, item: error?.item?.join(".") });
+export function failureUrl(job: PageJob, run: RunDetail): string {
+  const { step, item } = suspectOf(run) ?? {};
+  return urlOf(job, step ? "step" : "run", { run: run.runId, step: step?.key, item: item?.join(".") });
 }
 
 function failure(job: PageJob, run: RunDetail): Content {
@@ -48,13 +49,13 @@ function waits(job: PageJob, { runId, endedAt, steps, waitingFor = [] }: RunDeta
 }
 
 function stepRow(step: StepDetail, linkTo: StepLink): Html {
-  const { name, status, error, output, items } = step;
+  const { status, error, output, items } = step;
   const [notes, shown] = [stepNotes(step), output?.text !== NO_VALUE && output?.text];
   const result =
     error && !items && status !== "UNDONE"
       ? errorLine({ ...error, stage: "" })
       : html`<span class="line">${notes}${notes && shown && " · "}<code>${shown}</code></span>`;
-  return html`<tr><th scope="row"><a href="${linkTo(step)}" data-row>${name}</a><td>${badge(status)}<td class="number muted">${effortOf(step)}<td class="wide">${result}`;
+  return html`<tr><th scope="row"><a href="${linkTo(step)}" data-row>${titleOf(step)}</a><td>${badge(status)}<td class="number muted">${effortOf(step)}<td class="wide">${result}`;
 }
 
 async function work(job: PageJob, run: RunDetail, config: unknown): Promise<Content> {

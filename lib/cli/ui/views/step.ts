@@ -8,7 +8,7 @@ import { badge, errorBlock, section } from "../../../client/report/words.ts";
 import { describeIndices } from "../../../client/units.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import { commandLine, indexFlags, stepOperand } from "../../output/command-line.ts";
-import { stepLabel, useLabel } from "../../output/format.ts";
+import { stepLabel, titleOf } from "../../output/format.ts";
 import { configOf } from "../configs.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
 import { itemOf, runIdOf, textOf } from "../params.ts";
@@ -83,15 +83,13 @@ export const stepView: JobView = async (job, params) => {
   const step = run.steps.find((each) => each.key === key) ?? run.steps.find(({ name }) => name === key);
   if (!step) throw new UsageError(`Run "${runId}" has no step "${key}". Its overview lists those that it has.`);
   const title =
-    item && step.units ? `${useLabel(key)}, ${describeIndices(item, step.units)}` : stepLabel(useLabel(key), item);
+    item && step.units ? `${titleOf(step)}, ${describeIndices(item, step.units)}` : stepLabel(titleOf(step), item);
   const top = (status: Values["status"], about: readonly string[]): Content =>
     heading(
       html`${title} ${badge(status)} <small>${about.filter(Boolean).join(" · ")}</small>`,
       actions(job, run, step, item?.join(".")),
     );
   const about = [stepNotes(step), effortOf(step)];
-  if (step.kind === "inline")
-    return { title, above, body: [top(step.status, about), step.error && errorBlock(step.error)] };
   if (step.items && !item) {
     return {
       title,
@@ -104,16 +102,16 @@ export const stepView: JobView = async (job, params) => {
   const [values, logs] = await Promise.all([
     valuesAt(job, params),
     // The values are worth having without the lines, which need rights of their own.
-    logLines(job, { run: runId, step: key, item }, { most: LOG_LINES }).catch(problem),
+    step.kind !== "inline" && logLines(job, { run: runId, step: key, item }, { most: LOG_LINES }).catch(problem),
   ]);
-  if (item) above.push([useLabel(key), urlOf(job, "step", { run: runId, step: key })]);
+  if (item && step.items) above.push([titleOf(step), urlOf(job, "step", { run: runId, step: key })]);
   const body = [
     top(values.status, item ? [values.attempts ? count(values.attempts, "call") : ""] : about),
     values.error && errorBlock(values.error),
     bothValues(job, values),
     reproduction(job, run, step, values),
     !item && section("Calls", html`<div class="card padded">${callsTable(step)}</div>`),
-    section("Logs", logs),
+    logs && section("Logs", logs),
   ];
   return { title, above, body, refreshMs };
 };

@@ -1,0 +1,82 @@
+// Looking into failures that are not just a stage's own error.
+import { afterAll, afterEach, expect, test } from "vitest";
+import { Folder, PRELUDE } from "./harness.ts";
+import { serveIn } from "./ui/harness.ts";
+
+const keyed = (order: string) => `${PRELUDE}
+const load = stage("load", () => ["a", "b", "bad", "c"]);
+const up = stage("up", (word: string) => { console.log("got", word); if (word === "bad") throw new Error("no"); return word; });
+export default job("keyed", load.map((words) => ${order}).pipe(eachPar(1, up, { key: (word: string) => word })));`;
+
+const folder = new Folder({
+  "keyed.ts": keyed("words"),
+  "twice.ts": `${PRELUDE}
+const add = stage("add", (n: number) => { console.log("got", n); return n + 1; });
+export default job("twice", add.pipe(add, add));`,
+  "mapped.ts": `${PRELUDE}
+const enrich = stage("enrich", (id: number) => ({ id, customer: id === 6 ? null : { name: "x" } }));
+export default job("mapped", eachPar(1, enrich.map(({ customer }) => customer!.name)));`,
+  "tolerant.ts": `${PRELUDE}
+const parse = stage("parse", (n: number) => { if (n < 0) throw new RangeError("bad date"); return n; });
+export default job("tolerant", eachPar(1, parse, { tolerate: { count: 1 } }));`,
+  "slow.ts": `${PRELUDE}
+export default job("slow", stage("work", async () => {
+  if (existsSync("slow")) await new Promise((resolve) => setTimeout(resolve, 1200));
+}, { timeoutMs: 1000 }));`,
+});
+afterEach(() => folder.endCommands());
+afterAll(() => folder.remove());
+
+const printed = async (...operands: string[]) =>
+  (await folder.stepline("logs", ...operands)).stdout.match(/\S+ got .*/g);
+const suggested = (text: string, command: string) => new RegExp(`\\S+ \\S+ ${command} .*`).exec(text)?.[0] ?? "";
+
+/** Where the page's "See an input" leads. */
+async function seenInput(job: string, runId: string) {
+  const page = await serveIn(folder, [`${job}.ts`]);
+  return page.words((await page.ask(`jobs/${job}/failure?run=${runId}`)).headers.location);
+}
+
+test("an item's lines follow it when a resume moves it", async () => {
+  await folder.stepline("run", "keyed.ts", "--run-id", "k");
+  folder.write("keyed.ts", keyed('words.filter((word) => word !== "bad").reverse()'));
+  await folder.stepline("resume", "keyed.ts", "k");
+  const lines = [];
+  for (const item of ["0", "1", "2"]) lines.push(await printed("keyed.ts", "k", "up", "--item", item));
+  expect(lines).toEqual([["up[0]: got c"], ["up[1]: got b"], ["up[2]: got a"]]);
+});
+
+test("each use of a stage has its own lines", async () => {
+  await folder.stepline("run", "twice.ts", "--input", "0", "--run-id", "t");
+  expect(await printed("twice.ts", "t", "add#1")).toEqual(["add: got 0"]);
+  expect(await printed("twice.ts", "t", "add#2")).toEqual(["add: got 1"]);
+  expect(await printed("twice.ts", "t", "add")).toHaveLength(3);
+});
+
+test("the input of a map that threw is shown", async () => {
+  await folder.stepline("run", "mapped.ts", "--input", "[5, 6, 7]", "--run-id", "m");
+  const { stdout } = await folder.stepline("show", "mapped.ts", "m");
+  expect(stdout).toMatch(/^map after enrich +FAILED/m);
+  expect(JSON.parse((await folder.paste(suggested(stdout, "get"))).stdout)).toEqual({ id: 6, customer: null });
+  const other = await folder.stepline("get", "mapped.ts", "m", "map after enrich", "--item", "0", "--input");
+  expect(other.stderr).toContain("only where it failed can be shown: item 1");
+  expect(await seenInput("mapped", "m")).toMatch(/Input .*customer.* null/);
+});
+
+test("too many failures lead to an item's own error, and a tolerated one to a repair", async () => {
+  await folder.stepline("run", "tolerant.ts", "--input", "[1, -41, -42]", "--run-id", "many");
+  expect((await folder.stepline("status")).stdout).toMatch(/TooManyFailures: .* RangeError: bad date$/m);
+  expect(await seenInput("tolerant", "many")).toMatch(/parse\[1\].*Input .*-41/);
+
+  await folder.stepline("run", "tolerant.ts", "--input", "[1, -41]", "--run-id", "few");
+  expect(suggested((await folder.stepline("show", "tolerant.ts", "few")).stdout, "repair")).toContain(
+    "tolerant.ts few",
+  );
+});
+
+test("invoke fails a call that outlasts its timeout", async () => {
+  await folder.stepline("run", "slow.ts", "--run-id", "s");
+  folder.write("slow", "");
+  const { stderr, code } = await folder.stepline("invoke", "slow.ts", "s", "work");
+  expect([code, stderr]).toEqual([1, expect.stringContaining("would have ended it at its timeout of 1.0 s")]);
+});
