@@ -30,12 +30,14 @@ export class LimitLine {
   readonly #storage: JobStorage;
   readonly #table: Table;
   readonly #pk: string;
+  readonly #limit: string;
   readonly #prefix: string;
 
   constructor(storage: JobStorage, limit: string) {
     this.#storage = storage;
     this.#table = new Table(storage.clients.dynamodb, storage.tableName);
     this.#pk = waitingPartition(storage.job);
+    this.#limit = limit;
     // Sorts before the tickets of queued runs.
     this.#prefix = `!limit#${limit}#`;
   }
@@ -71,11 +73,12 @@ export class LimitLine {
     return isLeft;
   }
 
-  /** Whether one that was woken is still looking. If not, its ticket is dropped. */
+  /** Whether one that was woken is still looking at this limit. If not, its ticket is dropped. */
   async #keep(ticket: Ticket, now: number): Promise<boolean> {
     if (now - (ticket.wokenAt as number) < WAKING_MS) return true;
     const note = await readWaitNote(this.#table, { pk: ticket.notePk, sk: ticket.noteSk });
-    if (note?.term === ticket.term && !note.away?.inLine && (note.waiting?.until ?? 0) > now) return true;
+    const waiting = note?.term === ticket.term && !note.away?.inLine ? note.waiting : undefined;
+    if (waiting?.limit === this.#limit && waiting.until > now) return true;
     await this.#table.delete({ pk: ticket.pk, sk: ticket.sk }, isSame(ticket));
     return false;
   }

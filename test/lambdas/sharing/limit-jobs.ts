@@ -30,6 +30,15 @@ export const patient = job("patient", monthly.pipe(monthly));
 
 export const crowded = job("crowded", stage("first", now).pipe(lone.withRetry(fiveSeconds)));
 
+const both = stage("both", now, { limits: [limit("lone", { atOnce: 1 }), limit("other", { atOnce: 1 })] });
+export const torn = job(
+  "torn",
+  pass<string>()
+    .if((name) => name === "both")
+    .do(both)
+    .else(lone),
+);
+
 export const shapes = job(
   "shapes",
   pass<{ shape: string; items?: number }>()

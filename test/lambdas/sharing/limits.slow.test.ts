@@ -4,7 +4,7 @@ import { faults, testJob } from "stepline/testing";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { strictApi } from "./api.ts";
 import { gates, isLedgerWrite } from "./harness.ts";
-import { API, crawl, crowded, MINUTE_MS, MONTH_MS, patient, shapes } from "./limit-jobs.ts";
+import { API, crawl, crowded, MINUTE_MS, MONTH_MS, patient, shapes, torn } from "./limit-jobs.ts";
 
 const client = await testJob(shapes);
 afterAll(() => client.close());
@@ -176,16 +176,16 @@ test("a wait of months takes a small part of the history, and ends on time", asy
     expect((await job.cloud.usage(executionArn)).largestHistory).toBeLessThan(1500);
 });
 
+/** Takes a limit's only place, as would other jobs that always get there first, or frees it. */
+function setTaken({ target: { clients, tableName: TableName, hostId } }, name: string, isTaken: boolean) {
+  const ledger = { S: JSON.stringify({ resting: [], holders: isTaken ? { other: [1, 2 ** 52] } : {}, hostId }) };
+  const Item = { pk: { S: `#limit#${name}#atOnce0` }, sk: { S: "ledger" }, author: { S: "test" }, ledger };
+  return clients.dynamodb.send(new PutItemCommand({ TableName, Item }));
+}
+
 test("a backlog sleeps in line but for its front, and drains within minutes once there is room", async () => {
   await using job = await testJob(crowded);
-  const { clients, tableName: TableName, hostId } = job.target;
-  const setHolders = (holders: object) => {
-    const ledger = { S: JSON.stringify({ resting: [], holders, hostId }) };
-    const Item = { pk: { S: "#limit#lone#atOnce0" }, sk: { S: "ledger" }, author: { S: "test" }, ledger };
-    return clients.dynamodb.send(new PutItemCommand({ TableName, Item }));
-  };
-  // It stands for other jobs that always get there first.
-  await setHolders({ other: [1, 2 ** 52] });
+  await setTaken(job, "lone", true);
   const [since, lookingLate] = [job.clock.now(), new Set<string>()];
   let [shown, freedAt] = [];
   job.intercept.invoke = async (_name, { state }, proceed) => {
@@ -194,7 +194,7 @@ test("a backlog sleeps in line but for its front, and drains within minutes once
     if (minutes > 113 && !shown) {
       shown = job.runs({ status: "RUNNING" });
       await shown;
-      await setHolders({});
+      await setTaken(job, "lone", false);
       freedAt = job.clock.now();
     }
     return proceed();
@@ -205,6 +205,24 @@ test("a backlog sleeps in line but for its front, and drains within minutes once
   expect((await shown).runs.map(({ waitingFor }) => waitingFor?.[0].name)).toEqual(Array(8).fill("lone"));
   expect(Math.max(...outcomes.map(({ output }) => output)) - freedAt).toBeLessThan(3 * MINUTE_MS);
   expect(lookingLate.size).toBe(4);
+});
+
+test("those at the front of a line who now wait for another limit do not hold it up", async () => {
+  await using job = await testJob(torn);
+  for (const name of ["lone", "other"]) await setTaken(job, name, true);
+  const [since, freedAt] = [job.clock.now(), {}];
+  job.intercept.invoke = async (_name, _payload, proceed) => {
+    for (const [name, minutes] of Object.entries({ lone: 60, other: 90 })) {
+      if (freedAt[name] || job.clock.now() - since < minutes * MINUTE_MS) continue;
+      freedAt[name] = job.clock.now();
+      await setTaken(job, name, false);
+    }
+    return proceed();
+  };
+  const front = await Promise.all([1, 2, 3, 4].map(() => job.start("both")));
+  await expect.poll(() => job.clock.now() - since).toBeGreaterThan(10 * MINUTE_MS);
+  expect((await job.run("lone")).output - freedAt.lone).toBeLessThan(10 * MINUTE_MS);
+  for (const run of front) expect((await job.wait(run)).status).toBe("SUCCEEDED");
 });
 
 test("an Express machine refuses a limit that it could not wait for", async () => {
