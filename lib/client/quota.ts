@@ -6,8 +6,8 @@ import type { Target } from "./deployment.ts";
 /** Makes a wait that lets `burst` through at once, and then one in `everyMs`. Jobs that share AWS clients share it. */
 export function quota(burst: number, everyMs: number): (target: Target) => Promise<void> {
   const dueAts = new WeakMap<AwsClients, number>();
-  return async ({ clients }) => {
-    const now = Date.now();
+  return async (target) => {
+    const [{ clients }, now] = [target, target.now()];
     const dueAt = Math.max(dueAts.get(clients) ?? 0, now - burst * everyMs) + everyMs;
     dueAts.set(clients, dueAt);
     if (dueAt > now) await setTimeout(dueAt - now);
