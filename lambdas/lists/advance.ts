@@ -10,7 +10,7 @@ import { type Failure, fromFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { takeFinishedLoop } from "../relays/loop.ts";
 import { Attempt } from "../sagas/attempt.ts";
-import { runSaga, takeFinishedSaga } from "../sagas/saga.ts";
+import { runUntilUndoing, takeFinishedSaga } from "../sagas/saga.ts";
 import { noteOutput, noteStart } from "../sagas/undoable.ts";
 import type { Position } from "../shared/position.ts";
 import { positionAt, type Whereabouts } from "../shared/position.ts";
@@ -34,6 +34,8 @@ export interface Services<Item extends Notebook> {
   leaves(site: Site): boolean;
   /** Whether a saga is one only once it has something to undo. */
   keeps?(site: SiteOf<"saga">): boolean;
+  /** Ends the turn soon, since such a saga has. */
+  hurry?(): void;
   /** Whether the branches of a fan-out start together. */
   forks(site: SiteOf<"fanout">): boolean;
   /** Runs a loop or saga that is no errand. */
@@ -45,8 +47,6 @@ export interface Services<Item extends Notebook> {
   /** Waits until a time, as long as other items keep the invocation going. */
   waitUntil(time: number): Promise<void>;
 }
-
-const TO_UNDO = Symbol("to undo");
 
 /** Takes the result of a step that has finished, which needs no errand. */
 async function takeFinished(session: Session, site: Site, position: Position): Promise<boolean> {
@@ -89,7 +89,8 @@ export class Advance<Item extends Notebook> {
   async #step(site: Site, position: Position): Promise<unknown> {
     const { session } = this.#item;
     this.#services.enter?.(site);
-    if (this.#services.leaves(site)) return (await this.#keptInLane(site, position)) || this.#callOut(site, position);
+    if (site.kind === "saga" && this.#services.keeps?.(site)) return this.#keep(site, position);
+    if (this.#services.leaves(site)) return this.#callOut(site, position);
     switch (site.kind) {
       case "stage":
         return this.#stage(site, position);
@@ -159,31 +160,25 @@ export class Advance<Item extends Notebook> {
     await this.#parkingAt(site, position, input, () => this.#services.call(this.#item, site, position, checkpoint));
   }
 
-  async #callOut(site: Site, position: Position): Promise<void> {
+  async #callOut(site: Site, position: Position, onLeaving?: () => void): Promise<void> {
     const { session } = this.#item;
     const { failure, isRepeated } = this.#item.note(site);
     if (failure) throw fromFailure(await session.store.load<Failure>(failure));
     position.replay ||= isRepeated === true;
     if (await takeFinished(session, site, position)) return;
+    onLeaving?.();
     await this.#parkingAt(site, position, position.value, () => Promise.reject(PARKED));
   }
 
-  /** Takes a saga forward in the lane. False if it needs its errand, as it does to undo: that goes on from the same entries. */
-  async #keptInLane(site: Site, position: Position): Promise<boolean> {
-    const item = this.#item;
-    const { session } = item;
-    if (site.kind !== "saga" || !this.#services.keeps?.(site) || item.note(site).isRepeated) return false;
+  /** Takes a saga forward in the lane. Only to undo does it need its errand, which goes on from the same entries. */
+  async #keep(site: SiteOf<"saga">, position: Position): Promise<void> {
+    const [notebook, note] = [this.#item, this.#item.note(site)];
     // Its entries are in the table, so the journal cannot say whether there are any.
     position.replay = true;
-    const through = this.through.bind(this);
-    try {
-      await runSaga({ session, notebook: item, through, cleanUp: () => Promise.reject(TO_UNDO) }, site, position);
-      return true;
-    } catch (thrown) {
-      if (thrown !== TO_UNDO) throw thrown;
-      item.note(site).isRepeated = true;
-      return false;
-    }
+    if (!note.isRepeated && (await runUntilUndoing(notebook, this.through.bind(this), site, position))) return;
+    notebook.note(site).isRepeated = true;
+    await this.#wait(site, position, note.wakeAt ?? 0);
+    await this.#callOut(site, position, () => this.#services.hurry?.());
   }
 
   async #undoable(site: SiteOf<"undo">, position: Position): Promise<void> {

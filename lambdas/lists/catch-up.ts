@@ -37,7 +37,7 @@ function judge({ body, carry, hand, atOnce }: TurnSetting, news: News, crashed: 
 
 function takeBack(setting: TurnSetting, news: News, { value, errand }: Return): void {
   const { session, carry, hand } = setting;
-  const { crash, failure, paused, load, number } = errand;
+  const { crash, failure, paused, wakeAt, load, number } = errand;
   const target = carry.errands?.[number];
   if (load) carry.load = addLoads(carry.load, load);
   noteLimited(setting, target, errand.limited);
@@ -45,13 +45,13 @@ function takeBack(setting: TurnSetting, news: News, { value, errand }: Return): 
   else if (crash.Error === THROTTLED) news.stalled = "throttled";
   else judge(setting, news, { crash, stage: target as string }, number);
   if (typeof target !== "object") return;
-  if (paused) news.stalled ??= "paused";
+  if (paused && !wakeAt) news.stalled ??= "paused";
   const item = [...hand.items].find(({ id }) => id === target.item);
   // It may have stored some work before it was throttled.
   if (item && crash) item.replay = true;
   const note = item?.notes.get(target.site);
   const result = failure || paused || crash ? undefined : LazyValue.ofRef(session.store, value);
-  if (note) Object.assign(note, { failure, paused, value: result });
+  if (note) Object.assign(note, { failure, paused, wakeAt, value: result });
 }
 
 /** Brings a lane's carry and hand up to date. */

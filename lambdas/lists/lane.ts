@@ -97,13 +97,15 @@ async function dispatch(
   return { route: laneRoutes(body).errands, wait: 0, dispatches: await Promise.all(dispatches) };
 }
 
-/** Where the lane goes for its oldest item that can go on, or else to start more, or else to wait. */
+/** Where the lane goes to undo a saga, or for its oldest item that can go on, or else to start more, or else to wait. */
 async function goOn(session: Session, body: ListBody, data: LaneData, carry: Carry, canStart: boolean): Promise<Next> {
   const now = Date.now();
   const needs = needsOf(session, carry.hand);
   const ready = needs.filter(({ note }) => (note.wakeAt ?? 0) <= now);
   const isErrand = ({ note }: Need): boolean => note.input !== undefined;
-  if (ready[0] && isErrand(ready[0])) return dispatch(session, body, data, carry, ready.filter(isErrand));
+  const isUndoing = ready.some((need) => isErrand(need) && body.sagas.has(need.site));
+  if (isUndoing || (ready[0] && isErrand(ready[0])))
+    return dispatch(session, body, data, carry, ready.filter(isErrand));
   const [soonest] = needs.toSorted((a, b) => (a.note.wakeAt ?? 0) - (b.note.wakeAt ?? 0));
   if (ready[0] || canStart || !soonest) return { route: stopFor(body, ready[0]?.site), wait: 0 };
   return { route: stopFor(body, soonest.site), wait: Math.ceil(((soonest.note.wakeAt as number) - now) / 1000) };

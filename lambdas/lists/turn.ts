@@ -149,6 +149,10 @@ export class Turn implements Services<Item> {
     return this.setting.body.sagas.has(site);
   }
 
+  hurry(): void {
+    this.#calls.close();
+  }
+
   forks({ parallel }: SiteOf<"fanout">): boolean {
     return parallel;
   }

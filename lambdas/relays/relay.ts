@@ -21,6 +21,8 @@ import { RelayTurn } from "./turn.ts";
 
 // Each Map has four times the legs of all before it, so that few Maps are ever needed, and few legs find nothing to do.
 const LEGS = { growth: 4, most: 1000 };
+// A lane stands still while it has a saga undone, so it gets a longer wait back.
+const LONGEST_HOLDUP_SECONDS = 5;
 
 /** One invocation of a relay's Task. */
 class Move {
@@ -139,12 +141,12 @@ class Move {
     this.#direct({ route: relayRoutes(this.#relay).legs, legs }, { legsBefore });
   }
 
-  /** Ends this execution's share of the relay, before its history fills. */
-  async #handOver(carry: RelayCarry): Promise<void> {
+  /** Ends this execution's share of the relay, before its history fills or for a wait. */
+  async #handOver(carry: RelayCarry, wakeAt?: number): Promise<void> {
     const { errand } = this.#position;
     this.#direct({ route: ROUTE.skip });
     if (errand) {
-      this.#position.errand = { ...errand, paused: await this.#session.store.save(carry, 0) };
+      this.#position.errand = { ...errand, wakeAt, paused: await this.#session.store.save(carry, 0) };
       return;
     }
     await this.#endLeg({ carry });
@@ -180,6 +182,8 @@ class Move {
     const inMapRun = this.#position.errand?.inMapRun ?? this.#given?.leg !== undefined;
     const dispatches = due.length > 0 && (await dispatch(turn, this.#relay, due, { events: this.#events, inMapRun }));
     const wait = Math.max(0, Math.ceil(((turn.lookAt ?? soonest?.wakeAt ?? now) - now) / 1000));
+    if (!dispatches && wait > LONGEST_HOLDUP_SECONDS && this.#position.errand?.sentBy)
+      return this.#handOver(carry, now + wait * 1000);
     const saved: Ref = await store.save(carry, this.#position.errand?.inlineBytes ?? plan.inlineBytes);
     const stop = this.#stopFor(soonest?.site);
     if (dispatches) this.#direct({ route: relayRoutes(this.#relay).errands, dispatches }, { carry: saved, back: stop });

@@ -7,6 +7,7 @@ import type { SagaState } from "../../lib/store/entries.ts";
 import { executionOf } from "../../lib/store/epochs.ts";
 import { fromFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
+import { UndoLog } from "../../lib/store/undo-log.ts";
 import type { Interpreter } from "../relays/interpreter.ts";
 import type { Position } from "../shared/position.ts";
 import { positionAt } from "../shared/position.ts";
@@ -15,6 +16,8 @@ import { isCutOff, storable } from "../shared/thrown.ts";
 import { Attempt } from "./attempt.ts";
 import { noteOutput, noteStart } from "./undoable.ts";
 import { Unwinding } from "./unwinding.ts";
+
+const TO_UNDO = Symbol("to undo");
 
 /** What takes a saga forward: a relay, or an item in a lane. */
 export interface SagaRunner extends Pick<Interpreter, "session" | "notebook" | "through"> {
@@ -31,7 +34,7 @@ export async function takeFinishedSaga(session: Session, attempt: Attempt, posit
   return true;
 }
 
-/** Undoes an attempt that has failed, or releases the resource of one that has not. */
+/** Undoes an attempt that has failed, or releases what one that has not still holds. */
 export async function cleanUp(relay: Interpreter, attempt: Attempt): Promise<void> {
   await relay.outwait(attempt.site, attempt.outside);
   const unwinding = new Unwinding(relay, attempt.outside);
@@ -63,6 +66,13 @@ async function finishCleaning(runner: SagaRunner, attempt: Attempt): Promise<voi
   if (failure && endedIn === termOf(runner.session) && under === attempt.required) throw fromFailure(failure);
 }
 
+/** Whether a list has finished with sagas under way, which are those of items that a resume has dropped. */
+async function hasDroppedSagas({ run, store }: Session, { site, state }: Attempt): Promise<boolean> {
+  if (site.role !== "implicit" || childOf(site).kind !== "each" || run.execution === 1) return false;
+  for await (const { closed } of new UndoLog(store, (state as SagaState).log).newestFirst()) if (!closed) return true;
+  return false;
+}
+
 /** Takes a saga as far as this turn can. */
 export async function runSaga(runner: SagaRunner, site: SiteOf<"saga">, position: Position): Promise<void> {
   const { session, notebook } = runner;
@@ -85,13 +95,28 @@ export async function runSaga(runner: SagaRunner, site: SiteOf<"saga">, position
   }
   // A stop during its last step undoes it too.
   if (site.role === "saga") await session.requireWanted?.();
+  const cleansUp = site.role === "resource" || (await hasDroppedSagas(session, attempt));
   await attempt.advance({
-    status: site.role === "resource" ? "releasing" : "done",
+    status: cleansUp ? "releasing" : "done",
     value,
     input,
     endedIn: termOf(session),
   });
   position.value = LazyValue.ofRef(session.store, value);
   notebook.forgetInside(site);
-  if (site.role === "resource") await runner.cleanUp(attempt);
+  if (cleansUp) await runner.cleanUp(attempt);
+}
+
+/** Takes a saga as far as a lane can. False if it has something to undo, which takes a relay. */
+export function runUntilUndoing(
+  notebook: SagaRunner["notebook"],
+  through: SagaRunner["through"],
+  site: SiteOf<"saga">,
+  position: Position,
+): Promise<boolean> {
+  const runner = { session: notebook.session, notebook, through, cleanUp: () => Promise.reject(TO_UNDO) };
+  return runSaga(runner, site, position).then(
+    () => true,
+    (thrown) => (thrown === TO_UNDO ? false : Promise.reject(thrown)),
+  );
 }

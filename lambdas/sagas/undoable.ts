@@ -46,13 +46,16 @@ export async function noteStart(session: Session, site: Undoable, position: Posi
   const work = hashText(JSON.stringify([await position.value.digest(), saltsAround(site, position)]));
   const isOtherWork = site.kind === "undo" && stored !== undefined && stored.work !== work;
   if (isOtherWork) await keepFormer(session, site, position, stored);
-  await new UndoLog(session.store, log).append({ step: idOf(session, site), path: position.path, work });
+  // Later steps have built on the same work, so it keeps its place before them.
+  const earlier = site.kind === "undo" && stored?.log === log && !isOtherWork && !stored.undone ? stored : undefined;
+  if (!earlier) await new UndoLog(session.store, log).append({ step: idOf(session, site), path: position.path, work });
   await reviseUndo(session, site, position, {
     kind: "undo",
     epoch: required,
     revision: stored?.revision ?? 0,
     log,
     input,
+    earlierOutput: earlier?.output ?? earlier?.earlierOutput,
     work,
     repeats: (stored?.repeats ?? 0) + (isOtherWork ? 1 : 0),
     ...surroundingsOf(session, site, position),

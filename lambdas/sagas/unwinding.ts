@@ -63,9 +63,12 @@ export class Unwinding {
     return undefined;
   }
 
-  /** Releases a resource whose body has finished. */
+  /** Once a body has finished, releases its resource, or undoes the sagas of the items that its list has dropped. */
   async release(attempt: Attempt): Promise<StageError | undefined> {
-    const failure = await this.#undoStart(attempt.site, attempt.outside.path, (attempt.state as SagaState).log);
+    const [{ site, outside }, { log }] = [attempt, attempt.state as SagaState];
+    const failure = await (site.role === "implicit"
+      ? this.undoAll(log, "open")
+      : this.#undoStart(site, outside.path, log));
     if (failure) return undoFailed(failure, undefined);
     await attempt.advance({ status: "done" });
     return undefined;
@@ -103,7 +106,7 @@ export class Unwinding {
     if (entry.output) return LazyValue.ofRef(session.store, entry.output);
     const output = await this.#relay.storedResult(childOf(site), LazyValue.ofRef(session.store, entry.input), where);
     if (output) await noteOutput(session, site, where, output);
-    return output;
+    return output ?? (entry.earlierOutput && LazyValue.ofRef(session.store, entry.earlierOutput));
   }
 
   /** Undoes one start of a step: the latest, unless `work` is that of an earlier one. */
@@ -142,7 +145,8 @@ export class Unwinding {
     const round = newest.repeats - entry.repeats;
     const outer = roundsAround(site, where).map((scope) => scope.round);
     const epoch = epochFrom(entry.undoingIn as number, [...outer, round]);
-    const output = entry.output && LazyValue.ofRef(session.store, entry.output);
+    const given = entry.output ?? entry.earlierOutput;
+    const output = given && LazyValue.ofRef(session.store, given);
     const failure = await this.#runUndoStep(site, entry, output, inRound(site, where, round, epoch));
     if (!failure) await revise(entry, { undone: true });
     return failure;

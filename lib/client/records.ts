@@ -2,6 +2,7 @@
 
 import type { HistoryEvent } from "@aws-sdk/client-sfn";
 import { namedSteps } from "../pipeline/job.ts";
+import { timeoutOfJob } from "../pipeline/run-job.ts";
 import type { Json } from "../store/encoding.ts";
 import { machineArnOf } from "../store/events.ts";
 import { type Failure, reportedFailure } from "../store/failure.ts";
@@ -71,6 +72,10 @@ export function stepOfState(steps: ReadonlyMap<string, unknown>, state: string):
 
 /** The failure of a run whose execution has ended without a word, as Step Functions tells it. */
 export async function unrecordedFailure(target: Target, { owner }: RunRecord, state: ExecutionState): Promise<Failure> {
+  if (state.status === "TIMED_OUT" && target.job.timeoutMs !== undefined) {
+    const { name, message } = timeoutOfJob(target.job);
+    return reportedFailure({ Error: name, Cause: message }, NO_STAGE);
+  }
   const stage = state.status === "STOPPED" ? NO_STAGE : await failedStage(target, owner.arn, state.Error);
   const report = {
     Error: state.Error ?? state.status,

@@ -36,6 +36,7 @@ export interface Started {
   readonly releases: boolean;
   /** Undoes or releases it. */
   readonly run: () => Eventually;
+  finished?: { readonly output: unknown };
   outcome?: { readonly error?: StageError };
 }
 

@@ -8,26 +8,28 @@ import type { Run } from "./leaves.ts";
 import type { SiteOf } from "./site.ts";
 import { acquiresPlainly, isUndoFailure, type Undoable, undoFailed } from "./undoing.ts";
 
-/** Puts something last in a log, also if it is there from an earlier attempt of a `withRetry`. */
-function append(log: UndoLog | undefined, key: string, record: Started | UndoLog): void {
-  log?.delete(key);
-  log?.set(key, record);
-}
-
 /** Runs a step, having noted how to undo it. */
 export function runUndoable(site: Undoable, step: Run, undo: Run, input: unknown, frame: Frame): Eventually {
   const releases = site.kind === "saga";
   // What has stopped the work must not stop its undoing.
   const { signal: _signal, ...options } = frame.options;
   const unstoppable = { ...frame, options, callSignal: undefined, undoLog: undefined, running: undefined };
-  let finished: { readonly output: unknown } | undefined;
-  const run = (): Eventually =>
-    releases ? finished && undo(finished.output, unstoppable) : undo({ input, output: finished?.output }, unstoppable);
   // A repeat with another input or other keys has an effect of its own.
   const work = frame.calls && !releases ? `${frame.salt}/${fingerprint(input)}` : "";
-  append(frame.undoLog, frame.scope + site.key + work, { releases, run });
+  const key = frame.scope + site.key + work;
+  const earlier = frame.undoLog?.get(key) as Started | undefined;
+  const started: Started = {
+    releases,
+    finished: releases || earlier?.outcome ? undefined : earlier?.finished,
+    run: () =>
+      releases
+        ? started.finished && undo(started.finished.output, unstoppable)
+        : undo({ input, output: started.finished?.output }, unstoppable),
+  };
+  // A repeat of the same work keeps its place, since later steps have built on it.
+  frame.undoLog?.set(key, started);
   return andThen(step(input, frame), (output) => {
-    finished = { output };
+    started.finished = { output };
     return output;
   });
 }
@@ -64,7 +66,7 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
   const logKey = `${key}/${attempt}${outer.salt}`;
   const undoLog: UndoLog = outer.undoLogs?.get(logKey) ?? new Map();
   outer.undoLogs?.set(logKey, undoLog);
-  append(outer.undoLog, logKey, undoLog);
+  outer.undoLog?.set(logKey, undoLog);
   const frame = { ...outer, undoLog, salt: attempt > 0 ? `${outer.salt}/${site.key}-${attempt}` : outer.salt };
   let output: unknown;
   let keepsKeys = acquiresPlainly(site);

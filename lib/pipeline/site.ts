@@ -73,9 +73,9 @@ function configuredChildren([node, config, provided]: Configured): Configured[] 
     .flatMap((step) => (step[0].kind === "chain" ? configuredChildren(step) : [step]));
 }
 
-/** A fan-out or list that fails cuts off its other branches and items, so it has to undo the sagas that they are in. */
+/** A failure cuts off the branches and items beside it, and a resume may drop items. Their sagas then have to be undone. */
 function cutsOffSagas(node: Node): boolean {
-  const runsSeveral = node.kind === "fanout" ? node.children.length > 1 : node.kind === "each" && node.concurrency > 1;
+  const runsSeveral = node.kind === "fanout" ? node.children.length > 1 : node.kind === "each";
   return runsSeveral && walk(node).some(({ kind }) => kind === "saga");
 }
 

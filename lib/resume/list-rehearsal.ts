@@ -18,6 +18,7 @@ import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
 import { repair } from "./repair.ts";
 import { downstreamOf } from "./reruns.ts";
+import { rehearseDropped } from "./saga-rehearsal.ts";
 
 type ListSite = SiteOf<"each">;
 
@@ -110,6 +111,7 @@ class ListRehearsal {
       findings.object(PROBLEMS.items(this.#site, storedName(step)), { item, id: this.#id, site: this.#site });
       for (const id of site ? downstreamOf(site).map(idOf) : [step.id]) covered.add(id);
     }
+    await rehearseDropped(this.#pass, this.#site, item, this.#visit);
     await checkLeftovers(this.#pass, this.#id, visitTo(item));
   }
 

@@ -43,6 +43,8 @@ export interface ItemVisit {
   /** A saga around it has yet to finish undoing; or it is the work of one that was undone, and whose failure was handled. */
   readonly isUndoing?: boolean;
   readonly isUndone?: boolean;
+  /** The nearest saga around it would go on from where it is. */
+  readonly isInOpenSaga?: boolean;
   /** What would come of the steps that later ones need, and the item around this one, which has more of those. */
   readonly results: Map<Site, Flow>;
   readonly outer?: ItemVisit;

@@ -55,6 +55,11 @@ export const PROBLEMS = {
     step: handleOf(saga),
     message: `"${saga.label}" is neither complete nor undone, and the run would no longer come to it.`,
   }),
+  droppedFromSaga: (list: Site): ResumeProblem => ({
+    reason: "items",
+    step: handleOf(list),
+    message: `"${list.label}" has lost an item whose work has begun, and its saga would finish without undoing that.`,
+  }),
   undoGone: (undo: StoredStep, steps: ReadonlyMap<string, StoredStep>): ResumeProblem => {
     const name = storedName(
       [...steps.values()].find((step) => has(step, "named") && step.within?.includes(undo.id)) ?? undo,

@@ -1,7 +1,8 @@
 // Rehearses sagas and resources, and looks after the undoing that they still owe.
 import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
-import { ancestors, childOf, type SiteOf } from "../pipeline/site.ts";
+import { ancestors, childOf, type Site, type SiteOf } from "../pipeline/site.ts";
+import { sagasAround, type Undoable } from "../pipeline/undoing.ts";
 import { entryKey, type RoundEntry, type SagaState, type UndoEntry, undoIdOf } from "../store/entries.ts";
 import type { StoredStep } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
@@ -25,6 +26,18 @@ async function isOwed({ run, path }: StoredItem, step: string): Promise<boolean>
   return false;
 }
 
+function isUndoable(site: Site): site is Undoable {
+  return site.kind === "undo" || (site.kind === "saga" && site.role === "resource");
+}
+
+function tallyOwed({ findings }: RehearsalPass, { children }: Undoable): void {
+  for (const step of walk(children.at(-1) as Site).filter(isNamed)) {
+    const tally = findings.tally(step);
+    tally.run++;
+    tally.tried = "owed";
+  }
+}
+
 /** What would come of a step with an undo. The undo runs on what was stored, whatever the code now gives. */
 export async function rehearseUndo(
   pass: RehearsalPass,
@@ -32,14 +45,25 @@ export async function rehearseUndo(
   flow: Flow,
   visit: ItemVisit,
 ): Promise<Flow> {
-  if (visit.isUndoing && (await isOwed(visit.item, pass.idOf(site)))) {
-    for (const step of walk(childOf(site, 1)).filter(isNamed)) {
-      const tally = pass.findings.tally(step);
-      tally.run++;
-      tally.tried = "owed";
-    }
-  }
+  if (visit.isUndoing && (await isOwed(visit.item, pass.idOf(site)))) tallyOwed(pass, site);
   return rehearse(pass, childOf(site), flow, visit);
+}
+
+/** Looks after an item that a list has dropped. Its own sagas get undone, but one around the list would go on without it. */
+export async function rehearseDropped(
+  pass: RehearsalPass,
+  list: Site,
+  item: StoredItem,
+  visit: ItemVisit,
+): Promise<void> {
+  for (const site of walk(list).filter(isUndoable)) {
+    const saga = site.kind === "saga" ? site : (sagasAround(site).find(({ role }) => role !== "implicit") as SagaSite);
+    const isOwn = ancestors(saga).includes(list);
+    const state = isOwn ? (item.entries[pass.idOf(saga)] as RoundEntry | undefined)?.saga : undefined;
+    if (!(isOwn ? isUnderWay(state) : visit.isInOpenSaga) || !(await isOwed(item, pass.idOf(site)))) continue;
+    if (isOwn) tallyOwed(pass, site);
+    else pass.findings.object(PROBLEMS.droppedFromSaga(list), { item, id: pass.idOf(list), site: list });
+  }
 }
 
 /** What would come of a resource. Once its body has finished, that is not entered again. */
@@ -81,6 +105,7 @@ export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Fl
     pass.findings.object(PROBLEMS.owed(site), { item, id, site });
   let visit = outer;
   if (site.role !== "implicit") {
+    visit = { ...visit, isInOpenSaga: state?.status === "open" };
     if ((item.entries[id] as RoundEntry | undefined)?.saga?.status === "undoing") visit = { ...visit, isUndoing: true };
     // Undoing has set the failure aside, along with all that led to it.
     if (outer.handled && state?.failure) visit = { ...visit, item: item.without(id), isUndone: true };
@@ -102,7 +127,8 @@ export async function checkSaga(
   item: StoredItem,
 ): Promise<void> {
   const entry = item.entries[saga.id] as RoundEntry | undefined;
-  if (!entry || saga.gone) return;
+  // The sagas in an implicit one go on without it.
+  if (!entry || saga.gone || saga.role === undefined) return;
   const [site, list] = [matched.get(saga.id), item.run.listsAround(saga).at(-1)];
   // An attempt that keeps its keys keeps its number too.
   const hasBeenUndone = entry.round > 0 || entry.saga?.status === "undone";
@@ -113,7 +139,7 @@ export async function checkSaga(
     const isLost = step === saga ? !site : was && !is;
     if (undoes && isLost && isUnderWay(entry.saga) && (await isOwed(item, step.id)))
       findings.object(PROBLEMS.undoGone(step, item.run.steps), { item, id: saga.id });
-    if (!hasBeenUndone || saga.role === undefined || was === is || !use || has(step, "repeats")) continue;
+    if (!hasBeenUndone || was === is || !use || has(step, "repeats")) continue;
     // What was undone stays so outside the saga, with new keys, and what was not must not be taken for undone.
     if (was && item.finished(step.id)) continue;
     if (await hasFinished(item, step, list))

@@ -134,6 +134,8 @@ export interface UndoEntry extends Common, Surroundings {
   readonly log: string;
   readonly input: Ref;
   readonly output?: Ref;
+  /** What the same work gave before it was repeated. */
+  readonly earlierOutput?: Ref;
   readonly undone?: true;
   /** The hash of its input and salts, and how often a repeat has started the step with others. */
   readonly work: string;

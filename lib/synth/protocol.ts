@@ -55,6 +55,8 @@ export interface Errand {
   readonly board?: string;
   /** The progress of a list or relay that stopped before its history filled. */
   readonly paused?: Ref;
+  /** Set if it has stopped for a wait instead, so that the lane which sent it can go on meanwhile. */
+  readonly wakeAt?: number;
   /** Refers to the `Failure` that it ended in. */
   readonly failure?: Ref;
   /** Why its Lambda did not answer. */

@@ -126,3 +126,13 @@ test.each([
 ])("%s is refused", (build, message) => {
   expect(build).toThrow(message);
 });
+
+test("a step whose repeat fails is undone after those that built on it, with what it had given", async () => {
+  const undone = [];
+  const takeBack = stage("takeBack", ({ output }) => undone.push(output));
+  const first = stage("first", (_, { attempt }) => (attempt > 1 ? Promise.reject(new Error("gone")) : "table"));
+  const last = stage("last", () => Promise.reject(new Error("no")));
+  const steps = first.undo(takeBack).pipe(stage("second", () => "rows").undo(takeBack), last);
+  await expect(saga(steps.withRetry({ maxAttempts: 2, initialDelayMs: 1 })).run(0)).rejects.toThrow("gone");
+  expect(undone).toEqual(["rows", "table"]);
+});

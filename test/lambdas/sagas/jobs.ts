@@ -20,6 +20,21 @@ export const branches = timed("branches", saga(allPar(reserved, charged.pipe(shi
 export const list = timed("list", saga(lines.pipe(eachPar(2, reserved), asOrder, charged, ship)));
 export const items = timed("items", lines.pipe(eachPar(2, saga(reserved.pipe(ship)))));
 export const orders = job("orders", eachPar(20, saga(reserved.pipe(charged, ship)), { tolerate: { percent: 100 } }));
+const kept = stage("kept", (value) => value);
+export const oneByOne = job("listed", kept.pipe(each(order)));
+export const sideBySide = job("listed", kept.pipe(eachPar(4, order)));
+export const together = job("listed", saga(kept.pipe(eachPar(4, reserved.pipe(charged)))));
+const withoutO1 = kept.map((all) => all.filter((one) => one !== "o1"));
+export const oneByOneWithout = job("listed", withoutO1.pipe(each(order)));
+export const sideBySideWithout = job("listed", withoutO1.pipe(eachPar(4, order)));
+export const togetherWithout = job("listed", saga(withoutO1.pipe(eachPar(4, reserved.pipe(charged)))));
+export const single = job("single", eachPar(4, saga(reserved)));
+const hourly = { maxAttempts: 4, initialDelayMs: 3_600_000, maxDelayMs: 3_600_000, jitter: false };
+export const patient = job(
+  "patient",
+  eachPar(2, saga(reserve.undo(release.withRetry(hourly)).pipe(ship)), { tolerate: { count: 1 } }),
+);
+export const repeated = job("repeated", saga(reserved.pipe(charged, ship).withRetry({ maxAttempts: 2 })));
 export const resource = timed("resource", withResource(open, saga(charged.pipe(ship)), close));
 
 export const nightly = job("nightly", asOrder.pipe(order), { schedule: { cron: "0 6 * * *", since: "2026-03-01" } });

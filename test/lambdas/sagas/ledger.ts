@@ -7,11 +7,9 @@ const UNDOES = { release: "reserve", refund: "charge", close: "open" };
 
 /** Deploys a job of ./jobs.ts, with a ledger for each run. */
 export async function withLedger(name: string, callMs = 0, options = {}) {
-  const definition = new Map(Object.entries(jobs)).get(name);
-  const job = await testJob(definition, {
-    ...options,
-    entry: { file: `${import.meta.dirname}/jobs.ts`, exportName: name },
-  });
+  const definitions = new Map(Object.entries(jobs));
+  const entryOf = (exportName: string) => ({ file: `${import.meta.dirname}/jobs.ts`, exportName });
+  const job = await testJob(definitions.get(name), { ...options, entry: entryOf(name) });
   const ledgers = new Map();
   function ledgerOf(runId: string) {
     if (!ledgers.has(runId))
@@ -42,13 +40,19 @@ export async function withLedger(name: string, callMs = 0, options = {}) {
     undoneKeys.add(standing.get(effect));
     standing.delete(effect);
   }
-  for (const { name: step } of definition.pipeline.stages.filter(({ kind }) => kind === "stage")) {
-    job.replace(step, async (input, context) => {
-      const act = step in UNDOES ? takeBack : step === "ship" ? () => {} : make;
-      await perform(step, input.input ?? input, context, act);
-      return input;
-    });
+  function keepLedger(deployed, exportName: string) {
+    const { stages } = definitions.get(exportName).pipeline;
+    for (const { name: step } of stages.filter(({ kind, name }) => kind === "stage" && name !== "kept")) {
+      deployed.replace(step, async (input, context) => {
+        const act = step in UNDOES ? takeBack : step === "ship" ? () => {} : make;
+        await perform(step, input.input ?? input, context, act);
+        return input;
+      });
+    }
+    return deployed;
   }
+  keepLedger(job, name);
+  const edited = async (to: string) => keepLedger(await job.redeploy(definitions.get(to), { entry: entryOf(to) }), to);
   const standing = (runId: string) => [...ledgerOf(runId).standing.keys()].sort();
-  return Object.assign(job, { world, ledgerOf, standing });
+  return Object.assign(job, { world, ledgerOf, standing, edited });
 }

@@ -51,3 +51,20 @@ test("after stop --now a saga goes on where it was, and the call that was cut sh
   expect([job.calls("reserve").length, second.attempt, second.idempotencyKey]).toEqual([1, 2, first.idempotencyKey]);
   expect((await job.show(runId)).steps.find(({ name }) => name === "charge").attempts).toBe(2);
 });
+
+test("a failed saga is undone, and fails its list, before many more items start", async () => {
+  await using job = await withLedger("single", 5);
+  job.world.refuses.add("reserve o5");
+  const { runId, error } = await job.run(named(200));
+  expect(error).toMatchObject({ stage: "reserve", item: [5] });
+  expect(job.ledgerOf(runId).calls.filter((call) => call.startsWith("reserve")).length).toBeLessThan(30);
+});
+
+test("the other items go on while an undo waits to be tried again", async () => {
+  await using job = await withLedger("patient");
+  job.world.refuses.add("ship o0");
+  job.inject("release", new Error("busy"), { times: 2 });
+  const { runId, output } = await job.run(named(8));
+  expect([output.succeeded.length, job.ledgerOf(runId).calls.at(-1)]).toEqual([7, "release o0"]);
+  expect(job.standing(runId)).not.toContain("reserve o0");
+});

@@ -69,9 +69,18 @@ test.for([
 ])("a job's timeout ends the run %s, and releases what it holds", async ([name, calls]) => {
   await using job = await withLedger(name);
   const since = job.clock.now();
-  const { runId, status } = await job.run("order");
-  expect([status, job.ledgerOf(runId).calls]).toEqual(["TIMED_OUT", calls]);
+  const { runId, status, error } = await job.run("order");
+  expect([status, error.name, job.ledgerOf(runId).calls]).toEqual(["TIMED_OUT", "JobTimeout", calls]);
   expect(job.clock.now() - since).toBeLessThan(3_600_000);
+});
+
+test("a step whose repeat fails is undone after those that built on it, with what it had given", async () => {
+  await using job = await withLedger("repeated");
+  job.world.refuses.add("ship");
+  job.replace("reserve", (order, { attempt }) => (attempt > 1 ? Promise.reject(new Error("gone")) : order));
+  const { runId, error } = await job.run("order");
+  expect([error.stage, job.ledgerOf(runId).calls.slice(-2)]).toEqual(["reserve", ["refund order", "release order"]]);
+  expect(job.calls("release")).toMatchObject([{ input: { output: "order" } }]);
 });
 
 test("a timeout does not count the time in a queue", async () => {
