@@ -2,7 +2,7 @@
 
 import type { SiteOf } from "../../lib/pipeline/site.ts";
 import type { Identified } from "../../lib/resume/identify.ts";
-import { changedWork } from "../../lib/resume/list-rehearsal.ts";
+import { changedWork, undoIdsIn } from "../../lib/resume/list-rehearsal.ts";
 import { PROBLEMS, resumeRefused } from "../../lib/resume/problems.ts";
 import { amendmentOf } from "../../lib/store/amendments.ts";
 import type { Ref } from "../../lib/store/blobs.ts";
@@ -34,6 +34,7 @@ export async function earlierEntries(
   const list = idOf(session, site);
   const mayChange = !identified?.maybeChanged.size || amendmentOf(amendments, list, holder.path).kept === run.execution;
   const left = new Map(ids.map((id, index) => [id, index]));
+  const undoIds = undoIdsIn(site, (step) => idOf(session, step));
   const inTable = new Set(
     holder.run
       .membersOf(list)
@@ -54,7 +55,8 @@ export async function earlierEntries(
   for await (const item of holder.items(list)) {
     const id = item.path.at(-1) as string;
     const index = left.get(id);
-    const changed = index === undefined && !mayChange && (await changedWork(item, list, identified as Identified));
+    const changed =
+      index === undefined && !mayChange && (await changedWork(item, list, identified as Identified, undoIds));
     if (changed) throw resumeRefused(PROBLEMS.items(site, storedName(changed)));
     if (index === undefined) continue;
     const at = chunkAt(chunks, index);

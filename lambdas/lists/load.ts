@@ -29,8 +29,8 @@ export function addLoads(earlier: Load, later: Load): Load {
 }
 
 /** How many lanes the items in hand can be shared among, with enough calls in each pass to pay for it. */
-function lanesByWidth({ site, passEvents }: ListBody, callMs: number): number {
-  return passEvents > 0 ? ((site.concurrency + site.ahead) * callMs) / WORK_PER_CALL_BATCH_MS : Infinity;
+function lanesByWidth({ site, ahead, passEvents }: ListBody, callMs: number): number {
+  return passEvents > 0 ? ((site.concurrency + ahead) * callMs) / WORK_PER_CALL_BATCH_MS : Infinity;
 }
 
 /** How many lanes the limits of a body's only stage can keep busy. */

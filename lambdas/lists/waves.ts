@@ -86,7 +86,7 @@ export function planWave(body: ListBody, progress: ListProgress, demand: Demand)
   const affordable = express || canDistribute ? Infinity : Math.max(1, Math.floor(progress.events / leastEvents));
   const lanes = Math.min(Math.max(leastLanes, worth), mostLanes, affordable);
   const atOnce = Math.min(bound, lanes * share);
-  const width = passEvents === 0 ? atOnce : Math.min(bound + (callsOut ? 0 : Math.min(site.ahead, MOST_AHEAD)), count);
+  const width = passEvents === 0 ? atOnce : Math.min(bound + Math.min(body.ahead, MOST_AHEAD), count);
 
   const likely = Math.max(
     lanes * (LANE_EVENTS + Math.ceil(count / width) * passEvents),

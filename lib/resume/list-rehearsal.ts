@@ -1,7 +1,9 @@
 // Rehearses a list, one item at a time as its journal gives them, so that a million items fit in memory.
 import { failuresAllowed, tooManyFailures } from "../pipeline/lists.ts";
+import { walk } from "../pipeline/node.ts";
 import { blame, isRecoverable } from "../pipeline/semantics.ts";
-import { childOf, type SiteOf } from "../pipeline/site.ts";
+import { childOf, type Site, type SiteOf } from "../pipeline/site.ts";
+import { undoStepsIn } from "../pipeline/undoing.ts";
 import type { Json } from "../store/encoding.ts";
 import type { ListEntry, ToleratedEntry } from "../store/entries.ts";
 import { fromFailure } from "../store/failure.ts";
@@ -29,15 +31,20 @@ async function forEach<Item>(items: AsyncIterable<Item>, fn: (item: Item) => Pro
   await Promise.all(Array.from({ length: TRANSFERS }, work));
 }
 
+/** The ids of the steps that undo or release in a list. What they have finished is no work of an item's. */
+export function undoIdsIn(list: Site, idOf: (site: Site) => string): Set<string> {
+  return new Set(undoStepsIn(list).flatMap((undo) => walk(undo).map(idOf)));
+}
+
 /** A stage that has finished for an item which is gone, and which a new item might be. */
 export async function changedWork(
   item: StoredItem,
   list: string,
   { maybeChanged }: Identified,
-  except?: ReadonlySet<string>,
+  except: ReadonlySet<string>,
 ): Promise<StoredStep | undefined> {
   if (!maybeChanged.has(item.path.at(-1) as string)) return undefined;
-  return item.findFinished(({ id, gone }) => !gone && !except?.has(id), list);
+  return item.findFinished(({ id, gone }) => !gone && !except.has(id), list);
 }
 
 class ListRehearsal {
@@ -103,7 +110,7 @@ class ListRehearsal {
   async #dropped(item: StoredItem, identified: Identified): Promise<void> {
     const { findings, matched, idOf } = this.#pass;
     // Running one stage again does not cover the branches beside it.
-    const covered = new Set<string>();
+    const covered = undoIdsIn(this.#site, idOf);
     for (;;) {
       const step = await changedWork(item, this.#id, identified, covered);
       if (!step) break;

@@ -22,6 +22,8 @@ export interface ListBody {
   readonly sagas: ReadonlySet<Site>;
   /** Whether it has any other step with states of its own. Such a step holds up its lane, so a lane takes one item at a time. */
   readonly callsOut: boolean;
+  /** How many more items than its bound a lane may have in hand. */
+  readonly ahead: number;
   /** About how many history events a lane uses to take some items through it once, and the most for one turn. */
   readonly passEvents: number;
   readonly turnEvents: number;
@@ -103,6 +105,8 @@ export function listBody(site: SiteOf<"each">): ListBody {
     overlapped: new Set(overlapped),
     sagas,
     callsOut: usual.length > 0,
+    // An item that waits for its first call already owes that step's undo.
+    ahead: usual.length > 0 || steps.some(({ kind }) => kind === "undo") ? 0 : site.ahead,
     passEvents: errands.reduce(
       (sum, events) => sum + events,
       (direct.size > 1 ? direct.size : 0) * HOP + waits * 2 * HOP,

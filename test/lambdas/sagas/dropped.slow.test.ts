@@ -70,3 +70,10 @@ test("a list that owes an undo can be made to take one item at a time", async ()
   expect((await (await job.edited("oneByOne")).resume(runId)).output).toEqual(ORDERS);
   expect([job.standing(runId).length, job.ledgerOf(runId).wrongs]).toEqual([6, []]);
 });
+
+test("an item with no key that has been corrected is undone, and then done as it is now", async () => {
+  await using job = await withLedger("oneByOne");
+  const runId = await failToUndo(job);
+  expect((await (await job.edited("oneByOneCorrected")).resume(runId)).output).toEqual(["o0", "O1", "o2"]);
+  expect(job.standing(runId)).toEqual([...REST, "charge O1", "reserve O1"].sort());
+});

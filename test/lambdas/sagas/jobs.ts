@@ -25,10 +25,13 @@ export const oneByOne = job("listed", kept.pipe(each(order)));
 export const sideBySide = job("listed", kept.pipe(eachPar(4, order)));
 export const together = job("listed", saga(kept.pipe(eachPar(4, reserved.pipe(charged)))));
 const withoutO1 = kept.map((all) => all.filter((one) => one !== "o1"));
+const corrected = kept.map((all) => all.map((one) => (one === "o1" ? "O1" : one)));
+export const oneByOneCorrected = job("listed", corrected.pipe(each(order)));
 export const oneByOneWithout = job("listed", withoutO1.pipe(each(order)));
 export const sideBySideWithout = job("listed", withoutO1.pipe(eachPar(4, order)));
 export const togetherWithout = job("listed", saga(withoutO1.pipe(eachPar(4, reserved.pipe(charged)))));
 export const single = job("single", eachPar(4, saga(reserved)));
+export const eager = job("eager", eachPar(4, saga(reserved.pipe(ship)), { ahead: 1000 }));
 const hourly = { maxAttempts: 4, initialDelayMs: 3_600_000, maxDelayMs: 3_600_000, jitter: false };
 export const patient = job(
   "patient",

@@ -52,12 +52,12 @@ test("after stop --now a saga goes on where it was, and the call that was cut sh
   expect((await job.show(runId)).steps.find(({ name }) => name === "charge").attempts).toBe(2);
 });
 
-test("a failed saga is undone, and fails its list, before many more items start", async () => {
-  await using job = await withLedger("single", 5);
+test.for(["single", "eager"])("in %s, a failed saga fails its list before many more items start", async (name) => {
+  await using job = await withLedger(name, 5);
   job.world.refuses.add("reserve o5");
   const { runId, error } = await job.run(named(200));
   expect(error).toMatchObject({ stage: "reserve", item: [5] });
-  expect(job.ledgerOf(runId).calls.filter((call) => call.startsWith("reserve")).length).toBeLessThan(30);
+  expect(job.ledgerOf(runId).calls.length).toBeLessThan(60);
 });
 
 test("the other items go on while an undo waits to be tried again", async () => {
