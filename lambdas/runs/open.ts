@@ -95,7 +95,7 @@ async function endOf(
     throw new FatalError("RunStopped", `Run "${record.runId}" was stopped. Resume it to go on.`);
   }
   // A record says STOPPED only once StopExecution was accepted, which DescribeExecution may not show yet.
-  if (record.status === "STOPPED") return record.status;
+  if (record.status === "STOPPED") return request.unlessStopped ? undefined : record.status;
   if (status === "RUNNING") return undefined;
   // A schedule that tries a failed time again sends no duplicate.
   const isEvent = request.triggered && record.windowStart === undefined;

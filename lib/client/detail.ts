@@ -3,7 +3,7 @@ import type { TimeWindow } from "../pipeline/context.ts";
 import type { Acceptance, ResumeProblem, RunStatus } from "../store/runs.ts";
 import type { RunError } from "./outcome.ts";
 
-/** A run's status. `QUEUED` means that it waits for a place under its job's `concurrency`, or for upstream jobs. */
+/** A run's status. `QUEUED` means that it waits for a place under its job's `concurrency`, for upstream jobs, or for a state folder. */
 export type ShownStatus = RunStatus | "QUEUED";
 
 /** An upstream job whose succeeded runs do not cover a window yet. */
@@ -22,6 +22,8 @@ export type Wait =
   /** `ahead` is the run just ahead in the queue, or for the first in line, those that hold the places. */
   | { readonly kind: "run"; readonly ahead: readonly string[]; readonly key?: string }
   | { readonly kind: "signal"; readonly name: string; readonly key: string; readonly item?: readonly number[] }
+  /** A local run of `stepline ui`, while a command has the state folder. */
+  | { readonly kind: "stateFolder" }
   | UpstreamWait;
 
 /** A run in a few words. */

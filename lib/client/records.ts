@@ -25,6 +25,11 @@ export function awaitsResume({ willResume }: Target, record: RunRecord, failure:
   return failure?.name === INTERRUPTED && Boolean(willResume?.(record));
 }
 
+/** Like `awaitsResume`, for a caller who has not read the failure. */
+export async function isHeld(target: Target, record: RunRecord): Promise<boolean> {
+  return Boolean(target.willResume?.(record)) && awaitsResume(target, record, await failureOf(target, record));
+}
+
 /** The checkpoints and values of a run. */
 export function storeOf({ storage }: Target, { runId, expiresAt, format }: RunRecord): RunStore {
   return new RunStore(storage, runId, expiresAt, format);

@@ -2,7 +2,7 @@ import { pool } from "../pipeline/eventually.ts";
 import { mergeDescending } from "../store/merge.ts";
 import { isExpired, RUN_STATUSES, type RunListing, type RunRecord, type RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
-import type { RunSummary, ShownStatus } from "./detail.ts";
+import type { RunSummary, ShownStatus, Wait } from "./detail.ts";
 import { type ErrorFilter, passes } from "./operate/kinds.ts";
 import { runErrorOf } from "./outcome.ts";
 import { READS_AT_ONCE, requirePageSize } from "./paging.ts";
@@ -46,8 +46,8 @@ export async function summaryOf(target: Target, record: RunRecord): Promise<RunS
   const expired = isExpired(record, target.now());
   const failure = expired ? undefined : await failureOf(target, record);
   const problems = expired ? undefined : await problemsOf(target, record);
-  const waitingFor = await waitsOf(target, record);
   const isHeld = awaitsResume(target, record, failure);
+  const waitingFor: Wait[] = isHeld ? [{ kind: "stateFolder" }] : await waitsOf(target, record);
   return {
     runId: record.runId,
     status: isHeld || waitingFor.some(({ kind }) => kind === "run") ? "QUEUED" : record.status,
@@ -91,14 +91,19 @@ export async function take(listings: AsyncGenerator<RunListing>, count: number):
   return taken;
 }
 
+/** The statuses of the records of runs that are shown with a status. One that awaits its resume is stored as failed. */
+function storedAs({ willResume }: Target, status: ShownStatus | undefined): readonly RunStatus[] {
+  if (status === "QUEUED") return willResume ? ["RUNNING", "FAILED"] : ["RUNNING"];
+  return status ? [status] : RUN_STATUSES;
+}
+
 /** The run as it is now, if it passes the filter. The index lags, so the record decides. */
 async function lookUp(target: Target, runId: string, filter: RunsOptions): Promise<RunSummary | undefined> {
   const { status } = filter;
   let record = await target.runs.get(runId);
   // An execution that succeeds says so itself.
   if (record && status !== "SUCCEEDED") record = await reconcile(target, record, awaitTurnToDescribe);
-  const stored = status === "QUEUED" ? "RUNNING" : status;
-  const run = record && record.status === (stored ?? record.status) ? await summaryOf(target, record) : undefined;
+  const run = record && storedAs(target, status).includes(record.status) ? await summaryOf(target, record) : undefined;
   return run?.status === (status ?? run?.status) && passes(run?.error, filter) ? run : undefined;
 }
 
@@ -141,7 +146,7 @@ export async function listRuns(target: Target, options: RunsOptions): Promise<Ru
   const needsError = !passes(undefined, options);
   const possible = RUN_STATUSES.filter((other) => !needsError || other !== "SUCCEEDED");
   // A run that is listed as RUNNING may have any status by now.
-  const statuses = possible.filter((other) => other === "RUNNING" || other === (status ?? other));
+  const statuses = possible.filter((other) => other === "RUNNING" || storedAs(target, status).includes(other));
   // One run beyond the page shows that there is a next.
   const wanted = limit + 1;
   const listed = listings(target, statuses, options);

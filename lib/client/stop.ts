@@ -1,4 +1,5 @@
 import { UNDO_FAILED } from "../pipeline/undoing.ts";
+import type { Ref } from "../store/blobs.ts";
 import { reportedFailure } from "../store/failure.ts";
 import { callAws } from "../store/fault.ts";
 import { noteHalt, RUN_STOPPED, tokensOf } from "../store/halt.ts";
@@ -8,7 +9,7 @@ import { failWait } from "../store/wake.ts";
 import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
 import { executionEnd } from "./outcome.ts";
-import { failureOf, NO_STAGE, requireRun, storeOf } from "./records.ts";
+import { failureOf, isHeld, NO_STAGE, recordEnding, requireRun, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import { heldTime } from "./schedule/held.ts";
 import { waitsOf } from "./waiting.ts";
@@ -26,8 +27,10 @@ async function windDown(target: Target, record: RunRecord): Promise<RunRecord> {
   await noteHalt(store, { stopped: executions });
   for await (const token of tokensOf(store, ["watch", executions]))
     await failWait(target.clients, `stop run "${runId}"`, token, { error: STOPPED, cause: RUN_STOPPED.Cause });
-  await executionEnd(target, owner.arn, undefined);
-  const ended = await requireRun(target, runId);
+  const state = await executionEnd(target, owner.arn, undefined);
+  const found = await requireRun(target, runId);
+  const isStale = found.status === "RUNNING" && found.owner.arn === owner.arn;
+  const ended = isStale ? await recordEnding(target, found, state) : found;
   const failure = await failureOf(target, ended);
   if (failure?.name === UNDO_FAILED)
     throw new Refusal("UndoFailed", `Run "${runId}" has stopped, but ${failure.message}`);
@@ -43,16 +46,31 @@ async function refuseIfHeld(target: Target, runId: string): Promise<void> {
   );
 }
 
+function saveStop(target: Target, record: RunRecord): Promise<Ref> {
+  return saveFailure(storeOf(target, record).blobs, reportedFailure(RUN_STOPPED, NO_STAGE), record.expiresAt);
+}
+
+function notRunning(runId: string): Refusal {
+  return new Refusal("RunNotRunning", `Run "${runId}" is not running, so there is nothing to stop.`);
+}
+
+/** Stops a run that has no execution, if it would be resumed. With no execution, nothing can be undone. */
+async function stopHeld(target: Target, record: RunRecord, options: StopOptions): Promise<void> {
+  const { runId, owner } = record;
+  if (!(await isHeld(target, record))) throw notRunning(runId);
+  const ending = { endedAt: target.now(), failure: await saveStop(target, record) };
+  // The mark fails if the run has just been resumed.
+  if (!(await target.runs.mark(runId, owner.arn, ["FAILED"], "STOPPED", ending))) await stopRun(target, runId, options);
+}
+
 /** Stops a run. Lambdas that are running finish their call, and their results are kept unless a saga undoes them. */
-export async function stopRun(target: Target, runId: string, { now }: StopOptions = {}): Promise<void> {
+export async function stopRun(target: Target, runId: string, options: StopOptions = {}): Promise<void> {
   const record = await requireRun(target, runId).catch(async (error) => {
     if (error instanceof Refusal && error.code === "RunNotFound") await refuseIfHeld(target, runId);
     throw error;
   });
   const executionArn = record.owner.arn;
-  const notRunning = (): Refusal =>
-    new Refusal("RunNotRunning", `Run "${runId}" is not running, so there is nothing to stop.`);
-  if (record.status !== "RUNNING") throw notRunning();
+  if (record.status !== "RUNNING") return stopHeld(target, record, options);
   if (isExpress(executionArn)) {
     throw new Refusal(
       "RunNotRunning",
@@ -60,20 +78,16 @@ export async function stopRun(target: Target, runId: string, { now }: StopOption
     );
   }
   // A run in a queue has started nothing.
-  if (record.watched && !now && !(await waitsOf(target, record)).some(({ kind }) => kind === "run")) {
-    if ((await windDown(target, record)).status !== "STOPPED") throw notRunning();
-    return;
+  if (record.watched && !options.now && !(await waitsOf(target, record)).some(({ kind }) => kind === "run")) {
+    const ended = await windDown(target, record);
+    return ended.status === "STOPPED" ? undefined : stopHeld(target, ended, options);
   }
-  const failure = await saveFailure(
-    storeOf(target, record).blobs,
-    reportedFailure(RUN_STOPPED, NO_STAGE),
-    record.expiresAt,
-  );
+  const failure = await saveStop(target, record);
   // The execution first: if the record cannot be written, whoever reads it next finds the execution aborted.
   const [client, { StopExecutionCommand }] = await Promise.all([target.clients.sfn(), import("../store/sdk/sfn.ts")]);
   const command = new StopExecutionCommand({ executionArn, error: RUN_STOPPED.Error, cause: RUN_STOPPED.Cause });
   await callAws(`stop run "${runId}"`, client.send(command));
   const ending = { endedAt: target.now(), failure };
   if (!(await target.runs.mark(runId, executionArn, ["RUNNING", "FAILED", "STOPPED"], "STOPPED", ending)))
-    throw notRunning();
+    throw notRunning(runId);
 }

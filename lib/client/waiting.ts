@@ -58,6 +58,8 @@ export function describeWait(wait: Wait): string {
     }
     case "signal":
       return `signal "${wait.name}" with the key "${wait.key}"`;
+    case "stateFolder":
+      return "the state folder, which a stepline command is using";
     case "upstream": {
       const parts = wait.missing.map(({ start, end }) => `${runIdAt(Number(start))} to ${runIdAt(Number(end))}`);
       const runs = wait.runIds.length > 0 ? ` (not succeeded: ${some(wait.runIds)})` : "";

@@ -18,6 +18,8 @@ export interface StartRequest {
   readonly repair?: boolean;
   /** Reruns every step. */
   readonly rerun?: boolean;
+  /** Set by a resume that nobody has just asked for, which leaves a stopped run alone. */
+  readonly unlessStopped?: boolean;
   /** Set by triggers, whose duplicates are dropped and logged instead of refused. */
   readonly triggered?: boolean;
 }

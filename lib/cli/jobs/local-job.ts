@@ -16,6 +16,7 @@ import { rememberJob } from "../operate/known-jobs.ts";
 import { overruns } from "../output/overruns.ts";
 import type { Progress } from "../output/progress.ts";
 import { note, oneLine, paint } from "../output/terminal.ts";
+import { heldIn } from "./held-runs.ts";
 import { bundleFolder, type Deployment, mayHaveRuns, type Project } from "./project.ts";
 import { type RunSettings, rememberSettings, settingsOf, withSettingsOf } from "./run-settings.ts";
 
@@ -106,7 +107,8 @@ export class Deployer {
     // The cloud's hooks already report every run's progress.
     const follow: Deployment["follow"] = (id, begin) => this.#follow(project, target, id, begin);
     const onExecution = (id: string): unknown => this.#runs.emit(begun(id));
-    const client = new JobClient(project.job, { ...target, onExecution, aroundScheduledRun: follow });
+    const willResume = heldIn(project.stateDir);
+    const client = new JobClient(project.job, { ...target, onExecution, willResume, aroundScheduledRun: follow });
     return { client, cloud: this.#cloud, follow };
   }
 

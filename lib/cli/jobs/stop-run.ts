@@ -15,7 +15,7 @@ export interface StopCommandOptions extends JobOptions, StopOptions {
 /** A run that may have to undo. One that cannot be shown must still be stopped. */
 async function undoableRun(project: Project, client: JobClient, runId: string): Promise<RunDetail | undefined> {
   const record = await client.target.runs.get(runId);
-  if (!record?.watched || record.status !== "RUNNING") return undefined;
+  if (!record?.watched) return undefined;
   return runConfig(project, client, runId)
     .then((config) => client.show(runId, { config }))
     .catch(() => undefined);
@@ -25,12 +25,13 @@ async function undoableRun(project: Project, client: JobClient, runId: string): 
 export function stopRun(project: Project, runId: string, { now, json }: StopCommandOptions): Promise<void> {
   return withRun(project, runId, async (client) => {
     const run = await undoableRun(project, client, runId);
-    if (run?.cleanup && !now) {
+    if (run?.cleanup && run.status === "RUNNING" && !now) {
       note(oneLine(`Stopping run ${runId}. ${describeWindDown(run)}`));
       note("Ctrl-C ends only this wait. --now stops at once, and undoes nothing.");
     }
     await client.stop(runId, { now });
-    const skipped = (now && run?.cleanup?.owed) || [];
+    // A run that had no execution, or lost it meanwhile, has not been undone either.
+    const skipped = (run?.cleanup && (await undoableRun(project, client, runId))?.cleanup?.owed) ?? [];
     const left = skipped.length > 0 ? ` Nothing more is undone or released: ${skipped.join(", ")} will not run.` : "";
     if (json) printData(JSON.stringify({ runId, status: "STOPPED", skipped }));
     else note(oneLine(`Stopped run ${runId}.${left}`));

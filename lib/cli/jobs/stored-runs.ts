@@ -2,6 +2,7 @@ import { JobClient } from "../../client/index.ts";
 import { connect, explainAwsError } from "../../client/stack.ts";
 import { reachCloud } from "../../local/cloud/index.ts";
 import { localConnection } from "../../local/deploy.ts";
+import { heldIn } from "./held-runs.ts";
 import { type Project, requireStateFolder } from "./project.ts";
 
 /** Does a command's work on a job's runs, local or in `--stack`. It deploys nothing, and never waits for a run. */
@@ -16,7 +17,7 @@ export async function withRuns<Result>(
   }
   const cloud = await reachCloud({ stateDir });
   try {
-    return await work(new JobClient(job, localConnection(cloud, job)));
+    return await work(new JobClient(job, { ...localConnection(cloud, job), willResume: heldIn(stateDir) }));
   } finally {
     await cloud.close();
   }

@@ -6,6 +6,7 @@ import { localConnection } from "../../local/deploy.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { AwsClients } from "../../store/aws.ts";
 import { DEFAULT_STATE_DIR } from "../arguments/options.ts";
+import { heldIn } from "../jobs/held-runs.ts";
 import { mayHaveRuns, openProjects } from "../jobs/project.ts";
 import { commandLine } from "../output/command-line.ts";
 import { formatDuration, formatTime, kindLabel, paintStatus } from "../output/format.ts";
@@ -67,7 +68,10 @@ async function lookLocally(given: string | undefined, named: Named): Promise<Fou
     const found = jobs.map(({ job, file, options: { job: picked } }) => {
       const isOneOfSeveral = jobs.some((other) => other.file === file && other.job !== job);
       const options = { stateDir: given, job: isOneOfSeveral ? job.name : picked };
-      return look({ job, file, options }, new JobClient(job, localConnection(cloud, job)));
+      return look(
+        { job, file, options },
+        new JobClient(job, { ...localConnection(cloud, job), willResume: heldIn(stateDir) }),
+      );
     });
     return await Promise.all(found);
   } finally {

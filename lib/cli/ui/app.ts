@@ -108,12 +108,10 @@ function addActivities(app: App, at: string, show: Show, { activities }: Page): 
   }
   app.get(`${at}/activity`, (c) => {
     const activity = activityOf(c.var.params);
-    const { job, runId, isShownByRun, hasEnded, isWaiting, error } = activity;
+    const { job, runId, isShownByRun, hasEnded, error } = activity;
     // Whoever has seen its end needs no telling in other views.
     activity.isDismissed = hasEnded;
-    return isShownByRun && !isWaiting && !error
-      ? c.redirect(urlOf(job, "run", { run: runId }))
-      : show(c, activityView(activity));
+    return isShownByRun && !error ? c.redirect(urlOf(job, "run", { run: runId })) : show(c, activityView(activity));
   });
   app.post(`${at}/activity`, (c) => {
     const activity = activityOf(c.var.params);

@@ -4,6 +4,7 @@ import { type Connection, createClients, JobClient } from "../../client/index.ts
 import { deploymentsIn, neededId } from "../../client/stack.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { Job } from "../../pipeline/job.ts";
+import { heldIn } from "../jobs/held-runs.ts";
 import { outlinedJob, rememberedJobs } from "../operate/known-jobs.ts";
 import type { Code } from "./code.ts";
 import { describeBudget, LOCAL_BUDGET, STACK_BUDGET } from "./describe-budget.ts";
@@ -33,7 +34,7 @@ const pathOf = (root: string, id: string): string => `${root}/jobs/${encodeURICo
 /** The jobs of the given code, and any others that have run in a state folder. */
 export function localCatalog(root: string, stateDir: string): Catalog {
   const reader = new LocalReader(stateDir);
-  const host = new LocalHost(reader);
+  const host = new LocalHost(stateDir, reader);
   const outlines = new Map<string, Job>();
   const takesAsRunning = describeBudget(LOCAL_BUDGET);
   const clientOf = keptClients();
@@ -50,7 +51,7 @@ export function localCatalog(root: string, stateDir: string): Catalog {
           client: clientOf(name, job, () => ({
             ...reader.connect(job),
             takesAsRunning,
-            willResume: (record) => host.willResume(record),
+            willResume: heldIn(stateDir),
             remember: keptReadings(),
           })),
           host: async (activity, work) => host.host(currentProject(pageJob), activity, work),

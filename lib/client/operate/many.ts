@@ -111,11 +111,15 @@ async function forEachRun<Result>(
 }
 
 /** Resumes each run and waits for it. One that fails or is refused does not hold the others back. */
-export async function resumeMany(target: Target, options: ResumeManyOptions): Promise<ResumeSummary> {
+export async function resumeMany(
+  target: Target,
+  options: ResumeManyOptions & Pick<StartRequest, "unlessStopped">,
+): Promise<ResumeSummary> {
   async function resume(runId: string): Promise<ResumeResult> {
     options.signal?.throwIfAborted();
     await requireRecord(target, runId);
-    const started = await startExecution(target, { runId, ...resumeRequest(options) }, true);
+    const request = { runId, ...resumeRequest(options), unlessStopped: options.unlessStopped };
+    const started = await startExecution(target, request, true);
     const { status, error } = await awaitOutcome(target, started, options.signal);
     return { runId, status, ...(error && { error }) };
   }

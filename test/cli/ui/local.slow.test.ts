@@ -23,8 +23,7 @@ test("a command takes the folder from a run of the page, which then goes on by i
 
   const command = user.start("run", "job.ts", "--run-id", "command", "--input", '"command-gate"');
   await expect.poll(() => ui.words("jobs/held/run?run=command")).toContain("second ► running");
-  expect(await ui.words("jobs/held")).toContain("A stepline command is using the state folder");
-  await expect.poll(() => ui.words("jobs/held/run?run=page")).toMatch(/page \S+ queued/);
+  await expect.poll(() => ui.words("jobs/held/run?run=page")).toMatch(/page \S+ queued.*Waiting for the state folder/);
   for (const view of ["jobs/held", "jobs/held/failures", "jobs/held/run?run=page"])
     expect(await ui.words(view)).not.toContain("Interrupted");
   user.write("command-gate", "");

@@ -1,8 +1,10 @@
 import { count } from "../../../client/count.ts";
-import type { BackfillOptions, SlotResult } from "../../../client/index.ts";
+import { type BackfillOptions, JobClient, Refusal, type SlotResult } from "../../../client/index.ts";
+import { isHeld, requireRun } from "../../../client/records.ts";
 import { type Html, html } from "../../../client/report/html.ts";
 import { time } from "../../../client/report/words.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
+import type { Deployment } from "../../jobs/project.ts";
 import type { RunResult } from "../activities.ts";
 import { currentProject } from "../page-job.ts";
 import { required, textOf } from "../params.ts";
@@ -38,6 +40,18 @@ function row({ runId, status, window }: SlotResult): Html {
         ]
       : [html`<span class="badge warn">left</span>`, WHY_NOT[status]];
   return html`<tr><th scope="row" class="id">${runId}<td>${fate}<td class="wraps">${why}`;
+}
+
+/** A client that takes up no run twice, unless it is held. `before` gets each run's executions as first found. */
+function takingUpOnce({ client: { target }, follow }: Deployment, before: Map<string, number | undefined>): JobClient {
+  const aroundScheduledRun: Deployment["follow"] = async (runId, run) => {
+    const executions = (await target.runs.get(runId))?.executions;
+    if (!before.has(runId)) before.set(runId, executions);
+    const record = executions === before.get(runId) ? undefined : await requireRun(target, runId);
+    if (!record || record.status === "RUNNING" || (await isHeld(target, record))) return follow(runId, run);
+    throw new Refusal("ResumeRefused", "It has been tried since this backfill began, and is left as it is.");
+  };
+  return new JobClient(target.job, { ...target, aroundScheduledRun });
 }
 
 /** Runs the scheduled times of a range of dates. */
@@ -77,12 +91,13 @@ export const backfill: Action = {
     const options = optionsOf(params);
     const total = Number(required(params, "total", "the number of runs that the review found"));
     const title = `Backfill ${options.start} to ${options.end}`;
-    return activities.begin(job, title, { total }, ({ results }) => async ({ client }, signal) => {
+    const before = new Map<string, number | undefined>();
+    return activities.begin(job, title, { total }, ({ results }) => async (deployment, signal) => {
       const onProgress = ({ runId, status, error }: SlotResult): void => {
-        if (signal.aborted || status === "SKIPPED" || status in WHY_NOT) return;
+        if (signal.aborted || results.has(runId) || status === "SKIPPED" || status in WHY_NOT) return;
         results.set(runId, { runId, status: status as RunResult["status"], error });
       };
-      await client.backfill({ ...options, signal, onProgress });
+      await takingUpOnce(deployment, before).backfill({ ...options, signal, onProgress });
     });
   },
 };

@@ -1,7 +1,8 @@
 import type { JobClient, Started } from "../../../client/index.ts";
 import { awaitOpening } from "../../../client/opening.ts";
-import { failureOf, INTERRUPTED, requireRun } from "../../../client/records.ts";
+import { isHeld, requireRun } from "../../../client/records.ts";
 import { startExecution } from "../../../client/start.ts";
+import { UsageError } from "../../../pipeline/errors.ts";
 import type { StartRequest } from "../../../store/envelope.ts";
 import type { Activities, Activity } from "../activities.ts";
 import type { PageJob } from "../page-job.ts";
@@ -13,26 +14,25 @@ export async function continueRun({ target }: JobClient, request: StartRequest):
   return started;
 }
 
-async function wasInterrupted(client: JobClient, runId: string, { executionArn }: Started): Promise<boolean> {
-  const { target } = client;
-  const record = await requireRun(target, runId);
-  return record.owner.arn === executionArn && (await failureOf(target, record))?.name === INTERRUPTED;
-}
-
 /** Begins the activity of one run. A local run is seen to its end, and resumed if a command has interrupted it. */
-export function beginRun(
+export async function beginRun(
   activities: Activities,
   job: PageJob,
   title: string,
   runId: string,
   begin: (client: JobClient) => Promise<Started>,
-): Activity {
-  let started: Started | undefined;
+): Promise<Activity> {
+  const executionsIn = async ({ target }: JobClient): Promise<number | undefined> =>
+    (await target.runs.get(runId))?.executions;
+  const before = await executionsIn(job.client);
   return activities.begin(job, title, { runId }, (activity) => async ({ client, follow, cloud }, signal) => {
-    // Somebody else may have resumed it meanwhile.
-    if (started && !(await wasInterrupted(client, runId, started))) return;
+    const hasBegun = (await executionsIn(client)) !== before;
+    if (hasBegun && !(await isHeld(client.target, await requireRun(client.target, runId)))) {
+      if (activity.isShownByRun) return;
+      throw new UsageError(`Run "${runId}" has been started, resumed or stopped meanwhile, and is left as it is.`);
+    }
     await follow(runId, async () => {
-      started = await (started ? continueRun(client, { runId }) : begin(client));
+      const started = await (hasBegun ? continueRun(client, { runId, unlessStopped: true }) : begin(client));
       activity.isShownByRun = true;
       if (cloud) await client.wait(started, { signal });
     });

@@ -1,8 +1,11 @@
 import { count } from "../../../client/count.ts";
 import type { PlannedRun, ResumeProblem, ResumeResult } from "../../../client/index.ts";
+import { resumeMany as resumeRuns } from "../../../client/operate/many.ts";
 import { latestFailed } from "../../../client/operate/selection.ts";
 import { countExecutions, partByTakeover } from "../../../client/operate/takeovers.ts";
+import { isHeld, requireRun } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { summaryOf } from "../../../client/runs.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
 import { currentProject, type PageJob, urlOf } from "../page-job.ts";
@@ -95,7 +98,14 @@ export const resumeMany: Action = {
       const onRun = (result: ResumeResult): void => void (signal.aborted || results.set(result.runId, result));
       const left = runIds.filter((runId) => !results.has(runId));
       const [begun, untouched] = await partByTakeover(client.target, left, before);
-      await client.resumeMany({ runIds: begun, signal, onRun });
+      const held: string[] = [];
+      for (const runId of begun) {
+        const record = await requireRun(client.target, runId);
+        // Somebody may have stopped or resumed it meanwhile.
+        if (record.status === "RUNNING" || (await isHeld(client.target, record))) held.push(runId);
+        else onRun({ runId, status: record.status, error: (await summaryOf(client.target, record)).error });
+      }
+      await resumeRuns(client.target, { runIds: held, unlessStopped: true, signal, onRun });
       await client.resumeMany({ runIds: untouched, ...requestOf(params), signal, onRun });
     });
   },

@@ -13,20 +13,22 @@ export const stop: Action = {
 
   async review(job, params) {
     const [run] = await shownRun(job, params);
-    const { runId, status, endedAt, steps, cleanup } = run;
+    const { runId, status, endedAt, steps, cleanup, waitingFor } = run;
     if (endedAt) return { shown: notice("idle", `Nothing: the run has ended (${STATUSES[status].word}).`) };
     const open = steps.filter((step) => step.status === "RUNNING" || step.status === "WAITING").map(({ name }) => name);
     const canUndo = (await job.client.target.runs.get(runId))?.watched;
     const now = params.has("now");
-    const undoing = now
-      ? notice(
-          "warn",
-          `Its sagas are not undone, and its resources are not released${cleanup ? `: ${cleanup.owed.join(", ")} will not run` : ""}.`,
-        )
-      : notice("warn", [
-          html`<span>It first undoes any saga that it is in, and releases its resources. ${describeWindDown(run) ?? "So far it has nothing to undo."}</span>`,
-          button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
-        ]);
+    const isHeld = waitingFor?.some(({ kind }) => kind === "stateFolder");
+    const undoing =
+      now || isHeld
+        ? notice(
+            "warn",
+            `Its sagas are not undone, and its resources are not released${cleanup ? `: ${cleanup.owed.join(", ")} will not run` : ""}.${isHeld && !now ? " To have that done, stop it once it is running again." : ""}`,
+          )
+        : notice("warn", [
+            html`<span>It first undoes any saga that it is in, and releases its resources. ${describeWindDown(run) ?? "So far it has nothing to undo."}</span>`,
+            button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
+          ]);
     const shown = [
       html`<p>The run starts no further work${open.length > 0 && html`. It is now in <b>${open.join(", ")}</b>`}.
 A call that is under way finishes. The run goes on, from its finished work, only when it is resumed.</p>`,

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { CloudOptions, EmbeddedCloud } from "../../../local/cloud/index.ts";
-import type { RunRecord } from "../../../store/runs.ts";
+import { publishHolds } from "../../jobs/held-runs.ts";
 import { Deployer, startLocalCloud } from "../../jobs/local-job.ts";
 import type { Project } from "../../jobs/project.ts";
 import type { Hosted, Work } from "../page-job.ts";
@@ -23,6 +23,7 @@ interface Tenure {
  * state folder gets it at once: the work is interrupted, as by Ctrl-C, and is given again when the folder is free.
  */
 export class LocalHost {
+  readonly #stateDir: string;
   readonly #reader: LocalReader;
   /** For each activity that is under way, the executions of each tenure that it has had. */
   readonly #hosted = new Map<Hosted, ReadonlySet<string>[]>();
@@ -31,21 +32,29 @@ export class LocalHost {
   #hasFolder = false;
   #isClosed = false;
 
-  constructor(reader: LocalReader) {
+  constructor(stateDir: string, reader: LocalReader) {
+    this.#stateDir = stateDir;
     this.#reader = reader;
   }
 
   /** Deploys a project and does some work on it, as often as it takes for the work to end uninterrupted. */
   async host(project: Project, activity: Hosted, work: Work): Promise<void> {
     this.#hosted.set(activity, []);
-    await this.#persist(project, activity, work).finally(() => this.#hosted.delete(activity));
+    await this.#persist(project, activity, work).finally(() => {
+      this.#hosted.delete(activity);
+      this.#publishHolds();
+    });
   }
 
-  /** Whether a run's latest execution is part of work that is given again after an interruption. */
-  willResume({ runId, owner }: RunRecord): boolean {
-    return [...this.#hosted].some(
-      ([activity, tenures]) => (activity.runId ?? runId) === runId && tenures.some((arns) => arns.has(owner.arn)),
-    );
+  #publishHolds(): void {
+    const holds = [...(this.#isClosed ? [] : this.#hosted)]
+      .map(([{ runId }, tenures]) => ({ runId, executionArns: tenures.flatMap((arns) => [...arns]) }))
+      .filter(({ executionArns }) => executionArns.length > 0);
+    try {
+      publishHolds(this.#stateDir, holds);
+    } catch {
+      // The folder must be let go of even if its disk is full. The runs then stay interrupted.
+    }
   }
 
   async #persist(project: Project, activity: Hosted, work: Work): Promise<void> {
@@ -80,6 +89,7 @@ export class LocalHost {
   /** Interrupts whatever runs, for good. */
   async close(): Promise<void> {
     this.#isClosed = true;
+    this.#publishHolds();
     if (this.#tenure) this.#end(this.#tenure);
     // A cloud that is still waiting for the folder has nothing to close.
     if (this.#hasFolder) await this.#closing;
@@ -94,6 +104,7 @@ export class LocalHost {
         onHistory: (executionArn, { type }) => {
           if (type !== "ExecutionStarted") return;
           tenure.executions.add(executionArn);
+          if (tenure.ended.signal.aborted) this.#publishHolds();
           const finished = tenure.cloud.then((cloud) => cloud.finished(executionArn));
           void this.#keepFor(tenure, finished);
         },
@@ -124,6 +135,7 @@ export class LocalHost {
   #end(tenure: Tenure): void {
     if (tenure.ended.signal.aborted) return;
     this.#tenure = undefined;
+    this.#publishHolds();
     tenure.ended.abort();
     this.#closing = tenure.cloud.then((cloud) => cloud.close()).catch(() => {});
   }

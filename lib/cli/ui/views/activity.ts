@@ -40,9 +40,7 @@ function ender({ job, number, hasEnded, isWaiting, total }: Activity): Content {
 
 /** A line for each activity that has something to say which its run's own view does not. */
 export function activityStrip(activities: readonly Activity[]): Content {
-  const shown = activities.filter(
-    ({ isDismissed, isShownByRun, isWaiting, error }) => !isDismissed && (!isShownByRun || isWaiting || error),
-  );
+  const shown = activities.filter(({ isDismissed, isShownByRun, error }) => !isDismissed && (!isShownByRun || error));
   return shown.map((activity) => {
     const [tone, words] = standing(activity);
     return notice(

@@ -2,7 +2,7 @@
 
 import type { Target } from "../../../client/deployment.ts";
 import { READS_AT_ONCE } from "../../../client/paging.ts";
-import { awaitsResume, failureOf } from "../../../client/records.ts";
+import { isHeld } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
 import { type Calendar, calendarOf } from "../../../client/schedule/calendar.ts";
@@ -91,10 +91,8 @@ async function entry(job: PageJob, calendar: Calendar, owed: Finder, slot: Slot,
   const runId = record?.runId ?? (covered?.status === "SKIPPED" ? covered.coveredBy?.[0] : undefined);
   const isOwed = calendar.since !== undefined && time >= calendar.since;
   const unrun = { sign: "○", word: "not run", tone: isOwed ? "warn" : "idle" };
-  const { target } = job.client;
-  // Asked first, so that no other run's failure is read.
-  const isHeld = record && target.willResume?.(record) && awaitsResume(target, record, await failureOf(target, record));
-  const { sign, word, tone } = runId ? STATUSES[isHeld ? "QUEUED" : (record?.status ?? "SUCCEEDED")] : unrun;
+  const isQueued = record && (await isHeld(job.client.target, record));
+  const { sign, word, tone } = runId ? STATUSES[isQueued ? "QUEUED" : (record?.status ?? "SUCCEEDED")] : unrun;
   const href = runId ? urlOf(job, "run", { run: runId }) : urlOf(job, "backfill", { start: slot.date, end: slot.date });
   const label = `${slot.date} ${clock}: ${word}`;
   return html`<a class="slot ${tone}" href="${href}" title="${label}" aria-label="${label}">${sign} ${clock} <span>${word}</span></a>`;

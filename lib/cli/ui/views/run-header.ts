@@ -29,8 +29,6 @@ export function takesReply({ kind, status, items }: StepDetail): boolean {
 
 function actions(job: PageJob, run: RunDetail): Content {
   const to = (action: string): string => urlOf(job, action, { run: run.runId });
-  // One that waits for the state folder has no execution to stop. Its activity can be cancelled.
-  if (run.status === "QUEUED" && !run.waitingFor) return undefined;
   if (!run.endedAt) return run.executionCount > 0 && button(["Stop", to("stop")]);
   if (run.expired || !job.project) return undefined;
   return [

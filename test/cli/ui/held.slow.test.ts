@@ -1,0 +1,103 @@
+// Runs of the page that wait while a command has the state folder.
+import { expect, test } from "vitest";
+import { folder } from "../folder.ts";
+import { serveIn } from "./harness.ts";
+
+const JOBS = `import { saga } from "stepline";
+  export const hog = job("hog", stage("hog", async () => { called("hog"); await until("free"); }));
+  const work = stage("work", async (_, { runId }) => {
+    called(runId);
+    if (existsSync("broken")) throw new Error("Broken");
+    await until("gate");
+  });
+  export const daily = job("daily", work, { schedule: { cron: "0 6 * * *" } });
+  const release = stage("release", async () => { called("release"); await until("gate"); });
+  export const trip = job("trip", saga(stage("reserve", () => {}).undo(release).pipe(
+    callback("confirm", (_, { runId }) => called(runId), { timeoutMs: 600_000 }))));`;
+
+async function setUp(job = "daily") {
+  const user = folder(JOBS);
+  const ui = await serveIn(user, ["job.ts"]);
+  const command = (name: string, ...args: string[]) => user.stepline(name, "job.ts", "--job", job, ...args);
+  const hasCalls = (count: number) => expect.poll(() => user.calls()).toHaveLength(count);
+  async function takeFolder() {
+    const hog = user.start("run", "job.ts", "--job", "hog");
+    await expect.poll(() => user.calls()).toContain("hog");
+    return async () => {
+      user.write("gate", "");
+      user.write("free", "");
+      await hog.ended;
+    };
+  }
+  return { user, ui, command, hasCalls, takeFolder };
+}
+
+test("the terminal and the page show a held run as queued, and either stops it for good", async () => {
+  const { user, ui, command, hasCalls, takeFolder } = await setUp();
+  for (const id of ["a", "b", "c"]) await ui.post("jobs/daily/start", { id });
+  await hasCalls(3);
+  const giveBack = await takeFolder();
+  expect((await command("runs", "--status", "queued")).stdout.match(/QUEUED.*the state folder/g)).toHaveLength(3);
+  expect((await command("show", "a")).stdout).toMatch(/QUEUED(?!.*Interrupted)/s);
+  expect((await user.stepline("status")).stdout).not.toContain("failed run");
+  await expect.poll(() => ui.words("jobs/daily/run?run=b")).toMatch(/b \S+ queued Stop/);
+  expect(await ui.words("jobs/daily")).not.toContain("Cancel");
+
+  expect(await command("stop", "a")).toMatchObject({ code: 0, stderr: "Stopped run a.\n" });
+  await ui.post("jobs/daily/stop", { run: "b" });
+  await expect.poll(() => ui.words("jobs/daily/run?run=b")).toContain("b ■ stopped");
+  await giveBack();
+  await expect.poll(() => ui.words("jobs/daily/run?run=c")).toContain("c ✓ succeeded");
+  expect(user.calls().slice(3)).toEqual(["hog", "c"]);
+  expect((await command("runs", "--status", "stopped")).stdout.match(/STOPPED/g)).toHaveLength(2);
+  expect((await command("resume", "a")).code).toBe(0);
+});
+
+test("a held run is just an interrupted one once its page has been killed", async () => {
+  const { ui, command, hasCalls, takeFolder } = await setUp();
+  await ui.post("jobs/daily/start", { id: "a" });
+  await hasCalls(1);
+  await takeFolder();
+  ui.child.process.kill("SIGKILL");
+  await ui.child.ended;
+  expect((await command("runs")).stdout).toMatch(/FAILED.*Stepline.Interrupted/);
+  expect((await command("stop", "a")).code).toBe(2);
+});
+
+test("a stop says what a held run leaves undone, and holds though a command cuts its undoing short", async () => {
+  const { user, ui, command, hasCalls, takeFolder } = await setUp("trip");
+  for (const id of ["held", "undoing"]) await ui.post("jobs/trip/start", { id });
+  await hasCalls(2);
+  const stopping = command("stop", "undoing");
+  await hasCalls(3);
+  await takeFolder();
+  const stopped = { code: 0, stderr: expect.stringContaining("release will not run") };
+  expect(await stopping).toMatchObject(stopped);
+  await expect.poll(() => ui.words("jobs/trip/stop/review?run=held")).toContain("not undone");
+  expect(await command("stop", "held")).toMatchObject(stopped);
+  expect((await command("runs")).stdout.match(/STOPPED/g)).toHaveLength(2);
+  expect(user.calls().slice(2)).toEqual(["release", "hog"]);
+});
+
+test.each(["backfill", "resume-many"])(
+  "a %s leaves the runs that were stopped or resumed meanwhile",
+  async (action) => {
+    const { user, ui, command, hasCalls } = await setUp();
+    const runs = [1, 2, 3].map((day) => `2026-03-0${day}T06:00Z`) as [string, string, string];
+    user.write("broken", "");
+    await command("backfill", "--start", "2026-03-01", "--end", "2026-03-03");
+    user.write("job.ts", user.read("job.ts").replace('existsSync("broken")', "false"));
+    const fields = Object.entries({ start: "2026-03-01", end: "2026-03-03", concurrency: "3", total: "3" });
+    await ui.post(`jobs/daily/${action}`, [...fields, ...runs.map((run) => ["runs", run])]);
+    await hasCalls(6);
+
+    const resuming = user.start("resume", "job.ts", "--job", "daily", runs[0]);
+    await hasCalls(7);
+    expect((await command("stop", runs[1])).code).toBe(0);
+    resuming.process.kill("SIGINT");
+    await resuming.ended;
+    user.write("gate", "");
+    await expect.poll(() => ui.words("jobs/daily/activity?number=1")).toContain("Done. 1 of 3 succeeded");
+    expect(user.calls().slice(7)).toEqual([runs[2]]);
+  },
+);
