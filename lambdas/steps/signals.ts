@@ -22,7 +22,10 @@ export async function listen(
   const key = await checkpoint.attemptCall((input) => site.fn(input, context) as string);
   if (key === undefined) throw new Ready();
   const box = new SignalBox(session.storage, { ...site, key });
-  await Promise.all([checkpoint.begin({ signalKey: key }), box.addWait(token, Date.now() + site.timeoutMs)]);
+  await Promise.all([
+    checkpoint.begin({ signalKey: key }),
+    box.addWait(session.run.id, token, Date.now() + site.timeoutMs),
+  ]);
   if ((await box.get(Date.now())) !== undefined) throw new Ready();
   writeLog(
     scopeOf(session, site, position, checkpoint.attempt),

@@ -52,16 +52,16 @@ export class SignalBox {
   }
 
   /** Stores the task token of a wait that ends by itself at `until`. */
-  async addWait(token: string, until: number): Promise<void> {
+  async addWait(runId: string, token: string, until: number): Promise<void> {
     const key = { pk: this.#partitions.at(-1) as string, sk: `wait#${hashText(token)}` };
-    await this.#table.put({ ...key, token, ttl: ttlAt(until + SPARE_MS) }, ["attribute_not_exists(#pk)"]);
+    await this.#table.put({ ...key, runId, token, ttl: ttlAt(until + SPARE_MS) }, ["attribute_not_exists(#pk)"]);
   }
 
-  /** The task tokens of the waits that may not have ended. */
-  async *tokens(now: number): AsyncGenerator<string> {
+  /** The waits whose time is not up. Their executions may have ended. */
+  async *waits(now: number): AsyncGenerator<{ readonly runId: string; readonly token: string }> {
     for (const pk of this.#partitions) {
-      for await (const { token, ttl } of this.#table.query(pk, "wait#")) {
-        if (Number(ttl) >= ttlAt(now)) yield token as string;
+      for await (const { runId, token, ttl } of this.#table.query(pk, "wait#")) {
+        if (Number(ttl) >= ttlAt(now)) yield { runId: runId as string, token: token as string };
       }
     }
   }

@@ -16,7 +16,9 @@ import { type Key, Table } from "../../store/table.ts";
 import { wake } from "../../store/wake.ts";
 import type { Target } from "../deployment.ts";
 import type { Wait } from "../detail.ts";
-import { storedRunOf } from "../records.ts";
+import { READS_AT_ONCE } from "../paging.ts";
+import { awaitTurnToDescribe } from "../quota.ts";
+import { reconcile, storedRunOf } from "../records.ts";
 import { Refusal, refuse } from "../refusal.ts";
 import { isCutOff } from "../show/sagas.ts";
 import { noSuchSignal, signalSteps } from "./waits.ts";
@@ -45,7 +47,7 @@ async function addresseeOf({ job, storage, now }: Target, name: string, key: str
   const step = signalSteps(job).get(name);
   if (step) return step;
   const removed = { name, formerNames: [] };
-  if (!(await new SignalBox(storage, { ...removed, key }).tokens(now()).next()).done) return removed;
+  if (!(await new SignalBox(storage, { ...removed, key }).waits(now()).next()).done) return removed;
   throw new Refusal("InvalidInput", noSuchSignal(job, name));
 }
 
@@ -61,7 +63,7 @@ async function checkedJson({ storage }: Target, step: Addressee, key: string, va
 
 async function deliver(target: Target, address: SignalAddress, delivery: Key): Promise<void> {
   const tokens: string[] = [];
-  for await (const token of new SignalBox(target.storage, address).tokens(target.now())) tokens.push(token);
+  for await (const { token } of new SignalBox(target.storage, address).waits(target.now())) tokens.push(token);
   const action = `wake the runs that wait for "${address.name}". The signal is stored, and they wake within a minute`;
   await pool(tokens.length, WAKES_AT_ONCE, (at) => wake(target.clients, action, tokens[at] as string));
   await tableOf(target).delete(delivery);
@@ -92,8 +94,8 @@ export async function sweepSignals(target: Target, onError: (error: Error) => vo
   }
 }
 
-/** The first few signals that a run is waiting for. */
-export async function signalsAwaited(target: Target, record: RunRecord): Promise<Wait[]> {
+/** The first few signals that a run is waiting for, with any key or with `only` one. */
+export async function signalsAwaited(target: Target, record: RunRecord, only?: string): Promise<Wait[]> {
   const steps = signalSteps(target.job);
   if (steps.size === 0) return [];
   const run = await storedRunOf(target, record);
@@ -102,11 +104,25 @@ export async function signalsAwaited(target: Target, record: RunRecord): Promise
     for await (const { entry, path } of run.store.entries(entryKey(step.id, []))) {
       const { signalKey: key, item = [], term } = entry as CallEntry;
       // The entry of an outcome has no key.
-      if (key === undefined || executionOf(term as Term) !== record.executions) continue;
+      if (key === undefined || key !== (only ?? key) || executionOf(term as Term) !== record.executions) continue;
       if (await isCutOff(run, step, path, entry)) continue;
       waits.push({ kind: "signal", name: storedName(step), key, ...(item.length > 0 && { item }) });
       if (waits.length === MOST_WAITS_SHOWN) return waits;
     }
   }
   return waits;
+}
+
+/** How many runs are waiting for a signal now. */
+export async function countWaiting(target: Target, address: SignalAddress): Promise<number> {
+  const listed = new Set<string>();
+  for await (const { runId } of new SignalBox(target.storage, address).waits(target.now())) listed.add(runId);
+  const [runIds, names] = [[...listed], [address.name, ...address.formerNames]];
+  const areWaiting = await pool(runIds.length, READS_AT_ONCE, async (at) => {
+    const record = await target.runs.get(runIds[at] as string);
+    if (!record || (await reconcile(target, record, awaitTurnToDescribe)).status !== "RUNNING") return false;
+    const waits = await signalsAwaited(target, record, address.key);
+    return waits.some((wait) => wait.kind === "signal" && names.includes(wait.name));
+  });
+  return areWaiting.filter(Boolean).length;
 }

@@ -4,6 +4,7 @@ import { count } from "../../../client/count.ts";
 import { refuse } from "../../../client/refusal.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
+import { countWaiting } from "../../../client/sharing/signal.ts";
 import { signalSteps } from "../../../client/sharing/waits.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import { namedSteps } from "../../../pipeline/job.ts";
@@ -107,13 +108,12 @@ export const signal: Action = {
     const [[name, value], key] = [await answerOf(job, params, "waitFor"), required(params, "key", "the signal's key")];
     const { target } = job.client;
     const { formerNames } = signalSteps(target.job).get(name) as NamedNode;
-    const box = new SignalBox(target.storage, { name, formerNames, key });
-    if (await box.get(target.now()))
+    const address = { name, formerNames, key };
+    if (await new SignalBox(target.storage, address).get(target.now()))
       return { shown: notice("idle", "Nothing: a signal with this key was sent before, and that one stands.") };
-    let waiting = 0;
-    for await (const _ of box.tokens(target.now())) waiting++;
+    const waiting = await countWaiting(target, address);
     const shown = [
-      html`<p>${waiting > 0 ? `It ends ${count(waiting, "wait")}` : "Nothing waits"} for <b>${name}</b> with the key <code>${key}</code> now.
+      html`<p>${waiting > 0 ? `It ends the wait of ${count(waiting, "run")}` : "Nothing waits"} for <b>${name}</b> with the key <code>${key}</code> now.
 For 14 days it also stands for any run that comes to wait for it. It cannot be taken back.</p>`,
       value !== undefined && jsonBlock("Value", JSON.stringify(value)),
     ];

@@ -1,0 +1,16 @@
+// What the page says in the less usual cases.
+import { expect, test } from "vitest";
+import { folder } from "../folder.ts";
+import { serveIn } from "./harness.ts";
+
+test("the review of a signal counts the runs that wait for it now", async () => {
+  const user = folder('export default job("shop", waitFor("paid", { key: () => "k", timeoutMs: 600_000 }));');
+  const ui = await serveIn(user, ["job.ts"]);
+  const review = async () => (await ui.post("jobs/shop/signal/review", { step: "paid", key: "k" })).words;
+  for (const id of ["a", "b"]) await ui.post("jobs/shop/start", { id });
+  await expect.poll(review).toContain("It ends the wait of 2 runs");
+  for (const id of ["a", "b"]) await user.stepline("stop", "job.ts", id);
+  expect(await review()).toContain("Nothing waits");
+  await ui.post("jobs/shop/resume", { run: "a" });
+  await expect.poll(review).toContain("It ends the wait of 1 run ");
+});
