@@ -14,3 +14,12 @@ test("the review of a signal counts the runs that wait for it now", async () => 
   await ui.post("jobs/shop/resume", { run: "a" });
   await expect.poll(review).toContain("It ends the wait of 1 run ");
 });
+
+test("a job's latest run is dated by its end, as its last success is", async () => {
+  const user = folder('export default job("once", stage("load", () => {}));');
+  await user.stepline("run", "job.ts", "--run-id", "r");
+  const { html } = await (await serveIn(user, [])).ask("");
+  const [latest, lastSuccess] = html.match(/(?<=<time datetime=")[^"]+/g) ?? [];
+  expect(latest).toBeDefined();
+  expect(latest).toBe(lastSuccess);
+});

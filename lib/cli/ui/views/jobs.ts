@@ -42,7 +42,7 @@ function cells(job: PageJob, status: JobStatus): Html {
   const { recent, running, failed, moreFailed, lastSucceeded } = status;
   const [last] = recent;
   const latest = last
-    ? html`<a class="plain" href="${urlOf(job, "run", { run: last.runId })}">${badge(last.status)} ${relative(last.startedAt)}</a><small>${last.error && errorLine(last.error)}</small>`
+    ? html`<a class="plain" href="${urlOf(job, "run", { run: last.runId })}">${badge(last.status)} ${relative(last.endedAt ?? last.startedAt)}</a><small>${last.error && errorLine(last.error)}</small>`
     : html`<span class="muted">No runs yet</span>`;
   const none = html`<span class="muted">0</span>`;
   return html`<td>${bars(job, recent)}<td class="wide">${latest}
