@@ -73,6 +73,14 @@ export async function* busyQueues(storage: JobStorage): AsyncGenerator<string> {
   }
 }
 
+/** The runs that have a ticket in any of a job's queues, up to a number. */
+export async function ticketHolders(storage: JobStorage, most: number): Promise<Set<string>> {
+  const runIds = new Set<string>();
+  const tickets = tableOf(storage).between(waitingPartition(storage.job), FIRST, LAST, { pageSize: most });
+  for await (const { runId } of tickets) if (runIds.add(runId as string).size === most) break;
+  return runIds;
+}
+
 /** One queue. */
 export class Queue {
   readonly id: string;

@@ -92,12 +92,12 @@ function scheduleOf({ schedule }: JobStatus): string {
 }
 
 function rowOf({ known, status }: Found): string[] {
-  const { recent, running, failed, moreFailed, lastSucceeded } = status;
+  const { recent, running, queued, failed, moreFailed, lastSucceeded } = status;
   return [
     nameOf(known),
     recent.map((run) => paintStatus(run.status, MARKS[run.status])).join(""),
     lastSucceeded ? formatTime(lastSucceeded.endedAt ?? lastSucceeded.startedAt) : "never",
-    String(running),
+    queued > 0 ? `${running} (+${queued} queued)` : String(running),
     failed > 0 ? paintResult.red(`${failed}${moreFailed ? "+" : ""}`) : "0",
     scheduleOf(status),
   ];
@@ -125,6 +125,8 @@ function printFailures({ known, failures: { kinds, next } }: Found): void {
         kindLabel(kind),
       ]),
   );
+  const more = kinds.length - MOST_KINDS;
+  if (more > 0) printResult(`and ${count(more, "more kind")} of error, which --json lists`);
   printResult(
     [
       "Look at one with:",

@@ -1,5 +1,6 @@
 // A job at a glance, and a page of its runs at a glance.
 import { pool } from "../../pipeline/eventually.ts";
+import { ticketHolders } from "../../store/queue.ts";
 import { isExpired, type RunListing, type RunStatus } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
 import type { RunSummary, ShownStatus, StepDetail } from "../detail.ts";
@@ -20,6 +21,8 @@ export interface JobStatus {
   readonly recent: readonly RunSummary[];
   /** Like `failed`, counted up to 1,000. */
   readonly running: number;
+  /** The runs that wait for their turn. They are not among the `running`. */
+  readonly queued: number;
   /** The runs that have failed or timed out, and have not been resumed to success. */
   readonly failed: number;
   readonly moreFailed: boolean;
@@ -44,22 +47,28 @@ export interface StepStatuses {
 
 const MOST_COUNTED = 1000;
 
-/** How many runs are running and how many have failed. One that died without a word is still listed as running. */
-async function counts(target: Target, recent: readonly RunSummary[]): Promise<[running: number, failed: number]> {
+/** How many runs are running, queued and failed. One that died without a word is still listed as running. */
+async function counts(
+  target: Target,
+  recent: readonly RunSummary[],
+): Promise<[running: number, queued: number, failed: number]> {
   const listed = (statuses: readonly RunStatus[]): Promise<RunListing[]> =>
     take(listings(target, statuses, { limit: MOST_COUNTED }), MOST_COUNTED + 1);
   const [running, failed] = await Promise.all([listed(["RUNNING"]), listed(FAILED)]);
-  const doubted = await pool(Math.min(running.length, MOST_DOUBTED_IN_A_VIEW), READS_AT_ONCE, async (at) => {
+  const inLine = running.length > 0 ? await ticketHolders(target.storage, MOST_COUNTED) : undefined;
+  const statuses = await pool(running.length, READS_AT_ONCE, async (at): Promise<ShownStatus> => {
     const { runId } = running[at] as RunListing;
     const known = recent.find((run) => run.runId === runId);
-    const record = known ? undefined : await target.runs.get(runId);
-    return (record ? await reconcile(target, record, awaitTurnToDescribe) : known)?.status ?? "RUNNING";
+    if (known) return known.status;
+    const record = at < MOST_DOUBTED_IN_A_VIEW ? await target.runs.get(runId) : undefined;
+    const status = record ? (await reconcile(target, record, awaitTurnToDescribe)).status : "RUNNING";
+    return status === "RUNNING" && inLine?.has(runId) ? "QUEUED" : status;
   });
-  const ended = (doubted as ShownStatus[]).filter((status) => status !== "RUNNING" && status !== "QUEUED");
-  const died = ended.filter((status) => FAILED.includes(status)).length;
+  const among = (wanted: readonly ShownStatus[]): number =>
+    (statuses as ShownStatus[]).filter((status) => wanted.includes(status)).length;
   // One that awaits its resume is listed as failed.
   const held = recent.filter(({ runId, status }) => status === "QUEUED" && failed.some((run) => run.runId === runId));
-  return [running.length - ended.length + held.length, failed.length + died - held.length];
+  return [among(["RUNNING"]), among(["QUEUED"]) + held.length, failed.length + among(FAILED) - held.length];
 }
 
 async function lastSuccess(target: Target): Promise<RunSummary | undefined> {
@@ -82,7 +91,7 @@ async function standing(target: Target): Promise<JobStatus["schedule"]> {
 export async function jobStatus(target: Target, limit: number): Promise<JobStatus> {
   // First, since it corrects the records of runs that have died.
   const { runs: recent } = await listRuns(target, { limit });
-  const [[running, failed], lastSucceeded, schedule] = await Promise.all([
+  const [[running, queued, failed], lastSucceeded, schedule] = await Promise.all([
     counts(target, recent),
     lastSuccess(target),
     target.job.schedule && standing(target),
@@ -91,6 +100,7 @@ export async function jobStatus(target: Target, limit: number): Promise<JobStatu
     job: target.job.name,
     recent,
     running: Math.min(running, MOST_COUNTED),
+    queued: Math.min(queued, MOST_COUNTED),
     failed: Math.min(failed, MOST_COUNTED),
     moreFailed: failed > MOST_COUNTED,
     ...(lastSucceeded && { lastSucceeded }),

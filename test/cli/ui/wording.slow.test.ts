@@ -23,3 +23,11 @@ test("a job's latest run is dated by its end, as its last success is", async () 
   expect(latest).toBeDefined();
   expect(latest).toBe(lastSuccess);
 });
+
+test("the page and status count queued runs apart from running ones, also beyond the latest", async () => {
+  const user = folder('export default job("one", stage("load", () => until("gate")), { concurrency: { limit: 1 } });');
+  const ui = await serveIn(user, ["job.ts"]);
+  for (let id = 0; id < 13; id++) await ui.post("jobs/one/start", { id: String(id) });
+  await expect.poll(() => ui.words("")).toContain(" 1 +12 queued");
+  await expect.poll(async () => (await user.stepline("status")).stdout).toContain(" 1 (+12 queued)");
+});

@@ -39,7 +39,7 @@ function scheduleOf(job: PageJob, { schedule }: JobStatus): Content {
 }
 
 function cells(job: PageJob, status: JobStatus): Html {
-  const { recent, running, failed, moreFailed, lastSucceeded } = status;
+  const { recent, running, queued, failed, moreFailed, lastSucceeded } = status;
   const [last] = recent;
   const latest = last
     ? html`<a class="plain" href="${urlOf(job, "run", { run: last.runId })}">${badge(last.status)} ${relative(last.endedAt ?? last.startedAt)}</a><small>${last.error && errorLine(last.error)}</small>`
@@ -47,7 +47,7 @@ function cells(job: PageJob, status: JobStatus): Html {
   const none = html`<span class="muted">0</span>`;
   return html`<td>${bars(job, recent)}<td class="wide">${latest}
 <td class="number" data-label="Failed">${failed > 0 ? html`<a class="figure bad" href="${urlOf(job, "failures")}">${count(failed)}${moreFailed && "+"}</a>` : none}
-<td class="number" data-label="Running">${running > 0 ? html`<a class="figure live" href="${urlOf(job, "", { status: "RUNNING" })}">${count(running)}</a>` : none}
+<td class="number" data-label="Running">${running > 0 ? html`<a class="figure live" href="${urlOf(job, "", { status: "RUNNING" })}">${count(running)}</a>` : none}${queued > 0 && html`<small><a href="${urlOf(job, "", { status: "QUEUED" })}">+${count(queued)} queued</a></small>`}
 <td data-label="Last success">${lastSucceeded ? relative(lastSucceeded.endedAt ?? lastSucceeded.startedAt) : html`<span class="muted">never</span>`}
 <td data-label="Schedule">${scheduleOf(job, status)}`;
 }
