@@ -19,6 +19,7 @@ export interface UpstreamWait {
 /** Something that a run is waiting for. */
 export type Wait =
   | { readonly kind: "limit"; readonly name: string; readonly step?: string }
+  | { readonly kind: "reply"; readonly name: string; readonly item?: readonly number[] }
   /** `ahead` is the run just ahead in the queue, or for the first in line, those that hold the places. */
   | { readonly kind: "run"; readonly ahead: readonly string[]; readonly key?: string }
   | { readonly kind: "signal"; readonly name: string; readonly key: string; readonly item?: readonly number[] }

@@ -5,8 +5,8 @@ import { RUN_STATUSES, type RunRecord } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { ShownStatus, Wait } from "./detail.ts";
 import { runIdAt } from "./schedule/spans.ts";
+import { repliesAwaited, signalsAwaited } from "./sharing/awaited.ts";
 import { limitsAwaited } from "./sharing/limits.ts";
-import { signalsAwaited } from "./sharing/signal.ts";
 
 /** Every status that a run can be shown with. */
 export const SHOWN_STATUSES: readonly ShownStatus[] = ["QUEUED", ...RUN_STATUSES];
@@ -33,6 +33,7 @@ async function runsAhead({ storage }: Target, record: RunRecord): Promise<Wait[]
 const FINDERS: readonly ((target: Target, record: RunRecord) => Promise<readonly Wait[]>)[] = [
   runsAhead,
   signalsAwaited,
+  repliesAwaited,
   limitsAwaited,
 ];
 
@@ -52,6 +53,8 @@ export function describeWait(wait: Wait): string {
   switch (wait.kind) {
     case "limit":
       return `limit "${wait.name}"${wait.step === undefined ? "" : ` in ${wait.step}`}`;
+    case "reply":
+      return `a reply to "${wait.name}"`;
     case "run": {
       const runs = `${wait.ahead.length > 1 ? "one of the runs" : "run"} ${some(wait.ahead)}`;
       return wait.key === undefined ? runs : `${runs}, with the key "${wait.key}"`;

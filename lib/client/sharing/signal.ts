@@ -4,23 +4,18 @@ import { namedError } from "../../pipeline/errors.ts";
 import { pool } from "../../pipeline/eventually.ts";
 import type { NamedNode } from "../../pipeline/node.ts";
 import { validate } from "../../pipeline/validate.ts";
-import { type CallEntry, entryKey } from "../../store/entries.ts";
-import { executionOf, type Term } from "../../store/epochs.ts";
-import { storedName } from "../../store/layout.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
 import { RunStore } from "../../store/run-store.ts";
-import type { RunRecord } from "../../store/runs.ts";
 import { waitingPartition } from "../../store/schema.ts";
 import { type SignalAddress, SignalBox } from "../../store/signals.ts";
 import { type Key, Table } from "../../store/table.ts";
 import { wake } from "../../store/wake.ts";
 import type { Target } from "../deployment.ts";
-import type { Wait } from "../detail.ts";
 import { READS_AT_ONCE } from "../paging.ts";
 import { awaitTurnToDescribe } from "../quota.ts";
-import { reconcile, storedRunOf } from "../records.ts";
+import { reconcile } from "../records.ts";
 import { Refusal, refuse } from "../refusal.ts";
-import { isCutOff } from "../show/sagas.ts";
+import { signalsAwaited } from "./awaited.ts";
 import { noSuchSignal, signalSteps } from "./waits.ts";
 
 /** What became of a signal. */
@@ -32,7 +27,6 @@ export interface SignalResult {
 // A signal is one table item, so that nothing of it outlives its 14 days.
 const MOST_BYTES = 256 * 1024;
 const WAKES_AT_ONCE = 16;
-const MOST_WAITS_SHOWN = 10;
 // Sorts before the tickets of queued runs.
 const DELIVERY = "!delivery#";
 // A sender that has stored no signal by then has died.
@@ -92,25 +86,6 @@ export async function sweepSignals(target: Target, onError: (error: Error) => vo
     if (isStored) await deliver(target, address, delivery).catch(onError);
     else if (target.now() - Number(since) > LONGEST_SEND_MS) await tableOf(target).delete(delivery);
   }
-}
-
-/** The first few signals that a run is waiting for, with any key or with `only` one. */
-export async function signalsAwaited(target: Target, record: RunRecord, only?: string): Promise<Wait[]> {
-  const steps = signalSteps(target.job);
-  if (steps.size === 0) return [];
-  const run = await storedRunOf(target, record);
-  const waits: Wait[] = [];
-  for (const step of record.layout.filter((each) => steps.has(storedName(each)))) {
-    for await (const { entry, path } of run.store.entries(entryKey(step.id, []))) {
-      const { signalKey: key, item = [], term } = entry as CallEntry;
-      // The entry of an outcome has no key.
-      if (key === undefined || key !== (only ?? key) || executionOf(term as Term) !== record.executions) continue;
-      if (await isCutOff(run, step, path, entry)) continue;
-      waits.push({ kind: "signal", name: storedName(step), key, ...(item.length > 0 && { item }) });
-      if (waits.length === MOST_WAITS_SHOWN) return waits;
-    }
-  }
-  return waits;
 }
 
 /** How many runs are waiting for a signal now. */

@@ -12,7 +12,9 @@ import type { Link } from "./view.ts";
 export async function shownRun(job: PageJob, params: URLSearchParams): Promise<[RunDetail, config: unknown]> {
   const runId = runIdOf(params);
   const config = await configOfSteps(job, runId);
-  const run = await job.client.show(runId, { config, round: roundOf(params) });
+  const shown = await job.client.show(runId, { config, round: roundOf(params) });
+  // The views tell of replies by step, however many items wait.
+  const run = { ...shown, waitingFor: shown.waitingFor?.filter(({ kind }) => kind !== "reply") };
   // With no code to compare them with, all steps read as removed from it.
   return [job.project ? run : { ...run, steps: run.steps.map((step) => ({ ...step, kind: "stage" })) }, config];
 }
