@@ -20,3 +20,15 @@ test("runs says which callback a run waits at, until it has been answered", asyn
   await run.says(/started +ship/);
   expect(await listed()).toMatch(/RUNNING(?!.*waiting)/);
 });
+
+test("how to go on is the last thing that an interrupted command says", async () => {
+  const user = folder(`export default job("loud", stage("load", async () => {
+    if (!existsSync("fixed")) throw new Error("Broken");
+    for (;;) { console.log("busy"); await delay(1); } }));`);
+  for (const runId of ["a", "b"]) await user.stepline("run", "job.ts", "--run-id", runId);
+  user.write("fixed", "");
+  const resume = user.start("resume", "job.ts", "--status", "failed");
+  await resume.says(/busy/);
+  resume.process.kill("SIGINT");
+  expect((await resume.ended).stderr.trimEnd().split("\n").at(-1)).toMatch(/^Interrupted/);
+});

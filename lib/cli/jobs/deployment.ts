@@ -54,6 +54,7 @@ export async function withDeployment(
     const isInterrupted = await Promise.race([work(deployment, controller.signal), interruption]);
     progress.stop();
     if (isInterrupted) {
+      progress.mute();
       note(await interrupted(deployment.client));
       throw new Interrupted();
     }
@@ -61,7 +62,7 @@ export async function withDeployment(
   } catch (error) {
     if (!deployment.cloud) throw explainAwsError(error);
     if (diskProblem(error) === undefined) throw error;
-    progress.stop();
+    progress.mute();
     reportError(error);
     note(await interrupted(deployment.client));
     throw new Reported();

@@ -158,7 +158,7 @@ export async function deployOnEmbedded(project: Project, progress: Progress, run
     onLog: (functionName, line) => progress.log(steps.get(functionName)?.name, line),
     onReport(functionName, report): void {
       for (const [about, text] of overruns(steps.get(functionName), report)) {
-        if (!warned.has(about)) note(paint.yellow(text));
+        if (!warned.has(about)) progress.say(paint.yellow(text));
         warned.add(about);
       }
     },

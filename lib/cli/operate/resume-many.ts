@@ -87,12 +87,10 @@ export async function resumeRuns(
     if (from?.length) before = await countExecutions(client.target, runIds);
     const onRun: ResumeManyOptions["onRun"] = (result, progress) => {
       left.delete(result.runId);
-      noteResult(result, progress);
+      if (!signal.aborted) noteResult(result, progress);
     };
-    printSummary(
-      project,
-      await client.resumeMany({ runIds, from, accept, repair, concurrency, signal, onRun }),
-      options,
-    );
+    const summary = await client.resumeMany({ runIds, from, accept, repair, concurrency, signal, onRun });
+    signal.throwIfAborted();
+    printSummary(project, summary, options);
   });
 }

@@ -51,6 +51,7 @@ export class Progress {
   readonly #heldUp = new Set<string>();
   readonly #repeats: Repeats;
   #failedItems = 0;
+  #isMuted = false;
   #hide: (() => void) | undefined;
 
   /** With `namesRuns`, each line says which run it is about. */
@@ -67,6 +68,17 @@ export class Progress {
 
   stop(): void {
     this.#hide?.();
+  }
+
+  /** Says nothing more, whatever the stages that are being cut off still report. */
+  mute(): void {
+    this.stop();
+    this.#isMuted = true;
+  }
+
+  /** Prints a line among those of the progress. */
+  say(line: string): void {
+    if (!this.#isMuted) note(line);
   }
 
   /** Takes a line that the Lambda of a step wrote, or with no step, the control function. */
@@ -181,7 +193,9 @@ export class Progress {
   #userLine(line: UserLine): void {
     const color = { WARN: paint.yellow, ERROR: paint.red }[line.level as string];
     const level = color ? `${color(String(line.level).toLowerCase())} ` : "";
-    note(`${this.#isLive ? " " : "log     "} ${paint.dim(`${this.#label(line)}:`)} ${level}${printable(line.text)}`);
+    this.say(
+      `${this.#isLive ? " " : "log     "} ${paint.dim(`${this.#label(line)}:`)} ${level}${printable(line.text)}`,
+    );
   }
 
   #label({ run, stage, item }: Partial<LogScope>): string {
@@ -195,6 +209,6 @@ export class Progress {
   }
 
   #note(word: keyof typeof MARKS, ...parts: string[]): void {
-    note([this.#isLive ? MARKS[word] : word.padEnd(8), ...parts].join(" ").trimEnd());
+    this.say([this.#isLive ? MARKS[word] : word.padEnd(8), ...parts].join(" ").trimEnd());
   }
 }
