@@ -32,3 +32,16 @@ test("how to go on is the last thing that an interrupted command says", async ()
   resume.process.kill("SIGINT");
   expect((await resume.ended).stderr.trimEnd().split("\n").at(-1)).toMatch(/^Interrupted/);
 });
+
+test("what cannot be the id of a kind or a refusal is refused, and an id that no run has is not", async () => {
+  const user = folder('export default job("fine", stage("load", () => {}));');
+  for (const [command, option] of [
+    ["resume", "--kind"],
+    ["resume", "--refusal"],
+    ["runs", "--kind"],
+  ] as const) {
+    const typo = await user.stepline(command, "job.ts", option, "zzz");
+    expect(typo).toMatchObject({ code: 2, stderr: expect.stringContaining("six hexadecimal digits") });
+    expect((await user.stepline(command, "job.ts", option, "3698e1")).code).toBe(0);
+  }
+});

@@ -53,6 +53,11 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError("Give a whole number, at least 1.");
 }
 
+function parseShortId(text: string): string {
+  if (/^[\da-f]{6}$/i.test(text)) return text.toLowerCase();
+  throw new InvalidArgumentError("Give the id as it was printed: six hexadecimal digits, such as 3698e1.");
+}
+
 function parseTimeout(text: string): number {
   if (Number(text) > 0 && Number(text) <= LONGEST_STAGE_SECONDS) return Number(text);
   throw new InvalidArgumentError(`Give a number of seconds, up to Lambda's limit of ${LONGEST_STAGE_SECONDS}.`);
@@ -111,7 +116,7 @@ export function withTimesAndErrors(command: Command): Command {
     )
     .option("--until <time>", "only runs that started before this", parseMoment)
     .option("--stage <name>", "only runs that failed in this stage")
-    .option("--kind <id>", "only runs with this kind of error, as `stepline status` lists it");
+    .option("--kind <id>", "only runs with this kind of error, as `stepline status` lists it", parseShortId);
 }
 
 /** Adds the `RunFilterOptions`. */
@@ -123,7 +128,11 @@ export function withRunFilter(command: Command): Command {
       "only runs that are failed (or timed out), timed_out, stopped or succeeded; repeatable",
       statuses,
     )
-    .option("--refusal <id>", "only runs that would be refused in this way, as `stepline plan` prints it");
+    .option(
+      "--refusal <id>",
+      "only runs that would be refused in this way, as `stepline plan` prints it",
+      parseShortId,
+    );
 }
 
 /** `--config`. */
