@@ -1,6 +1,8 @@
 // Undoes what the logs of sagas list, last first. It may be parked at any undo step, and a later turn goes on from there.
 
 import { StageError } from "../../lib/pipeline/errors.ts";
+import { isNamed } from "../../lib/pipeline/kinds.ts";
+import { walk } from "../../lib/pipeline/node.ts";
 import { childOf, type Site } from "../../lib/pipeline/site.ts";
 import { acquiresPlainly, type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
 import { formerUndoIdOf, type ItemPath, type SagaState, type UndoEntry } from "../../lib/store/entries.ts";
@@ -170,8 +172,8 @@ export class Unwinding {
         (error) => (error instanceof StageError && !isCutOff(error) ? error : Promise.reject(error)),
       );
     notebook.forgetInside(site);
-    if (!failure)
-      logEvent(scopeOf(session, childOf(site), where), "undone", site.kind === "saga" ? "Released" : "Undone");
+    const named = walk<Site>(childOf(site)).find(isNamed) ?? childOf(site);
+    if (!failure) logEvent(scopeOf(session, named, where), "undone", site.kind === "saga" ? "Released" : "Undone");
     return failure;
   }
 }

@@ -59,7 +59,9 @@ export function loggedFailure(error: StageError, length: number): { message: str
     error: { ...summary, message: shorten(summary.message, LONGEST_MESSAGE) },
     stack: framesOf(error.stack),
   };
-  return { message: shorten(errorLine(summary), length), fields };
+  // Readers know the runtime's line by its form, "name: message".
+  const message = summary.message.trim() ? summary.message : "(no message)";
+  return { message: shorten(errorLine({ ...summary, message }), length), fields };
 }
 
 /** The error that was stored. */

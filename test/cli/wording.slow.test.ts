@@ -45,3 +45,13 @@ test("what cannot be the id of a kind or a refusal is refused, and an id that no
     expect((await user.stepline(command, "job.ts", option, "3698e1")).code).toBe(0);
   }
 });
+
+test("progress names an error that has no message, and the stage inside what is undone", async () => {
+  const user = folder(`import { saga } from "stepline";
+    const charge = stage("charge", () => [1]).withRetry().undo(stage("refund", () => {}));
+    export default job("odd", saga(charge.pipe(eachPar(1, stage("ship", () => { throw new Error(); })))));`);
+  const { stderr } = await user.stepline("run", "job.ts");
+  expect(stderr).toMatch(/^failed +ship\[0\] Error: \(no message\)$/m);
+  expect(stderr).toMatch(/^undone +charge$/m);
+  expect(stderr).not.toContain("event=");
+});
