@@ -2,6 +2,7 @@
 
 import { UNITS } from "../../pipeline/diagram/labels.ts";
 import { causeLines, labelOf } from "../../pipeline/error-summary.ts";
+import { framesIn } from "../../pipeline/source.ts";
 import { encode } from "../../store/encoding.ts";
 import { count } from "../count.ts";
 import type { Preview, ShownStatus, StepStatus } from "../detail.ts";
@@ -53,10 +54,21 @@ export function valueBlock(title: string, preview: Preview | undefined): Html | 
   return html`<div class="value"><h4>${title} <small>${note}</small></h4><pre tabindex="0">${text === NO_VALUE ? html`<span class="muted">none</span>` : text}${truncated && "…"}</pre></div>`;
 }
 
+// The frames of packages name the file that they are bundled in, or else their own.
+const IN_PACKAGE = /[\\/]task[\\/]dependencies\.js$|(?:^|[\\/])node_modules[\\/]/;
+
+/** The frames in the user's files, or all of them if none is. */
+function shownFrames(stack: string | undefined): string {
+  const all = stack?.match(/^\s+at .*/gm) ?? [];
+  const own = all.filter((frame) => framesIn(frame).some(({ file }) => !IN_PACKAGE.test(file)));
+  if (own.length === 0 || own.length === all.length) return all.join("\n");
+  return [...own, `    and ${count(all.length - own.length, "frame")} outside your files`].join("\n");
+}
+
 /** An error with its causes and the frames of the user's code. */
 export function errorBlock(error: RunError): Html {
   const causes = causeLines(error).map((line) => `\n${line}`);
-  const frames = error.stack?.match(/^\s+at .*/gm)?.join("\n");
+  const frames = shownFrames(error.stack);
   return html`<pre class="error" tabindex="0"><b>${labelOf(error)}</b>: ${error.message}${causes.join("")}${frames && html`<span class="frames">\n${frames}</span>`}</pre>`;
 }
 

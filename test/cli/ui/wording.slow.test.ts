@@ -31,3 +31,17 @@ test("the page and status count queued runs apart from running ones, also beyond
   await expect.poll(() => ui.words("")).toContain(" 1 +12 queued");
   await expect.poll(async () => (await user.stepline("status")).stdout).toContain(" 1 (+12 queued)");
 });
+
+test("an error shows the frames of the user's files, and only counts those of packages", async () => {
+  const user = folder(
+    'import { parse } from "money"; export default job("bill", stage("price", () => [parse("x")]));',
+    {
+      "node_modules/money/package.json": '{ "name": "money", "version": "1.0.0" }',
+      "node_modules/money/index.js": 'exports.parse = (text) => { throw new Error("Not a number: " + text); };',
+    },
+  );
+  await user.stepline("run", "job.ts", "--run-id", "r");
+  const words = await (await serveIn(user, [])).words("jobs/bill/run?run=r");
+  expect(words).toMatch(/Not a number: x at [^:]*job\.ts:1:\d+\)? and 1 frame outside your files/);
+  expect(words).not.toContain("dependencies.js");
+});
