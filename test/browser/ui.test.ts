@@ -150,7 +150,7 @@ test("a run is started, stopped, resumed, answered and signalled, each after a r
   await press(page, "Send the reply");
   await follow(page, "Signal");
   await press(page, "Review");
-  await sees(page, "It ends 1 wait");
+  await sees(page, "It ends the wait of 1 run");
   await press(page, "Send the signal");
   await hasStatus(page, "succeeded");
 });

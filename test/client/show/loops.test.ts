@@ -78,7 +78,8 @@ test("a run says which round waits for which signal", async () => {
 
 test("nothing waits any more in the saga of an item that has been undone", async () => {
   const job = await client.addJob(approvals);
-  const waiting = async () => (await job.show("r")).waitingFor?.map((wait) => wait.key).sort();
+  const waiting = async () =>
+    (await job.show("r")).waitingFor?.map((wait) => wait.key ?? `${wait.kind} ${wait.item}`).sort();
   let fail = () => {};
   const failing = new Promise((_, reject) => {
     fail = () => reject(new Error("lost"));
@@ -86,9 +87,9 @@ test("nothing waits any more in the saga of an item that has been undone", async
   job.replace("ship", (id) => (id === 1 ? failing : id));
   const started = await job.start([0, 1], { runId: "r" });
   await job.called("approve", 2);
-  await expect.poll(waiting).toEqual(["k0", "k1"]);
+  await expect.poll(waiting).toEqual(["k0", "k1", "reply 0", "reply 1"]);
   fail();
-  await expect.poll(waiting).toEqual(["k0"]);
+  await expect.poll(waiting).toEqual(["k0", "reply 0"]);
   expect(await job.reply("r", "approve", 5)).toBe("answered");
   await job.signal("paid", "k0", 6);
   expect((await job.wait(started)).output).toMatchObject({ succeeded: [[5, 6, 0]], failed: [{ index: 1 }] });
