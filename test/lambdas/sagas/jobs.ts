@@ -33,10 +33,9 @@ export const togetherWithout = job("listed", saga(withoutO1.pipe(eachPar(4, rese
 export const single = job("single", eachPar(4, saga(reserved)));
 export const eager = job("eager", eachPar(4, saga(reserved.pipe(ship)), { ahead: 1000 }));
 const hourly = { maxAttempts: 4, initialDelayMs: 3_600_000, maxDelayMs: 3_600_000, jitter: false };
-export const patient = job(
-  "patient",
-  eachPar(2, saga(reserve.undo(release.withRetry(hourly)).pipe(ship)), { tolerate: { count: 1 } }),
-);
+const slowToUndo = saga(reserve.undo(release.withRetry(hourly)).pipe(ship));
+export const patient = job("patient", eachPar(2, slowToUndo, { tolerate: { count: 1 } }));
+export const spread = timed("spread", eachPar(2, slowToUndo, { tolerate: { count: 1 }, perLambda: 1 }));
 export const repeated = job("repeated", saga(reserved.pipe(charged, ship).withRetry({ maxAttempts: 2 })));
 export const resource = timed("resource", withResource(open, saga(charged.pipe(ship)), close));
 

@@ -68,3 +68,12 @@ test("the other items go on while an undo waits to be tried again", async () => 
   expect([output.succeeded.length, job.ledgerOf(runId).calls.at(-1)]).toEqual([7, "release o0"]);
   expect(job.standing(runId)).not.toContain("reserve o0");
 });
+
+test("an undo that waits is taken over when the job's time is up", async () => {
+  await using job = await withLedger("spread");
+  job.world.refuses.add("ship o0");
+  job.inject("release", new Error("busy"), { times: 2 });
+  const { runId, status } = await job.run(named(4));
+  expect([status, job.calls("release").length]).toEqual(["TIMED_OUT", 3]);
+  expect(job.standing(runId)).toEqual(["reserve o1", "reserve o2", "reserve o3"]);
+});
