@@ -23,7 +23,7 @@ test("past its tolerance a list starts no more items, and handlers see TooManyFa
   const seen = [];
   const body = double.tap((n) => void seen.push(n)).pipe(positive);
   const list = each(body, { tolerate: { count: 1 } }).onFailure((error) => `${error.name}: ${error.message}`);
-  expect(await list.run([-1, 1, -2, 2])).toMatch(/^TooManyFailures: .*1 failed of 4 items.*-4 is negative/);
+  expect(await list.run([-1, 1, -2, 2])).toMatch(/^TooManyFailures: More than 1 of 4 items.*-4 is negative/);
   expect(seen).toEqual([-2, 2, -4]);
 });
 
