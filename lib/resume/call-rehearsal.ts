@@ -11,7 +11,15 @@ import { LazyValue } from "../store/lazy-value.ts";
 import { callMayBeRunning } from "../store/leases.ts";
 import { digestOfNeeds } from "../store/needs.ts";
 import type { StoredItem } from "../store/stored-run.ts";
-import { causesOf, type Flow, type ItemVisit, type Obstacle, type RehearsalPass, withUnfinished } from "./pass.ts";
+import {
+  causesOf,
+  type Flow,
+  hasChangedHands,
+  type ItemVisit,
+  type Obstacle,
+  type RehearsalPass,
+  withUnfinished,
+} from "./pass.ts";
 import { handleOf, PROBLEMS } from "./problems.ts";
 
 /** Reports finished work that lies behind an obstacle. */
@@ -77,7 +85,8 @@ export async function rehearseCall(pass: RehearsalPass, site: Site, given: Flow,
   });
   if (value) await gatherVotes(pass, site, value, visit);
   if (item.path.length === 0 && callMayBeRunning(item.entries[id], hindsight)) findings.running.add(site.label);
-  const entry = item.counting<CallEntry>(id);
+  const isLost = findings.accepts(site) && hasChangedHands(item, id, site);
+  const entry = isLost ? undefined : item.counting<CallEntry>(id);
   const tally = findings.tally(site);
   const hasSameNeeds = async (): Promise<boolean> => entry?.needs === (await needsDigest(pass, site, visit));
   if (entry?.done) {

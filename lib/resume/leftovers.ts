@@ -1,15 +1,15 @@
 // Looks at what an item has stored for steps that the code no longer has, or no longer has in the same place.
 
 import { has, isNamed } from "../pipeline/kinds.ts";
-import { isInTable, listsAround, type Site } from "../pipeline/site.ts";
+import { listsAround, type Site } from "../pipeline/site.ts";
 import { counts } from "../store/amendments.ts";
 import type { CallEntry } from "../store/entries.ts";
-import { type StoredStep, storedName, UNKNOWN_CONFIG } from "../store/layout.ts";
+import { type StoredStep, storedName } from "../store/layout.ts";
 import { callMayBeRunning } from "../store/leases.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { describeStep } from "./describe.ts";
 import { isOtherBranch } from "./match.ts";
-import { type ItemVisit, type RehearsalPass, visitTo } from "./pass.ts";
+import { hasChangedHands, type ItemVisit, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
 import { checkSaga } from "./saga-rehearsal.ts";
 
@@ -86,10 +86,7 @@ export async function checkLeftovers(pass: RehearsalPass, list: string | undefin
     if (isRemoved && has(step, "repeats") && !step.gone) keepFloor(pass, step, item);
     if (step.kind === "saga") await checkSaga(pass, step, item);
     const site = matched.get(step.id);
-    // In a list, a saga keeps the entries of its steps elsewhere than the list does.
-    const hasChangedHands =
-      site && list !== undefined && step.config !== UNKNOWN_CONFIG && item.run.isInTable(step) !== isInTable(site);
-    if (hasChangedHands && item.finished(step.id))
+    if (site && hasChangedHands(item, step.id, site) && item.finished(step.id))
       findings.object(PROBLEMS.movedSaga(site), { item, id: step.id, site });
     if (!has(step, "itemized") || visit.lists.has(step.id)) continue;
     for await (const inner of item.items(step.id)) {

@@ -1,8 +1,9 @@
 // What the parts of a rehearsal hand to each other.
 import type { Context } from "../pipeline/context.ts";
 import type { StageError } from "../pipeline/errors.ts";
-import type { Site, SiteOf } from "../pipeline/site.ts";
+import { isInTable, type Site, type SiteOf } from "../pipeline/site.ts";
 import type { ItemPath } from "../store/entries.ts";
+import { UNKNOWN_CONFIG } from "../store/layout.ts";
 import type { LazyValue } from "../store/lazy-value.ts";
 import type { Hindsight } from "../store/leases.ts";
 import type { RunStore } from "../store/run-store.ts";
@@ -107,6 +108,12 @@ export interface RehearsalPass {
   readonly rehearseLoop: Rehearse<"loop">;
   readonly rehearseSaga: Rehearse<"saga">;
   readonly rehearseUndo: Rehearse<"undo">;
+}
+
+/** Whether a step has moved into or out of a saga in a list, which keeps its entries elsewhere than the list does. */
+export function hasChangedHands({ run, path }: StoredItem, id: string, site: Site): boolean {
+  const step = run.steps.get(id);
+  return path.length > 0 && !!step && step.config !== UNKNOWN_CONFIG && run.isInTable(step) !== isInTable(site);
 }
 
 /** The digest of a value, if it is known and can be stored. */

@@ -25,6 +25,16 @@ const describe = ({ address, work }: Step) => `${address} (${work.trim()})`;
 const listsOf = ({ items }: Place) => items.map(({ list }) => list.id).join();
 const contains = (node: Place["node"], step: Step) => walk(node).some(({ id }) => id === step.node.id);
 
+const isSaga = ({ kind }) => kind === "saga" || kind === "resource";
+
+/** Whether the nearest list around a node has it to itself: no loop or saga lies between them, nor a fan-out with a saga. */
+function isHeldByList(node: Place["node"], step: Step, isHeld = false): boolean {
+  if (node.id === step.node.id) return isHeld;
+  const takesOver =
+    isSaga(node) || ["loop", "paginate"].includes(node.kind) || (node.kind === "all" && walk(node).some(isSaga));
+  return node.children.some((child) => isHeldByList(child, step, node.kind === "list" || (isHeld && !takesOver)));
+}
+
 const usesPrevious = ({ root }: Program) => walk(root).some(({ kind }) => kind === "previous");
 
 const mayBeUndone = ({ isInSaga, isOptional }: Step) => isInSaga && isOptional;
@@ -78,7 +88,7 @@ export class Oracle {
 
   /** Whether the edits leave all finished work as it was, apart from items that were dropped. */
   mustGoOn(): boolean {
-    const { steps, seals } = this.#trace([]);
+    const { steps, seals, decisions } = this.#trace([]);
     const done = [...this.#finished, ...this.#handled, ...this.#givenUp];
     const heirs = this.#pair(done, steps, (old, now) => (isSamePlace(old, now) ? 0 : undefined));
     const settled = new Set(
@@ -102,6 +112,10 @@ export class Oracle {
     // A round that has not ended is unfinished work even if it has no stage, and so is a `previous` that was not taken.
     const isBare = (now: Seal) => !now.steps.some((step) => isStage(step) && !step.cleans);
     if (seals.some((now) => isBare(now) && !this.#past.seals.some((old) => isSamePlace(old, now)))) return false;
+    if (done.some((old) => this.#hasCrossedSaga(old))) return false;
+    // A handler gets the input too, so what it gave is known to hold only for that.
+    const hasOtherInput = (old: Place) => decisions.some((now) => isSamePlace(old, now) && now.input !== old.input);
+    if (this.#past.decisions.some((old) => old.node.kind === "onFailure" && hasOtherInput(old))) return false;
     if (usesPrevious(this.#new) && !this.#finished.some(({ need }) => need === PREVIOUS)) return false;
     return done.every((old) => {
       const now = heirs.get(old);
@@ -160,7 +174,7 @@ export class Oracle {
     if (calls.some(({ hasFinished }) => !hasFinished)) return;
     for (const old of this.#finished.filter((step) => isStage(step) && this.#isSure(step))) {
       const [{ key }] = callsOf(old, this.#pastCalls);
-      if (calls.some((call) => call.key === key)) yield `repeated: ${describe(old)}`;
+      if (calls.some((call) => call.key === key) && !this.#hasCrossedSaga(old)) yield `repeated: ${describe(old)}`;
     }
   }
 
@@ -223,6 +237,11 @@ export class Oracle {
   #inherits(old: Step, now: Step): boolean {
     const [was, is] = [stageOf(this.#old, old), stageOf(this.#new, now)];
     return was?.name === is?.name || was?.name === is?.renamedFrom;
+  }
+
+  /** In a list, a step that moves into or out of a saga is refused, and runs again if that is accepted. */
+  #hasCrossedSaga(old: Step): boolean {
+    return contains(this.#new.root, old) && isHeldByList(this.#old.root, old) !== isHeldByList(this.#new.root, old);
   }
 
   #isOld(step: Step): boolean {
