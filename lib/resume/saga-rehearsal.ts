@@ -142,8 +142,12 @@ export async function checkSaga(
     if (!hasBeenUndone || was === is || !use || has(step, "repeats")) continue;
     // What was undone stays so outside the saga, with new keys, and what was not must not be taken for undone.
     if (was && item.finished(step.id)) continue;
-    if (await hasFinished(item, step, list))
+    if (await hasFinished(item, step, list)) {
       findings.object(PROBLEMS.acrossUndone(use), { item, id: step.id, site: use });
+      // The rehearsal took its stored result, which the saga's new place sets aside.
+      const tally = findings.tally(use);
+      [tally.reused, tally.run] = [Math.max(0, tally.reused - 1), tally.run + 1];
+    }
     if (was) findings.amend(item.path, step.id, { generation: execution });
   }
 }
