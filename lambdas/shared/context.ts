@@ -18,8 +18,10 @@ export function scopeOf(
     job: session.plan.job.name,
     run: session.run.id,
     stage: site.label,
-    ...(isNamed(site) && id !== `${keyPrefix(site.label)}1` && { stepId: id }),
-    ...(items.length > 0 && { item: items, itemId: path.join(".") }),
+    // Set even if undefined, so that a user's field cannot take their place.
+    steplineStep: isNamed(site) && id !== `${keyPrefix(site.label)}1` ? id : undefined,
+    item: items.length > 0 ? items : undefined,
+    steplineItem: items.length > 0 ? path.join(".") : undefined,
     attempt,
   };
 }

@@ -8,10 +8,10 @@ export interface LogScope {
   readonly run: string;
   readonly stage?: string;
   /** The step's id, unless that is the first use of `stage`. */
-  readonly stepId?: string;
+  readonly steplineStep?: string;
   readonly item?: readonly number[];
   /** Unlike the indices, it stays the same when a resume reorders a list. */
-  readonly itemId?: string;
+  readonly steplineItem?: string;
   readonly attempt?: number;
   readonly stateMachineArn?: string;
 }

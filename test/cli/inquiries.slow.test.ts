@@ -13,6 +13,9 @@ const folder = new Folder({
   "twice.ts": `${PRELUDE}
 const add = stage("add", (n: number) => { console.log("got", n); return n + 1; });
 export default job("twice", add.pipe(add, add));`,
+  "fields.ts": `${PRELUDE}
+const save = stage("save", (_: unknown, { log }) => log("saved", { item: "pen", itemId: 7, stepId: "first" }));
+export default job("fields", stage("list", (_: unknown, { log }) => (log("listed", { item: "pen" }), [1])).pipe(eachPar(1, save)));`,
   "mapped.ts": `${PRELUDE}
 const enrich = stage("enrich", (id: number) => ({ id, customer: id === 6 ? null : { name: "x" } }));
 export default job("mapped", eachPar(1, enrich.map(({ customer }) => customer!.name)));`,
@@ -51,6 +54,14 @@ test("each use of a stage has its own lines", async () => {
   expect(await printed("twice.ts", "t", "add#1")).toEqual(["add: got 0"]);
   expect(await printed("twice.ts", "t", "add#2")).toEqual(["add: got 1"]);
   expect(await printed("twice.ts", "t", "add")).toHaveLength(3);
+});
+
+test("a stage's own fields are kept, and not taken for the step's or the item's", async () => {
+  await folder.stepline("run", "fields.ts", "--run-id", "f");
+  expect((await folder.stepline("logs", "fields.ts", "f", "list#1")).stdout).toMatch(/ list: listed$/m);
+  expect((await folder.stepline("logs", "fields.ts", "f", "save#1")).stdout).toMatch(
+    /save\[0\]: saved itemId=7 stepId=/,
+  );
 });
 
 test("the input of a map that threw is shown", async () => {

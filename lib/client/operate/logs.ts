@@ -108,7 +108,7 @@ function lineOf(
     return undefined;
   }
   const { job, run, level = "INFO", _aws, message = _aws ? "metric" : "", ...about } = parsed;
-  const { stage, stepId, item, itemId, attempt, ...fields } = about;
+  const { stage, steplineStep: stepId, item, steplineItem: itemId, attempt, ...fields } = about;
   if (job !== name || run !== runId) return undefined;
   const { event, ...others } = fields;
   const own = isRuntimeEvent(event, message) ? { event, fields: others } : { fields };
