@@ -12,7 +12,7 @@ import { LazyValue } from "../store/lazy-value.ts";
 import { ListResults } from "../store/list-results.ts";
 import { TRANSFERS } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
-import { attempt, gatherVotes } from "./call-rehearsal.ts";
+import { attempt, gatherVotes, objectTo } from "./call-rehearsal.ts";
 import { type Identified, identify, identifyIn, knownItems } from "./identify.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
@@ -69,7 +69,10 @@ class ListRehearsal {
   async unknownItems(): Promise<void> {
     const { item: holder } = this.#visit;
     let count = 0;
-    await forEach(holder.items(this.#id), (item) => this.#body(item, count++, { obstacle: this.#obstacle }));
+    await forEach(holder.items(this.#id), (item) => {
+      this.#checkOrder(item);
+      return this.#body(item, count++, { obstacle: this.#obstacle });
+    });
     // Items that had not begun have no entries. A list that had not begun counts as one such item.
     const length = (holder.entries[this.#id] as ListEntry | undefined)?.length || 1;
     while (count < length) await this.#body(holder.child(this.#id, "", {}), count++, { obstacle: this.#obstacle });
@@ -130,12 +133,23 @@ class ListRehearsal {
     return result;
   }
 
-  /** The failure that the list has gone on without, if that stands. */
-  async #tolerated(item: StoredItem, value: LazyValue): Promise<ToleratedEntry | undefined> {
+  /** The failure that the list has gone on without. */
+  #failureOf(item: StoredItem): ToleratedEntry | undefined {
     const entry = this.#site.tolerate && item.counting<ToleratedEntry>(this.#id);
     const endedIn = this.#visit.item.counting<ListEntry>(this.#id)?.endedIn ?? "";
-    if (!entry || (entry.term > endedIn && !this.#visit.handled) || entry.input !== (await value.digest()))
-      return undefined;
+    return entry && (entry.term <= endedIn || this.#visit.handled) ? entry : undefined;
+  }
+
+  /** Such a failure is as final as finished work, and behind unfinished work nothing shows whether it would recur. */
+  #checkOrder(item: StoredItem): void {
+    if (this.#obstacle?.reason === "unfinished" && this.#failureOf(item))
+      objectTo(this.#pass, this.#obstacle, this.#site, item);
+  }
+
+  /** That failure, if it stands. */
+  async #tolerated(item: StoredItem, value: LazyValue): Promise<ToleratedEntry | undefined> {
+    const entry = this.#failureOf(item);
+    if (!entry || entry.input !== (await value.digest())) return undefined;
     return this.#pass.repairs && repair(this.#pass, this.#site, this.#visit.item, item) ? undefined : entry;
   }
 
@@ -145,6 +159,7 @@ class ListRehearsal {
     const tolerated = await this.#tolerated(item, value);
     const result = await this.#body(item, index, { value, obstacle: this.#obstacle }, tolerated ? true : undefined);
     const error = this.#obstacle ? undefined : result.obstacle?.error;
+    if (tolerated) this.#checkOrder(item);
     if (tolerated && !error && !this.#obstacle)
       findings.object(PROBLEMS.handled(this.#site), { item, id: this.#id, site: this.#site });
     if (tolerated) return this.#results.fail(index, content, fromFailure(tolerated.failure));

@@ -5,6 +5,22 @@ import { testEdits } from "./edits/property.ts";
 
 testEdits({ seed: 1, cases: 20 });
 
+test("a tolerated failure that now lies behind unfinished work is refused, since a new fallback would never see it", async () => {
+  using _silence = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+  await using host = await startHost();
+  const stages = ["load", "spare"].map((name) => ({ name, isCallback: false, isPicky: false }));
+  const [load, spare] = [0, 1].map((stage) => ({ kind: "use" as const, id: 3 + stage, stage, children: [] }));
+  const tap = { kind: "tap" as const, id: 1, children: [] };
+  const shape = { members: [{ name: "b", revision: 0 }], usesInput: false, hasKey: false, bound: 1, tolerate: 1 };
+  const list = (body) => ({ kind: "list" as const, id: 2, ...shape, children: [body] });
+  const pipe = (...children): Program => ({ stages, root: { kind: "pipe", id: 0, children } });
+  await host.deploy(pipe(list(tap), load), new Set(["1@/2b|r0", "3@"])).client.run(INPUT, { runId: "moved" });
+
+  const { client, calls } = host.deploy(pipe(load, list({ kind: "orElse", id: 5, children: [tap, spare] })));
+  await expect(client.resume("moved")).rejects.toMatchObject({ problems: [{ reason: "order", step: "load" }] });
+  expect(calls).toEqual([]);
+});
+
 test("a new tap that looks like the finished one beside it is refused, until that is accepted", async () => {
   using _silence = vi.spyOn(process.stdout, "write").mockReturnValue(true);
   await using host = await startHost();
