@@ -10,10 +10,11 @@ import { lambdaClients } from "../lib/store/aws.ts";
 import { configFrom } from "../lib/store/config.ts";
 import type { HandlerOptions } from "../lib/store/embedding.ts";
 import { Frozen, ServiceFault, StillRunning, WaitingForLimit } from "../lib/store/fault.ts";
+import { RUN_STOPPED } from "../lib/store/halt.ts";
 import { LazyValue } from "../lib/store/lazy-value.ts";
 import { codecsOf, RunStore } from "../lib/store/run-store.ts";
 import { isExpired, RUN_STATUSES, Runs, runExpired } from "../lib/store/runs.ts";
-import { DUPLICATE, FROZEN, STILL_RUNNING, TRANSIENT } from "../lib/synth/error-names.ts";
+import { DUPLICATE, FROZEN, STILL_RUNNING, STOPPED, TRANSIENT } from "../lib/synth/error-names.ts";
 import { mayBeUndone, type Op, type TaskState } from "../lib/synth/flow.ts";
 import { type Plan, planJob } from "../lib/synth/plan.ts";
 import {
@@ -46,7 +47,7 @@ function crash(error: Error): never {
 }
 
 async function firstState(host: Host, start: Start, redrives: number): Promise<StateData> {
-  const { openRun, takePlace } = await import("./runs/index.ts");
+  const { inheritsStop, openRun, takePlace } = await import("./runs/index.ts");
   const record = await openRun(host, start);
   if (!record) throw routed(DUPLICATE, { message: "The run has succeeded, or another execution owns it." });
   await takePlace(host, record, redrives);
@@ -63,6 +64,7 @@ async function firstState(host: Host, start: Start, redrives: number): Promise<S
     interrupted: record.interrupted,
     config: start.config,
     reserved: start.reserved,
+    isStopping: (await inheritsStop(host, start, record)) || undefined,
   };
   const position = { run, items: [], path: [], rounds: {}, held: {}, replay: record.executions > 1 };
   return { position, value: record.input };
@@ -114,6 +116,8 @@ async function invoke(host: Host, task: TaskState, event: Invocation): Promise<u
   const isRedriven = event.redrives > data.position.run.redrives;
   if (event.inLine) return sleepInLine(session, task, data.position, isRedriven, event.token as string);
   if (isRedriven) await (await import("./runs/index.ts")).retakePlace(host, session.run);
+  if (session.run.isStopping && !session.run.haltedBy && op.kind !== "open")
+    throw routed(STOPPED, { message: RUN_STOPPED.Cause });
   if (op.kind === "watch") return (await import("./relays/index.ts")).watch(session, event.token as string);
   if (op.kind === "freeze") return (await import("./relays/index.ts")).freeze(session, event.token as string);
   if (!mayBeUndone(op)) return runState(session, task, event, data);

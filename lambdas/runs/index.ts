@@ -1,3 +1,3 @@
 // The way into the opening of a run. It is taken with `import()`, so that other states do not load its code.
-export { describeDuplicate, openRun } from "./open.ts";
+export { describeDuplicate, inheritsStop, openRun } from "./open.ts";
 export { awaitPlace, retakePlace, standBy, takePlace } from "./queue.ts";

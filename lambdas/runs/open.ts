@@ -9,7 +9,7 @@ import type { Json } from "../../lib/store/encoding.ts";
 import { runsWorkAgain, type StartRequest, startRequestOf, wrap } from "../../lib/store/envelope.ts";
 import { machineArnOf } from "../../lib/store/events.ts";
 import { StillRunning } from "../../lib/store/fault.ts";
-import { readHalt } from "../../lib/store/halt.ts";
+import { noteHalt, readHalt } from "../../lib/store/halt.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { ownerState } from "../../lib/store/owner.ts";
 import { RunStore } from "../../lib/store/run-store.ts";
@@ -189,6 +189,17 @@ export async function openRun(host: Host, start: Start): Promise<RunRecord | und
     const next = ended && (await takeOver(host, start, request, record, ended));
     if (!next || (await runs.claim(next))) return next;
   }
+}
+
+/** Whether an execution has taken over a run whose stop is unfinished. A resume that somebody asked for lifts the stop. */
+export async function inheritsStop({ storage }: Host, start: Start, record: RunRecord): Promise<boolean> {
+  if (!record.watched || record.executions === 1) return false;
+  const store = new RunStore(storage, record.runId, record.expiresAt);
+  if (!(await readHalt(store)).stopWanted) return false;
+  const request = startRequestOf(start.input, start.name);
+  if (request.unlessStopped || (request.input && !runsWorkAgain(request))) return true;
+  await noteHalt(store, { stopWanted: 0 });
+  return false;
 }
 
 /** The output of an execution that had nothing to do: the run's own if it has one, otherwise a note of its status. */

@@ -23,8 +23,8 @@ export type Wait =
   /** `ahead` is the run just ahead in the queue, or for the first in line, those that hold the places. */
   | { readonly kind: "run"; readonly ahead: readonly string[]; readonly key?: string }
   | { readonly kind: "signal"; readonly name: string; readonly key: string; readonly item?: readonly number[] }
-  /** A local run of `stepline ui`, while a command has the state folder. */
-  | { readonly kind: "stateFolder" }
+  /** A local run of `stepline ui`, while a command has the state folder. With `toStop`, it will only undo and stop. */
+  | { readonly kind: "stateFolder"; readonly toStop?: true }
   | UpstreamWait;
 
 /** A run in a few words. */

@@ -2,7 +2,7 @@ import { pool } from "../pipeline/eventually.ts";
 import { mergeDescending } from "../store/merge.ts";
 import { isExpired, RUN_STATUSES, type RunListing, type RunRecord, type RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
-import type { RunSummary, ShownStatus, Wait } from "./detail.ts";
+import type { RunSummary, ShownStatus } from "./detail.ts";
 import { type ErrorFilter, passes } from "./operate/kinds.ts";
 import { runErrorOf } from "./outcome.ts";
 import { READS_AT_ONCE, requirePageSize } from "./paging.ts";
@@ -10,7 +10,7 @@ import { awaitTurnToDescribe } from "./quota.ts";
 import { awaitsResume, failureOf, problemsOf, reconcile } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import { heldTime } from "./schedule/held.ts";
-import { SHOWN_STATUSES, waitsOf } from "./waiting.ts";
+import { folderWait, SHOWN_STATUSES, waitsOf } from "./waiting.ts";
 
 /** A stretch of time in which runs first started. */
 export interface StartedBetween {
@@ -47,7 +47,7 @@ export async function summaryOf(target: Target, record: RunRecord): Promise<RunS
   const failure = expired ? undefined : await failureOf(target, record);
   const problems = expired ? undefined : await problemsOf(target, record);
   const isHeld = awaitsResume(target, record, failure);
-  const waitingFor: Wait[] = isHeld ? [{ kind: "stateFolder" }] : await waitsOf(target, record);
+  const waitingFor = isHeld ? [await folderWait(target, record)] : await waitsOf(target, record);
   return {
     runId: record.runId,
     status: isHeld || waitingFor.some(({ kind }) => kind === "run") ? "QUEUED" : record.status,

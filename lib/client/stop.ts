@@ -5,6 +5,7 @@ import { callAws } from "../store/fault.ts";
 import { noteHalt, RUN_STOPPED, tokensOf } from "../store/halt.ts";
 import { isExpress } from "../store/owner.ts";
 import { type RunRecord, saveFailure } from "../store/runs.ts";
+import { RUN_LOG, UndoLog } from "../store/undo-log.ts";
 import { failWait } from "../store/wake.ts";
 import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
@@ -24,7 +25,7 @@ export interface StopOptions {
 async function windDown(target: Target, record: RunRecord): Promise<RunRecord> {
   const { runId, executions, owner } = record;
   const store = storeOf(target, record);
-  await noteHalt(store, { stopped: executions });
+  await noteHalt(store, { stopped: executions, stopWanted: 1 });
   for await (const token of tokensOf(store, ["watch", executions]))
     await failWait(target.clients, `stop run "${runId}"`, token, { error: STOPPED, cause: RUN_STOPPED.Cause });
   const state = await executionEnd(target, owner.arn, undefined);
@@ -54,10 +55,18 @@ function notRunning(runId: string): Refusal {
   return new Refusal("RunNotRunning", `Run "${runId}" is not running, so there is nothing to stop.`);
 }
 
-/** Stops a run that has no execution, if it would be resumed. With no execution, nothing can be undone. */
+/** Stops a run that has no execution, if it would be resumed. Only an execution can undo, so that is left to the next. */
 async function stopHeld(target: Target, record: RunRecord, options: StopOptions): Promise<void> {
   const { runId, owner } = record;
   if (!(await isHeld(target, record))) throw notRunning(runId);
+  const store = storeOf(target, record);
+  if (record.watched && !options.now && (await new UndoLog(store, RUN_LOG).hasOpenSaga())) {
+    await noteHalt(store, { stopWanted: 1 });
+    // An execution that has just taken the run over may have looked too early.
+    const latest = await requireRun(target, runId);
+    if (latest.status === "RUNNING") await stopRun(target, runId, options);
+    return;
+  }
   const ending = { endedAt: target.now(), failure: await saveStop(target, record) };
   // The mark fails if the run has just been resumed.
   if (!(await target.runs.mark(runId, owner.arn, ["FAILED"], "STOPPED", ending))) await stopRun(target, runId, options);

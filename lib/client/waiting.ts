@@ -1,9 +1,11 @@
 // What a run that has not ended is waiting for.
 
+import { readHalt } from "../store/halt.ts";
 import { isQueued, Queue, queueIdOf } from "../store/queue.ts";
 import { RUN_STATUSES, type RunRecord } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { ShownStatus, Wait } from "./detail.ts";
+import { storeOf } from "./records.ts";
 import { runIdAt } from "./schedule/spans.ts";
 import { repliesAwaited, signalsAwaited } from "./sharing/awaited.ts";
 import { limitsAwaited } from "./sharing/limits.ts";
@@ -43,6 +45,12 @@ export async function waitsOf(target: Target, record: RunRecord): Promise<Wait[]
   return (await Promise.all(FINDERS.map((find) => find(target, record)))).flat();
 }
 
+/** What a run that the page has set aside is waiting for. */
+export async function folderWait(target: Target, record: RunRecord): Promise<Wait> {
+  const toStop = record.watched && (await readHalt(storeOf(target, record))).stopWanted;
+  return { kind: "stateFolder", ...(toStop && { toStop: true }) };
+}
+
 function some(names: readonly string[]): string {
   const more = names.length - MOST_NAMED;
   return names.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
@@ -62,7 +70,7 @@ export function describeWait(wait: Wait): string {
     case "signal":
       return `signal "${wait.name}" with the key "${wait.key}"`;
     case "stateFolder":
-      return "the state folder, which a stepline command is using";
+      return `the state folder, which a stepline command is using${wait.toStop ? ", to clean up and stop" : ""}`;
     case "upstream": {
       const parts = wait.missing.map(({ start, end }) => `${runIdAt(Number(start))} to ${runIdAt(Number(end))}`);
       const runs = wait.runIds.length > 0 ? ` (not succeeded: ${some(wait.runIds)})` : "";

@@ -3,11 +3,13 @@ import { hashText } from "./digest.ts";
 import type { RunStore } from "./run-store.ts";
 import type { Fields } from "./table.ts";
 
-/** What the notice says. A number is an execution of the run. */
+/** What the notice says. Other numbers than `stopWanted` are executions of the run. */
 export interface HaltNotice {
   /** The execution that was asked to stop, and the one that has succeeded. */
   readonly stopped?: number;
   readonly closed?: number;
+  /** 1 from a stop until somebody resumes the run, so that an execution which nobody asked for finishes the stop. */
+  readonly stopWanted?: 0 | 1;
   /** The execution that waits for its tasks before it winds down. */
   readonly frozen?: number;
   /** The term whose work has been cut off, and must not go on. */

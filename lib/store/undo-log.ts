@@ -52,6 +52,12 @@ export class UndoLog {
     await this.#store.table.set({ pk: this.#pk, sk: key }, { closed: 1 });
   }
 
+  /** Whether one of its sagas is neither complete nor undone. */
+  async hasOpenSaga(): Promise<boolean> {
+    for await (const { closed } of this.newestFirst()) if (!closed) return true;
+    return false;
+  }
+
   /** The records from a key on, that one included. */
   async *newestFirst(from = "~"): AsyncGenerator<StoredUndoRecord> {
     for await (const { sk, record, closed } of this.#store.table.between(this.#pk, "0", from, {

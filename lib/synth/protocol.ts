@@ -26,6 +26,8 @@ export interface RunHeader extends Settings {
   readonly amendments?: Ref;
   readonly unchangedSince?: number;
   readonly interrupted?: number;
+  /** The execution only finishes a stop that an earlier one could not. */
+  readonly isStopping?: true;
   /** The error that ended the watched part of the run, once it is winding down. */
   readonly haltedBy?: ReportedError;
 }

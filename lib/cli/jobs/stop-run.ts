@@ -21,6 +21,16 @@ async function undoableRun(project: Project, client: JobClient, runId: string): 
     .catch(() => undefined);
 }
 
+function pendingStop(runId: string, owed: readonly string[]): string {
+  const steps = owed.length > 0 ? `runs ${owed.join(", ")}` : "cleans up";
+  return `Run ${runId} does no more work. Keep \`stepline ui\` running: it ${steps} as soon as the state folder is free.`;
+}
+
+function finishedStop(runId: string, skipped: readonly string[]): string {
+  const left = skipped.length > 0 ? ` Nothing more is undone or released: ${skipped.join(", ")} will not run.` : "";
+  return `Stopped run ${runId}.${left}`;
+}
+
 /** Stops a run, and says what that waits for. */
 export function stopRun(project: Project, runId: string, { now, json }: StopCommandOptions): Promise<void> {
   return withRun(project, runId, async (client) => {
@@ -30,10 +40,12 @@ export function stopRun(project: Project, runId: string, { now, json }: StopComm
       note("Ctrl-C ends only this wait. --now stops at once, and undoes nothing.");
     }
     await client.stop(runId, { now });
-    // A run that had no execution, or lost it meanwhile, has not been undone either.
-    const skipped = (run?.cleanup && (await undoableRun(project, client, runId))?.cleanup?.owed) ?? [];
-    const left = skipped.length > 0 ? ` Nothing more is undone or released: ${skipped.join(", ")} will not run.` : "";
-    if (json) printData(JSON.stringify({ runId, status: "STOPPED", skipped }));
-    else note(oneLine(`Stopped run ${runId}.${left}`));
+    const after = run && (await undoableRun(project, client, runId));
+    // The page has set it aside, and undoes it once it has the state folder again.
+    const isPending = after?.status === "QUEUED";
+    const owed = after?.cleanup?.owed ?? [];
+    if (json)
+      printData(JSON.stringify({ runId, status: isPending ? "QUEUED" : "STOPPED", skipped: isPending ? [] : owed }));
+    else note(oneLine(isPending ? pendingStop(runId, owed) : finishedStop(runId, owed)));
   });
 }

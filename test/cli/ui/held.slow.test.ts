@@ -64,19 +64,41 @@ test("a held run is just an interrupted one once its page has been killed", asyn
   expect((await command("stop", "a")).code).toBe(2);
 });
 
-test("a stop says what a held run leaves undone, and holds though a command cuts its undoing short", async () => {
+test("a stopped run is undone once the folder is free, whether it was held or a command cut its undoing short", async () => {
   const { user, ui, command, hasCalls, takeFolder } = await setUp("trip");
-  for (const id of ["held", "undoing"]) await ui.post("jobs/trip/start", { id });
-  await hasCalls(2);
-  const stopping = command("stop", "undoing");
+  for (const id of ["held", "undoing", "now"]) await ui.post("jobs/trip/start", { id });
   await hasCalls(3);
-  await takeFolder();
-  const stopped = { code: 0, stderr: expect.stringContaining("release will not run") };
-  expect(await stopping).toMatchObject(stopped);
-  await expect.poll(() => ui.words("jobs/trip/stop/review?run=held")).toContain("not undone");
-  expect(await command("stop", "held")).toMatchObject(stopped);
-  expect((await command("runs")).stdout.match(/STOPPED/g)).toHaveLength(2);
-  expect(user.calls().slice(2)).toEqual(["release", "hog"]);
+  const stopping = command("stop", "undoing");
+  await hasCalls(4);
+  const giveBack = await takeFolder();
+  const pending = { code: 0, stderr: expect.stringContaining("it runs release as soon as the state folder is free") };
+  expect(await stopping).toMatchObject(pending);
+  await expect.poll(() => ui.words("jobs/trip/stop/review?run=held")).toContain("as soon as the state folder is free");
+  expect(await command("stop", "held")).toMatchObject(pending);
+  expect((await command("stop", "now", "--now")).stderr).toContain("release will not run");
+  expect((await command("runs")).stdout.match(/QUEUED.*to clean up and stop/g)).toHaveLength(2);
+
+  await giveBack();
+  await expect.poll(async () => (await command("runs")).stdout.match(/STOPPED/g)).toHaveLength(3);
+  expect(user.calls().slice(3)).toEqual(["release", "hog", "release", "release"]);
+  for (const id of ["held", "undoing"]) expect((await command("show", id)).stdout).toMatch(/reserve +UNDONE/);
+  await ui.post("jobs/trip/resume", { run: "held" });
+  await expect.poll(() => user.calls().slice(7)).toEqual(["held"]);
+});
+
+test("a stop that its page did not live to finish is finished by a start, and lifted by a resume", async () => {
+  const { user, ui, command, hasCalls, takeFolder } = await setUp("trip");
+  for (const id of ["started", "resumed"]) await ui.post("jobs/trip/start", { id });
+  await hasCalls(2);
+  const giveBack = await takeFolder();
+  for (const id of ["started", "resumed"]) await command("stop", id);
+  ui.child.process.kill("SIGKILL");
+  await ui.child.ended;
+  await giveBack();
+
+  expect((await command("run", "--run-id", "started")).stderr).toContain("stopped");
+  await user.start("resume", "job.ts", "--job", "trip", "resumed").says(/for a reply/);
+  expect(user.calls().filter((call) => call === "release")).toHaveLength(1);
 });
 
 test.each(["backfill", "resume-many"])(

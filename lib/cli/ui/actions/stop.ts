@@ -19,16 +19,15 @@ export const stop: Action = {
     const canUndo = (await job.client.target.runs.get(runId))?.watched;
     const now = params.has("now");
     const isHeld = waitingFor?.some(({ kind }) => kind === "stateFolder");
-    const undoing =
-      now || isHeld
-        ? notice(
-            "warn",
-            `Its sagas are not undone, and its resources are not released${cleanup ? `: ${cleanup.owed.join(", ")} will not run` : ""}.${isHeld && !now ? " To have that done, stop it once it is running again." : ""}`,
-          )
-        : notice("warn", [
-            html`<span>It first undoes any saga that it is in, and releases its resources. ${describeWindDown(run) ?? "So far it has nothing to undo."}</span>`,
-            button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
-          ]);
+    const undoing = now
+      ? notice(
+          "warn",
+          `Its sagas are not undone, and its resources are not released${cleanup ? `: ${cleanup.owed.join(", ")} will not run` : ""}.`,
+        )
+      : notice("warn", [
+          html`<span>It first undoes any saga that it is in, and releases its resources${isHeld && ", as soon as the state folder is free"}. ${describeWindDown(run) ?? "So far it has nothing to undo."}</span>`,
+          button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
+        ]);
     const shown = [
       html`<p>The run starts no further work${open.length > 0 && html`. It is now in <b>${open.join(", ")}</b>`}.
 A call that is under way finishes. The run goes on, from its finished work, only when it is resumed.</p>`,
