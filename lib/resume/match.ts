@@ -184,10 +184,12 @@ class Matcher {
     if (!this.#inSameList(step, old)) return 0;
     if (traitsOf(step).children === "none") return this.#asLeaf(step, old, neighbours);
     const members = step.members.map((key) => this.ids.get(key) ?? "");
-    // With no stage inside, its taps say more than its neighbours do.
-    const taps = members.length === 0 ? overlap(step.innerWords, old.innerWords) : 0;
+    // With no stage inside that the run has met, its taps say more than its neighbours do.
+    const taps = members.every((id) => id === "") ? overlap(step.innerWords, old.innerWords) : 0;
     const shared =
-      members.length + old.members.length === 0 ? Math.max(taps, neighbours / 3) : overlap(members, old.members);
+      members.length + old.members.length === 0
+        ? Math.max(taps, neighbours / 3)
+        : Math.max(overlap(members, old.members), has(step, "itemized") ? taps : 0);
     // Its rounds would void the work of a step that it has taken in.
     if (has(step, "repeats") && (shared < 1 || old.gone)) return 0;
     // What a list holds is stored under the ids of its stages, so taking over another list's journal does no harm.

@@ -2,6 +2,7 @@ import { expect, test, vi } from "vitest";
 import { startHost } from "./edits/deploy.ts";
 import { INPUT, type Program } from "./edits/program.ts";
 import { testEdits } from "./edits/property.ts";
+import { trial } from "./edits/trial.ts";
 
 testEdits({ seed: 1, cases: 20 });
 
@@ -19,6 +20,12 @@ test("a tolerated failure that now lies behind unfinished work is refused, since
   const { client, calls } = host.deploy(pipe(load, list({ kind: "orElse", id: 5, children: [tap, spare] })));
   await expect(client.resume("moved")).rejects.toMatchObject({ problems: [{ reason: "order", step: "load" }] });
   expect(calls).toEqual([]);
+});
+
+test("a loop keeps its finished tap when its only stage, which has not finished, gets a config", async () => {
+  using _silence = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+  await using host = await startHost();
+  expect(await trial(host, "777-1197")).toMatchObject({ ending: "had to go on", faults: [] });
 });
 
 test("a new tap that looks like the finished one beside it is refused, until that is accepted", async () => {

@@ -3,7 +3,7 @@ import { type startHost, TODAY, usesByKey } from "./deploy.ts";
 import { Author, Dice } from "./generator.ts";
 import { trace } from "./model.ts";
 import { type Call, faultsOfExecution, Oracle, rejects } from "./oracle.ts";
-import { INPUT, type Program, print } from "./program.ts";
+import { INPUT, type Program, print, walk } from "./program.ts";
 
 /** How a case went. */
 export interface Verdict {
@@ -38,6 +38,14 @@ function* faultsOfPreview({ verdict, steps }, program: Program, calls: readonly 
   }
 }
 
+const isLateRefusal = (execution) => execution?.error?.message.startsWith("Items for which");
+
+function hasCleanedUp({ root }: Program, calls: readonly Call[]): boolean {
+  return walk(root)
+    .filter(({ kind }) => kind === "undo" || kind === "resource")
+    .some(({ children }) => calls.some(({ address }) => address.startsWith(`${children.at(-1).id}@`)));
+}
+
 export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: string): Promise<Verdict> {
   const dice = new Dice(seed);
   const author = new Author(dice);
@@ -65,8 +73,10 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
       const execution = await observe(client.resume(seed, options));
       tell(`resumed ${JSON.stringify(options)}`, execution.calls);
       if (execution.error) story.push(`failed: ${execution.error.name}: ${execution.error.message}`);
-      faults.push(...faultsOfPreview(preview, edited, execution.calls));
-      return { execution };
+      // No dry run can foresee the cleanup that a late refusal sets off.
+      const isUndone = isLateRefusal(execution) && hasCleanedUp(edited, execution.calls);
+      if (!isUndone) faults.push(...faultsOfPreview(preview, edited, execution.calls));
+      return { execution, isUndone };
     } catch (error) {
       if (error.code !== "ResumeRefused") throw new Error(story.join("\n"), { cause: error });
       const { problems } = error;
@@ -87,10 +97,12 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
   if (mustGoOn) faults.push("needless refusal");
   const reruns = problems.every(({ from }) => from) && !dice.oneIn(3);
   const remedy = reruns ? { from: problems.map(({ from }) => from) } : { accept: problems.map(({ step }) => step) };
-  let remedied = (await resume(remedy)).execution;
+  let { execution: remedied, isUndone } = await resume(remedy);
   // What accepted new work gives a list is known only once it has run, so changed items are a second question.
-  if (!reruns && remedied?.error?.message.startsWith("Items for which")) {
-    const { problems: later = [] } = await resume();
+  if (!reruns && isLateRefusal(remedied)) {
+    const { execution: again, problems: later = [] } = await resume();
+    // A saga around the list starts again, so nothing is left to refuse.
+    if (isUndone && again && !isLateRefusal(again)) return verdictOf("refused, then accept");
     if (later.length === 0) faults.push("a late refusal did not stand");
     remedied = (await resume({ accept: later.map(({ step }) => step) })).execution;
   }
