@@ -20,7 +20,7 @@ import {
   type RehearsalPass,
   withUnfinished,
 } from "./pass.ts";
-import { handleOf, PROBLEMS } from "./problems.ts";
+import { PROBLEMS } from "./problems.ts";
 
 /** Reports finished work that lies behind an obstacle. */
 export function objectTo(pass: RehearsalPass, obstacle: Obstacle, site: Site, item: StoredItem): void {
@@ -29,7 +29,7 @@ export function objectTo(pass: RehearsalPass, obstacle: Obstacle, site: Site, it
   if (reason === "unfinished") {
     for (const unfinished of causesOf(obstacle, pass) as Site[])
       findings.object(PROBLEMS.order(unfinished, site), finished, unfinished);
-  } else if (reason === "bypassed") findings.object(PROBLEMS.route(cause.label, handleOf(site)), finished);
+  } else if (reason === "bypassed") findings.object(PROBLEMS.bypassed(cause, site), finished);
   else findings.object(PROBLEMS.error(cause, error as StageError, site), finished);
 }
 

@@ -108,6 +108,11 @@ export const PROBLEMS = {
     from: finished,
     message: `"${route}" would now take another branch, but "${finished}" has already run.`,
   }),
+  bypassed: (route: Site, finished: Site): ResumeProblem => ({
+    ...PROBLEMS.route(route.label, nameIn(finished) ?? finished.label),
+    step: handleOf(finished),
+    from: nameIn(finished),
+  }),
   removed: ({ name: finished, heir, isCertain }: Succession): ResumeProblem => ({
     reason: "removed",
     step: handleOf(heir),

@@ -82,8 +82,10 @@ async function rehearseResource(
   const resource = await rehearse(pass, childOf(site), flow, closed);
   const body = await rehearse(pass, childOf(site, 1), resource, closed);
   const isDone = state?.status === "done";
-  const given = { value: resource.value, obstacle: body.obstacle };
-  const { obstacle } = await rehearse(pass, childOf(site, 2), given, isDone ? closed : visit);
+  // The release after a failure did not wait for the body to finish.
+  const given = visit.isUndone ? resource : { value: resource.value, obstacle: body.obstacle };
+  const released = await rehearse(pass, childOf(site, 2), given, isDone ? closed : visit);
+  const obstacle = visit.isUndone ? (body.obstacle ?? released.obstacle) : released.obstacle;
   if (!state?.value || !isClosed()) return { value: body.value, obstacle };
 
   const value = LazyValue.ofRef(pass.store, state.value);

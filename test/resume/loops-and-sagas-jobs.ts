@@ -61,8 +61,15 @@ export const tolerating = named(
 );
 
 const [create, fill, swap, drop] = [step("create"), step("fill"), step("swap"), echo("drop")];
-export const staging = named(withResource(create, fill.pipe(swap), drop).pipe(last));
-export const stagingInSaga = named(saga(withResource(create, fill.pipe(swap), drop).pipe(last)));
+const table = withResource(create, fill.pipe(swap), drop);
+export const staging = named(table.pipe(last));
+export const stagingInSaga = named(saga(table.pipe(last)));
+export const stagingHandled = named(table.onFailure(() => -1).pipe(last));
+export const stagingTolerated = named(
+  eachPar(1, table, { tolerate: { count: 1 } })
+    .map(({ succeeded }) => succeeded)
+    .pipe(last),
+);
 export const stagingAudited = named(withResource(create, fill.pipe(swap, audit), drop).pipe(last));
 
 const [rates, taxes] = [step("rates"), step("taxes")];

@@ -117,6 +117,17 @@ test("a released resource is acquired again, after a failure and for --from", as
   expect(TABLE.map((step) => keyCount(client, step))).toEqual([3, 3, 3, 3]);
 });
 
+test.for([
+  ["stagingHandled", 0, -1],
+  ["stagingTolerated", [0], []],
+] as const)("%s: a resource stays released after a failure that was dealt with", async ([name, input, output]) => {
+  const before = await deploy(name);
+  await before.inject("swap", broken).inject("last", broken).run(input, { runId });
+  const client = await edit(before, name, { config: { other: true } });
+  expect((await client.resume(runId)).output).toEqual(output);
+  expect(callCounts(client, ...TABLE)).toEqual([1, 1, 1, 1]);
+});
+
 test("an acquiring that failed keeps its key, and the resource that it then gets stays finished", async () => {
   const before = await deploy("staging");
   await before.inject("create", broken).inject("last", broken).run(0, { runId });

@@ -52,6 +52,11 @@ function isSameItem(old: Item, now: Item): boolean {
 const sharesItems = (old: Place, now: Place) =>
   old.items.every((item) => now.items.every((other) => other.list.id !== item.list.id || isSameItem(item, other)));
 const isSamePlace = (old: Place, now: Place) => old.node.id === now.node.id && sharesItems(old, now);
+/** A round that has not ended may have got another input. */
+const isSameTap = (old: Place, now: Place) =>
+  isSamePlace({ ...old, items: old.items.filter((item) => !now.items.some((other) => isSameRound(item, other))) }, now);
+const isSameRound = (old: Item, now: Item) =>
+  old.list.kind !== "list" && old.list.id === now.list.id && old.index === now.index;
 
 /** To give a stage its first need is to fix it, and a failure that was dealt with outlasts a fix. */
 const isSameFailure = (old: Step, now: Step) => old.work === (old.need ? now.work : now.work.split(" +")[0]);
@@ -120,6 +125,8 @@ export class Oracle {
     return done.every((old) => {
       const now = heirs.get(old);
       if (!now) return this.#wasDropped(old, steps, isPending);
+      // Without its saga, work that was undone would be taken to stand.
+      if (this.#givenUp.includes(old) && !now.undoneBy) return false;
       if (old.handlers.some((id, index) => now.handlers[index] !== id)) return false;
       return this.#inherits(old, now) && listsOf(old) === listsOf(now) && !now.after.some(isPending);
     });
@@ -153,7 +160,7 @@ export class Oracle {
         (seal) =>
           [...seal.after, ...seal.steps].includes(step) && this.#past.seals.some((old) => isSamePlace(old, seal)),
       );
-      if (!isStage(step) && (isPassed || isSealed || this.#finished.some((old) => isSamePlace(old, step)))) continue;
+      if (!isStage(step) && (isPassed || isSealed || this.#finished.some((old) => isSameTap(old, step)))) continue;
       yield `never done: ${describe(step)}`;
     }
     const lost = this.#finished.filter((old) => isStage(old) && this.#isSure(old) && !heirs.has(old));

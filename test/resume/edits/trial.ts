@@ -68,7 +68,9 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
 
   const { client, observe, calls } = host.deploy(edited);
   async function resume(options = {}) {
-    const preview = await client.resume(seed, { ...options, dryRun: true });
+    const preview = await client.resume(seed, { ...options, dryRun: true }).catch((cause) => {
+      throw new Error(story.join("\n"), { cause });
+    });
     try {
       const execution = await observe(client.resume(seed, options));
       tell(`resumed ${JSON.stringify(options)}`, execution.calls);
