@@ -11,7 +11,7 @@ export interface ErrorKind {
   readonly kind: string;
   readonly stage: string;
   readonly name: string;
-  /** The first line of the message and of its causes', and any that it introduces, with `*` for ids, numbers and quoted text. */
+  /** The first line of the message and of its causes', and any that it introduces, with `*` for ids, numbers, amounts and quoted text. */
   readonly pattern: string;
   /** One of the errors. */
   readonly error: RunError;
@@ -30,12 +30,19 @@ const DATA = new RegExp(
   "gi",
 );
 
+// What is left of an amount once its digits are stars: its separators, and a currency's sign or code on either side.
+const CURRENCY = String.raw`(?:(?:\b[A-Z]{1,3})?\p{Sc}|\b(?:${Intl.supportedValuesOf("currency").join("|")})\b)`;
+const AMOUNT = new RegExp(String.raw`(?:-?${CURRENCY}\s?)?\*(?:[,'’\u00a0\u202f]\*)*(?:\s?${CURRENCY})?`, "gu");
+
 // A line such as "The input is not valid:" only introduces the one that says what is wrong.
 const OPENING = /^(?:.*[:[{]\s*\n)*.*/;
 
 function generalized(message: string): string {
   const [opening = ""] = OPENING.exec(plainMessage(message).trimStart().slice(0, LONGEST_PATTERN)) ?? [];
-  return opening.replace(/\s*\n\s*/g, " ").replace(DATA, (_whole, kept: string | undefined) => kept ?? "*");
+  return opening
+    .replace(/\s*\n\s*/g, " ")
+    .replace(DATA, (_whole, kept: string | undefined) => kept ?? "*")
+    .replace(AMOUNT, "*");
 }
 
 function patternOf({ message, cause }: ErrorSummary): string {

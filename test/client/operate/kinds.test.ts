@@ -49,3 +49,23 @@ test("wrapped errors are told apart by their causes, and thrown objects by their
     "no import, caused by Error: { status: 503, body: … }",
   ]);
 });
+
+test("amounts are of one kind in any currency and notation", () => {
+  const amounts = [
+    "$12",
+    "€12",
+    "12 €",
+    "£1,200.50",
+    "-$3",
+    "R$ 1.200,50",
+    "1\u202f200,50\u00a0€",
+    "CHF 1'200",
+    "9 USD",
+    "7",
+  ];
+  expect(patternsOf([...amounts, "12 GET", "12 all"].map((amount) => `Cannot charge ${amount} today`))).toEqual([
+    ["Cannot charge * today", amounts.length],
+    ["Cannot charge * GET today", 1],
+    ["Cannot charge * all today", 1],
+  ]);
+});
