@@ -8,6 +8,7 @@ import type { StoredStep } from "../../store/layout.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import { isSkimmable, Skim, type SkimmedCalls } from "../../store/skim.ts";
 import type { StoredItem, StoredRun } from "../../store/stored-run.ts";
+import type { Indices } from "../units.ts";
 import { type RoundRange, roundCountOf, roundsToRead, sizeOf } from "./rounds.ts";
 import { type Attempts, type Fate, isSaga, Sagas } from "./sagas.ts";
 
@@ -53,8 +54,10 @@ export interface Outcomes {
 export interface Scope {
   /** Reads every item and round, with its result. Otherwise long lists are skimmed, and long loops read in part. */
   readonly isWhole?: boolean;
-  /** Where to begin reading a long loop, given how many lists and loops are around it. @default near its end */
-  readonly firstRound?: (depth: number) => number | undefined;
+  /** Where to begin reading a long loop. @default near its end */
+  readonly round?: number;
+  /** The indices of an item to read. Its rounds take the place of `round`. */
+  readonly item?: Indices;
   /** The indices of what failed the run. */
   readonly failedItem?: readonly number[];
 }
@@ -116,7 +119,7 @@ async function roundsBegun(holder: StoredItem, loop: string, { status }: RunReco
 
 /** Reads a run. */
 export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Scope = {}): Promise<Outcomes> {
-  const { isWhole, firstRound, failedItem = [] } = scope;
+  const { isWhole, round, item: wanted = [], failedItem = [] } = scope;
   const sagas = new Sagas(run);
   const outcomes = {
     steps: new Map<string, StepOutcome[]>(),
@@ -138,7 +141,7 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
     const length = isLoop ? await roundsBegun(holder, list, record) : entry.length;
     const read: RoundRange[] =
       isLoop && !isWhole
-        ? roundsToRead(holder, list, length, { first: firstRound?.(outer.length), failed: failedItem[outer.length] })
+        ? roundsToRead(holder, list, length, { first: wanted[outer.length] ?? round, failed: failedItem[outer.length] })
         : [[0, length]];
     const skim = !isWhole && isSkimmable(holder, list) ? new Skim(holder, list) : undefined;
     const instances = outcomes.instances.get(list) ?? [];

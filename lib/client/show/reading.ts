@@ -18,7 +18,7 @@ import { stepsOf } from "./steps.ts";
 export interface ShowOptions {
   /** The job's config, which decides the branches of an `ifConfig`. @default {} */
   readonly config?: unknown;
-  /** Of a long loop, the first round to read. @default its latest rounds are read */
+  /** Of a long loop, the first round to read. One that no loop has begun is refused. @default its latest rounds are read */
   readonly round?: number;
 }
 
@@ -47,7 +47,18 @@ export function planFor(job: Job, { config = {} }: ShowOptions): Plan {
 export function scopeOf({ round }: ShowOptions, item: Indices = []): Scope | undefined {
   if (round !== undefined && !(Number.isInteger(round) && round >= 0))
     throw new Refusal("InvalidInput", `A round is a whole number from 0, but it is ${round}.`);
-  return round === undefined && item.length === 0 ? undefined : { firstRound: (depth) => item[depth] ?? round };
+  return round === undefined && item.length === 0 ? undefined : { round, item };
+}
+
+function requireRound({ runId }: RunRecord, { instances }: Outcomes, round: number): void {
+  const loops = [...instances.values()].flat().filter(({ entry }) => entry.kind === "loop");
+  const most = loops.reduce((rounds, { length }) => Math.max(rounds, length), 0);
+  if (round < most) return;
+  const range = `its ${loops.length > 1 ? "longest " : ""}loop has ${most > 1 ? `rounds 0 to ${most - 1}` : "only round 0"}`;
+  throw new Refusal(
+    "InvalidInput",
+    `Run "${runId}" has no round ${round}: ${most > 0 ? range : "it has begun no loop"}.`,
+  );
 }
 
 /** Reads a run that has not expired. */
@@ -59,6 +70,7 @@ export async function readRun(target: Target, plan: Plan, current: RunRecord, sc
   const isUsual = !scope || !current.layout.some(({ kind }) => kind === "loop");
   // The record that was read with the run, since their steps are compared by identity.
   const [record, run, outcomes, failure] = await ((isUsual && target.remember?.(current, read)) || read());
+  if (scope?.round !== undefined) requireRound(record, outcomes, scope.round);
   const sources = { plan, record, run, outcomes, until: record.ending?.endedAt ?? target.now() };
   return { ...sources, steps: stepsOf({ ...sources, failure }) };
 }

@@ -2,7 +2,7 @@ import { testJob } from "stepline/testing";
 import { afterAll, expect, test } from "vitest";
 import { watch } from "../harness.ts";
 import { pageOf } from "../report/pages.ts";
-import { approvals, asking, listening, marked, pages } from "./jobs.ts";
+import { approvals, asking, listening, marked, pages, table } from "./jobs.ts";
 
 const client = await testJob(pages);
 afterAll(() => client.close());
@@ -38,6 +38,10 @@ test("of a long loop, the latest rounds are read, and those that went on without
   expect(await pageOf(client, "r")).toContain("has had 25 rounds. Its steps are counted for rounds 1, 5 to 24.");
   expect((await client.items("r", "fetch", { limit: 2 })).items.map(({ item }) => item)).toEqual([[1], [5]]);
   expect((await client.show("r", { round: 0 })).longLoops?.[0].read).toEqual([[0, 20]]);
+  expect((await client.show("r", { round: 24 })).longLoops?.[0].read).toContainEqual([5, 25]);
+  const beyond = 'Run "r" has no round 25: its loop has rounds 0 to 24.';
+  await expect(client.show("r", { round: 25 })).rejects.toThrow(beyond);
+  await expect(client.items("r", "fetch", { round: 25 })).rejects.toThrow(beyond);
 
   const requests = watch(client);
   await client.show("r");
@@ -100,4 +104,10 @@ test("a run names the run that its previous output came from", async () => {
   await job.run(undefined, { runId: "first", processingDate: new Date("2026-01-01") });
   await job.run(undefined, { runId: "second", processingDate: new Date("2026-01-02") });
   expect([(await job.show("first")).previous, (await job.show("second")).previous]).toEqual([{}, { runId: "first" }]);
+});
+
+test("a round is refused for a run with no loop", async () => {
+  const job = await client.addJob(table);
+  await job.run(0, { runId: "r" });
+  await expect(job.show("r", { round: 0 })).rejects.toThrow('Run "r" has no round 0: it has begun no loop.');
 });
