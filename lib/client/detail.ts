@@ -108,7 +108,7 @@ export interface Span {
 export interface FailedItem {
   /** The item's indices, outermost first. */
   readonly item: readonly number[];
-  /** Whether an `orElse` or `onFailure` gave a result in its place, or the list tolerated it. */
+  /** Whether an `orElse` or `onFailure` gave a result in its place, or its list tolerated it and has not failed. */
   readonly handled: boolean;
   readonly attempts: number;
   readonly input?: Preview;

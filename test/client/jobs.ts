@@ -33,6 +33,9 @@ export const list = job("list", range.pipe(eachPar(2, even.orElse(constant(0)).p
 export const distributed = job("distributed", range.pipe(eachPar(41, double, { perLambda: 1 }), sum));
 export const guarded = job("guarded", five.pipe(double.orElse(triple), count));
 export const nested = job("nested", range.pipe(each(range.pipe(each(double.withRetry({ maxAttempts: 2 }))))));
+const lenient = range.pipe(eachPar(1, even, { tolerate: { count: 1 } }));
+export const tolerant = job("tolerant", lenient.pipe(stage("report", () => "sent")));
+export const tolerantTwice = job("tolerantTwice", eachPar(1, lenient, { tolerate: { count: 1 } }));
 export const polling = job(
   "polling",
   five.pipe(poll(count, { until: (n) => n > 2, everyMs: 1000, timeoutMs: 60_000 })),

@@ -211,6 +211,30 @@ test("a list has counts, and its failed and handled items", async () => {
   expect(step(done, "double#1").timeline.map(({ failedCalls }) => failedCalls)).toEqual([1, 0]);
 });
 
+test("the items of a list with too many failures are failed, and handled only once it has gone on without them", async () => {
+  const client = await deployed(jobs.tolerant);
+  await client.run(4, { runId });
+  expect(step(await client.show(runId), "even#1")).toMatchObject({
+    status: "FAILED",
+    items: { failed: 2, handled: 0 },
+  });
+  expect((await client.items(runId, "even", { status: "FAILED" })).items.map(({ item }) => item)).toEqual([[1], [3]]);
+
+  client.replace("even", (n) => n).inject("even", new Error("no"), { item: [1] });
+  await client.inject("report", new Error("no")).resume(runId);
+  const run = await client.show(runId);
+  expect(run.error?.stage).toBe("report");
+  expect(step(run, "even#1")).toMatchObject({ status: "HANDLED", items: { failed: 0, handled: 1 } });
+});
+
+test("too many failures of an inner list are handled only if the outer one goes on", async () => {
+  const client = await deployed(jobs.tolerantTwice);
+  await client.run([4, 2], { runId });
+  expect(step(await client.show(runId), "even#1").items).toMatchObject({ failed: 0, handled: 3 });
+  await client.run([2, 4, 5], { runId: "over" });
+  expect(step(await client.show("over"), "even#1").items).toMatchObject({ failed: 4, handled: 1 });
+});
+
 test("a list is running while its items are", async () => {
   const client = await deployed(jobs.list);
   const { entered, release } = hold(client, "even");

@@ -2,7 +2,7 @@
 
 import { has } from "../../pipeline/kinds.ts";
 import { amendmentOf } from "../../store/amendments.ts";
-import type { CallEntry, Entry, ListEntry, LoopEntry, SleepEntry } from "../../store/entries.ts";
+import type { CallEntry, Entry, ListEntry, LoopEntry, SleepEntry, ToleratedEntry } from "../../store/entries.ts";
 import { epochFrom, executionOf } from "../../store/epochs.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import type { RunRecord } from "../../store/runs.ts";
@@ -69,17 +69,37 @@ export function isOfLastExecution({ epoch }: CallEntry | ListEntry, { executions
 
 /** What the steps around an item have come to. */
 interface Scopes {
+  readonly item: StoredItem;
   /** The ids of those that have dealt with a failure. */
   readonly handlers: readonly string[];
   readonly attempts: Attempts;
 }
 
-function scopesAt(sagas: Sagas, item: StoredItem, steps: readonly StoredStep[], outer: Scopes | undefined): Scopes {
+/** A list that has failed has not gone on without its failed items, and a resume tries them again. */
+function isTolerated(
+  { term }: ToleratedEntry,
+  list: ListEntry | undefined,
+  { status, executions }: RunRecord,
+): boolean {
+  return term <= (list?.endedIn ?? "") || (status !== "FAILED" && executionOf(term) === executions);
+}
+
+function scopesAt(
+  record: RunRecord,
+  sagas: Sagas,
+  item: StoredItem,
+  steps: readonly StoredStep[],
+  outer: Scopes | undefined,
+): Scopes {
   const standing = (id: string): Entry | undefined => (sagas.undoers.has(id) ? item.entries[id] : item.counting(id));
-  const tolerated = Object.keys(item.entries).filter((id) => standing(id)?.kind === "tolerated");
+  const tolerated = Object.keys(item.entries).filter((id) => {
+    const entry = standing(id);
+    return entry?.kind === "tolerated" && isTolerated(entry, outer?.item.entries[id] as ListEntry | undefined, record);
+  });
   const fallenBack = steps.filter((step) => has(step, "fallsBack") && standing(step.id)?.done).map(({ id }) => id);
   const own = steps.filter((step) => isSaga(step) && item.entries[step.id]).map(({ id }) => [id, item.entries[id]]);
   return {
+    item,
     handlers: [...(outer?.handlers ?? []), ...tolerated, ...fallenBack],
     attempts: { ...outer?.attempts, ...Object.fromEntries(own) },
   };
@@ -156,7 +176,7 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
     else yield* skim?.items() ?? holder.current(list);
   }
   await (await run.root()).visit<Scopes>((item, steps, indices, outer) => {
-    const scopes = scopesAt(sagas, item, steps, outer);
+    const scopes = scopesAt(record, sagas, item, steps, outer);
     attemptsAt.set(item, scopes.attempts);
     for (const step of steps) {
       const entry = item.entries[step.id];
