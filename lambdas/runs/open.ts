@@ -160,7 +160,7 @@ async function takeOver(
       revision: record.revision + 1,
       owner: { arn: start.execution, startedAt: Date.now() },
       executions: record.executions + 1,
-      earlier: [...record.earlier.slice(1 - OWNERS_REMEMBERED), record.owner],
+      earlier: [...record.earlier.slice(1 - OWNERS_REMEMBERED), { ...record.owner, endedAt: record.ending?.endedAt }],
       ending: undefined,
     }
   );

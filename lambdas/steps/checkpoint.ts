@@ -45,8 +45,9 @@ export class Checkpoint {
       stored &&
       counts(stored, epochFrom(amendmentOf(session.amendments, idOf(session, site), position.path).generation))
     ) {
-      const isLost = (call: Call): boolean => stored.lease !== undefined && call === stored.history.at(-1);
-      const history = stored.history.map((call) => (isLost(call) ? { ...call, error: CUT_SHORT } : call));
+      const isLost = (call: Call): boolean => !stored.done && !stored.failure && call === stored.history.at(-1);
+      const mark: Partial<Call> = stored.lease ? { error: CUT_SHORT } : { open: true };
+      const history = stored.history.map((call) => (isLost(call) ? { ...call, ...mark } : call));
       this.#earlier = { calls: stored.calls, history };
     }
   }

@@ -131,7 +131,7 @@ export interface ItemCounts {
   readonly handled: number;
   /** Started, with no outcome. */
   readonly waiting: number;
-  /** The calls after each item's first, whether a retry policy or a resume made them. */
+  /** The same as the step's. */
   readonly retries: number;
   /** Calls that a crash or timeout of their Lambda cut short, through no known fault of theirs, and that were made again. */
   readonly cutShort: number;
@@ -150,7 +150,9 @@ export interface StepDetail {
   readonly status: StepStatus;
   /** Its recorded calls, over all executions and items. `--from` starts the count again. */
   readonly attempts: number;
-  /** The sum of the timeline's spans. */
+  /** The calls after each item's first. Of a callback, a `waitFor` or a step in a `poll`, only those after a failure. */
+  readonly retries: number;
+  /** The sum of the timeline's spans, and in a `poll` the time between them. */
   readonly durationMs: number;
   /** Oldest first. A step remembers its last 20 calls for each item. */
   readonly timeline: readonly Span[];

@@ -27,6 +27,8 @@ export interface Call {
   readonly ms: number;
   /** The name and the start of the message, if it failed or was cut short. */
   readonly error?: string;
+  /** It was still waiting when its execution or round ended, so `ms` is not how long it lasted. */
+  readonly open?: true;
 }
 
 /** Says that a stage's call has begun, and has no outcome yet. */

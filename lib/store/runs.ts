@@ -47,6 +47,8 @@ export interface RefusedResume {
 export interface Ownership {
   readonly arn: string;
   readonly startedAt: number;
+  /** Of an earlier owner, if the record had its ending. */
+  readonly endedAt?: number;
 }
 
 /** How a run ended. With a retention the output or failure is in S3, where it expires. */

@@ -40,7 +40,14 @@ export const polling = job(
   "polling",
   five.pipe(poll(count, { until: (n) => n > 2, everyMs: 1000, timeoutMs: 60_000 })),
 );
+export const longPolling = job(
+  "longPolling",
+  five.pipe(poll(count, { until: (n) => n > 32, everyMs: 60_000, timeoutMs: 29.5 * 60_000 })),
+);
 export const asking = job("asking", five.pipe(callback("approve", () => {}, { timeoutMs: 60_000 })));
+const patient = callback("approve", (_: number) => {}, { timeoutMs: 86_400_000 });
+export const askingLong = job("askingLong", patient);
+export const askingEach = job("askingEach", range.pipe(eachPar(2, patient)));
 export const large = job(
   "large",
   stage("echo", (text: string) => text),

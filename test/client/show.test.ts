@@ -29,6 +29,7 @@ test("follows a run through a failure, a resume and --from", async () => {
   expect(done).toMatchObject({ status: "SUCCEEDED", executionCount: 2, output: { text: "60", truncated: false } });
   expect(done.error ?? step(done, "triple#1").error).toBeUndefined();
   expect(done.executions[1]).toMatchObject({ number: 2, executionArn });
+  expect(done.steps.map(({ retries }) => retries)).toEqual([0, 0, 1, 0]);
   expect(step(done, "triple#1").timeline).toMatchObject([
     { execution: 1, error: "TypeError: no" },
     { execution: 2, failedCalls: 0 },
@@ -124,8 +125,42 @@ test("a poll's calls are its attempts", async () => {
   expect(step(await client.show(runId), "count#1")).toMatchObject({
     status: "SUCCEEDED",
     attempts: 3,
+    retries: 0,
     output: { text: "3" },
   });
+});
+
+// The clock is virtual, so these are the pauses that the job asks for.
+const minutes = ({ durationMs }: StepDetail) => Math.round(durationMs / 60_000);
+
+test("a poll takes its pauses too, and only a call after a failure is a retry", async () => {
+  const client = await deployed(jobs.longPolling);
+  await client.run(undefined, { runId });
+  const timedOut = step(await client.show(runId), "count#1");
+  expect([timedOut.attempts, timedOut.retries, minutes(timedOut)]).toEqual([30, 0, 29]);
+  await client.inject("count", new Error("no")).resume(runId);
+  await client.resume(runId);
+  expect(step(await client.show(runId), "count#1")).toMatchObject({ status: "SUCCEEDED", attempts: 33, retries: 1 });
+});
+
+test.each([
+  ["alone", jobs.askingLong, undefined],
+  ["in a list", jobs.askingEach, [0]],
+])("a callback %s that is stopped and resumed has waited in both executions, with no retry", async (_, job, item) => {
+  const client = await deployed(job);
+  await client.start(1, { runId });
+  await client.called("approve");
+  client.clock.advance(10 * 60_000);
+  await client.stop(runId);
+  client.clock.advance(60 * 60_000);
+  const resumed = client.resume(runId);
+  await client.called("approve", 2);
+  client.clock.advance(5 * 60_000);
+  expect(minutes(step(await client.show(runId), "approve#1"))).toBe(15);
+  await client.reply(runId, "approve", "yes", { item });
+  await resumed;
+  const done = step(await client.show(runId), "approve#1");
+  expect([done.status, done.attempts, done.retries, minutes(done)]).toEqual(["SUCCEEDED", 2, 0, 15]);
 });
 
 test("only the branch that was taken is running, and a stop leaves it unfinished", async () => {

@@ -67,8 +67,7 @@ function resultOf(step: StepDetail): string {
 }
 
 function rowOf(step: StepDetail): string[] {
-  const { status, attempts, durationMs, items } = step;
-  const retries = items?.retries ?? attempts - 1;
+  const { status, attempts, retries, durationMs, items } = step;
   const effort =
     attempts > 0
       ? [attempts + (items?.unreadRounds ? "+" : ""), retries > 0 ? String(retries) : "", formatDuration(durationMs)]

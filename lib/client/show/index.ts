@@ -9,6 +9,7 @@ import { reconcile, storeOf } from "../records.ts";
 import { refuse } from "../refusal.ts";
 import { summaryOf } from "../runs.ts";
 import { heldTime } from "../schedule/held.ts";
+import { durationOf } from "./effort.ts";
 import type { StepFacts } from "./facts.ts";
 import { flowOf } from "./flow.ts";
 import { valuePreview } from "./previews.ts";
@@ -41,7 +42,7 @@ async function detailOf(target: Target, blobs: Blobs, facts: StepFacts): Promise
     ...(undoing && { role: undoing.role }),
     ...(cause && { undoneAfter: runErrorOf(cause) }),
     ...(needs.length > 0 && { needs }),
-    durationMs: findings.timeline.reduce((sum, { ms }) => sum + ms, 0),
+    durationMs: durationOf(facts, findings.timeline),
     ...(value && { output: await valuePreview(target, blobs, value) }),
   };
 }

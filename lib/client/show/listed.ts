@@ -1,8 +1,9 @@
 // A step inside a list.
 import { CUT_SHORT } from "../../store/entries.ts";
 import type { SkimmedCalls } from "../../store/skim.ts";
-import type { FailedItem, ItemCounts, Span, StepStatus } from "../detail.ts";
+import type { FailedItem, ItemCounts, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
+import { callsOf, retriesOf, spansByExecution } from "./effort.ts";
 import {
   type Findings,
   isPlainItem,
@@ -55,7 +56,7 @@ function countItems(facts: StepFacts, { total, isLoop, unreadRounds }: ListFacts
     failed: failures.length - handled,
     handled,
     waiting: live.filter(({ entry }) => !entry.done && !entry.failure).length,
-    retries: facts.outcomes.reduce((sum, { entry }) => sum + Math.max(0, entry.calls - 1), 0),
+    retries: retriesOf(facts),
     cutShort: facts.outcomes.reduce(
       (sum, { entry }) => sum + entry.history.filter(({ error }) => error === CUT_SHORT).length,
       0,
@@ -79,31 +80,6 @@ function statusOf(facts: StepFacts, list: ListFacts, items: ItemCounts): StepSta
   return items.handled > 0 ? "HANDLED" : "SUCCEEDED";
 }
 
-function spansByExecution(outcomes: readonly StepOutcome[], plain: readonly SkimmedCalls[]): Span[] {
-  const spans = new Map<number, { start: number; end: number; calls: number; failedCalls: number }>();
-  const add = (execution: number, start: number, end: number, calls: number, error?: string): void => {
-    const span = spans.get(execution) ?? { start, end, calls: 0, failedCalls: 0 };
-    span.start = Math.min(span.start, start);
-    span.end = Math.max(span.end, end);
-    span.calls += calls;
-    if (error && error !== CUT_SHORT) span.failedCalls++;
-    spans.set(execution, span);
-  };
-  for (const { entry } of outcomes) {
-    for (const { execution, startedAt, ms, error } of entry.history)
-      add(execution, startedAt, startedAt + ms, 1, error);
-  }
-  for (const { execution, from, to, indices } of plain) add(execution, from, to, indices.length);
-  return [...spans]
-    .sort(([a], [b]) => a - b)
-    .map(([execution, { start, end, ...calls }]) => ({
-      execution,
-      startedAt: new Date(start),
-      ms: end - start,
-      ...calls,
-    }));
-}
-
 /** What a step has done with the items of its list. */
 export function findListed(facts: StepFacts, list: ListFacts): Findings {
   const plain = plainCalls(list);
@@ -114,7 +90,11 @@ export function findListed(facts: StepFacts, list: ListFacts): Findings {
   return {
     status,
     attempts: facts.outcomes.reduce((calls, { entry }) => calls + entry.calls, plainCount),
-    timeline: spansByExecution(facts.outcomes, plain),
+    retries: items.retries,
+    timeline: spansByExecution(
+      facts.outcomes.flatMap(({ entry }) => callsOf(facts, entry)),
+      plain,
+    ),
     ...(status === "FAILED" && { error }),
     items,
   };

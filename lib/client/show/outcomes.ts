@@ -2,7 +2,15 @@
 
 import { has } from "../../pipeline/kinds.ts";
 import { amendmentOf } from "../../store/amendments.ts";
-import type { CallEntry, Entry, ListEntry, LoopEntry, SleepEntry, ToleratedEntry } from "../../store/entries.ts";
+import type {
+  CallEntry,
+  Entry,
+  ListEntry,
+  LoopEntry,
+  RoundEntry,
+  SleepEntry,
+  ToleratedEntry,
+} from "../../store/entries.ts";
 import { epochFrom, executionOf } from "../../store/epochs.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import type { RunRecord } from "../../store/runs.ts";
@@ -20,6 +28,8 @@ export interface StepOutcome {
   readonly voidedBy?: "from" | "resume" | "retry" | "poll" | "saga";
   /** Whether a fallback around the step has given a result, or a list has gone on without the item. */
   readonly handled: boolean;
+  /** The innermost poll around the step that has asked more than once. */
+  readonly poll?: RoundEntry;
   /** Set if a saga has undone it. */
   readonly undone?: Pick<Fate, "cause">;
 }
@@ -70,6 +80,7 @@ export function isOfLastExecution({ epoch }: CallEntry | ListEntry, { executions
 /** What the steps around an item have come to. */
 interface Scopes {
   readonly item: StoredItem;
+  readonly outer: Scopes | undefined;
   /** The ids of those that have dealt with a failure. */
   readonly handlers: readonly string[];
   readonly attempts: Attempts;
@@ -100,9 +111,19 @@ function scopesAt(
   const own = steps.filter((step) => isSaga(step) && item.entries[step.id]).map(({ id }) => [id, item.entries[id]]);
   return {
     item,
+    outer,
     handlers: [...(outer?.handlers ?? []), ...tolerated, ...fallenBack],
     attempts: { ...outer?.attempts, ...Object.fromEntries(own) },
   };
+}
+
+const isPoll = (step: StoredStep): boolean => has(step, "repeats") && !has(step, "catches");
+
+function pollAround(step: StoredStep, { item, outer }: Scopes): RoundEntry | undefined {
+  const id = step.within?.findLast(
+    (id) => item.entries[id]?.kind === "round" && isPoll(item.run.steps.get(id) as StoredStep),
+  );
+  return id === undefined ? outer && pollAround(step, outer) : (item.entries[id] as RoundEntry);
 }
 
 /** Whether a resume has got by without a step that failed, as it does without an alternative once the primary works. */
@@ -126,7 +147,7 @@ function voidedBy(record: RunRecord, item: StoredItem, step: StoredStep, handled
     return entry.failure && !handled && isBypassed(record, item, step, entry) ? "resume" : undefined;
   if (entry.epoch < epochFrom(amendmentOf(amendments, step.id, item.path).generation)) return "from";
   const scopes = (step.within ?? []).flatMap((id) => steps.get(id) ?? []);
-  return scopes.some((scope) => has(scope, "repeats") && !has(scope, "catches")) ? "poll" : "retry";
+  return scopes.some(isPoll) ? "poll" : "retry";
 }
 
 /** How many rounds a loop has begun. The one after the last finished never began if the run ended there. */
@@ -183,7 +204,13 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
       if (entry?.kind === "call" && has(step, "named")) {
         const handled = sagas.scopesOver(step).some((id) => scopes.handlers.includes(id));
         const kept = isWhole || indices.length === 0 ? entry : { ...entry, value: undefined };
-        const outcome = { entry: kept, item: indices, handled, voidedBy: voidedBy(record, item, step, handled) };
+        const outcome = {
+          entry: kept,
+          item: indices,
+          handled,
+          poll: pollAround(step, scopes),
+          voidedBy: voidedBy(record, item, step, handled),
+        };
         const found = outcomes.steps.get(step.id) ?? [];
         found.push(outcome);
         outcomes.steps.set(step.id, found);

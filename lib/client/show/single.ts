@@ -2,6 +2,7 @@
 import { type Call, CUT_SHORT } from "../../store/entries.ts";
 import type { Span, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
+import { callsOf, retriesOf } from "./effort.ts";
 import { type Findings, type StepFacts, statusOfUncalled, statusUnderWay } from "./facts.ts";
 import { isOfLastExecution } from "./outcomes.ts";
 import { inputPreview } from "./previews.ts";
@@ -26,33 +27,39 @@ function statusOf(facts: StepFacts): StepStatus {
   return isUnderWay && willRepeat ? "RUNNING" : "VOIDED";
 }
 
-function spanOf({ execution, startedAt, ms, error }: Call): Span {
+function spanOf({ execution, startedAt, ms, error, open }: Call): Span {
   const failedCalls = error && error !== CUT_SHORT ? 1 : 0;
-  return { execution, startedAt: new Date(startedAt), ms, calls: 1, failedCalls, ...(error && { error }) };
+  return {
+    execution,
+    startedAt: new Date(startedAt),
+    ms,
+    calls: 1,
+    failedCalls,
+    ...(error && { error }),
+    ...(open && { open }),
+  };
 }
 
 /** What a step outside lists has done. */
 export function findSingle(facts: StepFacts): Findings {
   const { record, outcomes, blamed, until } = facts;
   const entry = outcomes[0]?.entry;
-  const calls = [...(entry?.history ?? [])];
+  const calls = entry ? callsOf(facts, entry) : [];
   const isRecent = entry !== undefined && isOfLastExecution(entry, record);
-  const isOpen = entry !== undefined && !entry.done && !entry.failure;
   // A map or test stores nothing, and nor does a Lambda that dies before its call.
   const isUnrecorded = blamed !== undefined && !(isRecent && !outcomes[0]?.voidedBy);
   if (isUnrecorded) calls.push({ execution: record.executions, startedAt: until, ms: 0 });
   const timeline = calls.map(spanOf);
   const last = calls.at(-1);
-  if (last && (isOpen || isUnrecorded)) {
-    const ms = last.execution === record.executions ? Math.max(0, until - last.startedAt) : last.ms;
-    const span = spanOf({ ...last, ms, error: blamed && `${blamed.name}: ${blamed.message}` });
-    timeline[timeline.length - 1] = blamed ? span : { ...span, open: true };
-  }
+  if (blamed && last && (last.open || isUnrecorded))
+    timeline[timeline.length - 1] = spanOf({ ...last, open: undefined, error: `${blamed.name}: ${blamed.message}` });
+  const isRetry = entry !== undefined && (!outcomes[0]?.poll || entry.failure !== undefined);
   const status = statusOf(facts);
   const failure = status === "SUCCEEDED" ? undefined : ((facts.undoing && entry?.failure) ?? blamed ?? entry?.failure);
   return {
     status,
     attempts: (entry?.calls ?? 0) + (isUnrecorded ? 1 : 0),
+    retries: retriesOf(facts) + (isUnrecorded && isRetry ? 1 : 0),
     timeline,
     ...(entry?.preview !== undefined && { input: inputPreview(entry.preview) }),
     ...(failure && { error: runErrorOf(failure) }),
