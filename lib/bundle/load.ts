@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { Job } from "../pipeline/job.ts";
 import { fallbackFolders } from "./compile/compile.ts";
-import { withInlineMap } from "./compile/debugging.ts";
+import { KEEPING_NAMES, withInlineMap } from "./compile/debugging.ts";
 import { refuseDecoratorMetadata } from "./compile/decorators.ts";
 import { type Bundled, type Exports, evaluate, importModule, jobsAmong } from "./compile/evaluate.ts";
 import { withLocations } from "./compile/locations.ts";
@@ -99,6 +99,7 @@ async function evaluateWaiting(bundled: Bundled, imported = new Map<string, unkn
 export async function loadJobs(file: string): Promise<LoadedModule> {
   const path = existingFile(file);
   const root = projectRoot(path);
+  const isDebugged = debuggerUrl() !== undefined;
   const built = await esbuild()
     .build({
       ...COMMON_OPTIONS,
@@ -112,6 +113,7 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
       conditions: [],
       // Node runs every import, whatever a package.json says of side effects.
       ignoreAnnotations: true,
+      ...(isDebugged && KEEPING_NAMES),
       plugins: [installedPackages],
     })
     .catch((failure: unknown) => Promise.reject(explainFailure(failure, root)));
@@ -121,7 +123,6 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
   const inputs = Object.keys(built.metafile.inputs)
     .filter((input) => !input.startsWith(`${FACADE}:`))
     .map((input) => resolve(root, input));
-  const isDebugged = debuggerUrl() !== undefined;
   const mapped = isDebugged ? withInlineMap(located, root, inputs) : located;
   // Jobs from an earlier load may still be about, and their lines are those of the earlier text.
   const shownAs = `${path}.${randomUUID()}`;

@@ -2,7 +2,14 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { encode } from "@jridgewell/sourcemap-codec";
+import type { BuildOptions } from "esbuild";
 import type { Mapped } from "./mapped.ts";
+
+/**
+ * Keeps every top-level name for a debugger to evaluate. esbuild drops those that nothing uses, and V8 those that no
+ * function uses, unless one might `eval` them.
+ */
+export const KEEPING_NAMES = { treeShaking: false, footer: { js: '() => eval("");' } } as const satisfies BuildOptions;
 
 /**
  * Code with its source map inside it, so that a debugger stops in the user's own files. The map is for the code as
