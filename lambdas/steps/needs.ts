@@ -1,9 +1,10 @@
 // The values that a step takes from elsewhere than the step before it: earlier results, the run's input, and the previous output.
 import { FatalError } from "../../lib/pipeline/errors.ts";
+import { isNamed } from "../../lib/pipeline/kinds.ts";
 import { needsOf, type Source } from "../../lib/pipeline/needs.ts";
 import { listsAround, type Site } from "../../lib/pipeline/site.ts";
-import { amendmentOf, isFinished } from "../../lib/store/amendments.ts";
-import { finishedIn, type KeptEntry } from "../../lib/store/entries.ts";
+import { amendmentOf, counts, isFinished } from "../../lib/store/amendments.ts";
+import { type CallEntry, finishedIn, type KeptEntry } from "../../lib/store/entries.ts";
 import { epochFrom, RANKS } from "../../lib/store/epochs.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { digestOfNeeds, keptIdOf } from "../../lib/store/needs.ts";
@@ -71,8 +72,14 @@ export async function keep(session: Session, site: Site, position: Position): Pr
 function kept(session: Session, site: Site, position: Position): Promise<LazyValue> {
   const path = position.path.slice(0, listsAround(site).length);
   return once(session, site, path.join("."), async () => {
-    const entry = await session.store.get<KeptEntry>(keptIdOf(site, idOf(session, site)), path);
-    if (entry) return LazyValue.ofRef(session.store, entry.value);
+    const { store, amendments } = session;
+    const id = idOf(session, site);
+    const since = epochFrom(amendmentOf(amendments, id, path).generation);
+    const entry = await store.get<KeptEntry>(keptIdOf(site, id), path);
+    if (counts(entry, since)) return LazyValue.ofRef(store, entry.value);
+    // A resource that has finished is not entered again, so a new need of a stage in it finds only that stage's own entry.
+    const call = isNamed(site) ? await store.get<CallEntry>(id, path) : undefined;
+    if (isFinished(call, since) && call.value) return LazyValue.ofRef(store, call.value);
     throw new FatalError(
       "NeedMissing",
       `This run did not keep the result of "${site.label}", as nothing needed it then. Resume it from that step (--from).`,

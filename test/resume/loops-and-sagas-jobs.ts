@@ -16,6 +16,8 @@ export const skipping = named(
     count.map((n) => (n === 30 ? 31 : n)),
   ),
 );
+export const countingFive = named(upTo(5).pipe(last));
+export const reconfigured = named(upTo(5, count.provide({ other: true })).pipe(last));
 export const short = named(upTo(5, count, 3).pipe(last));
 export const raised = named(upTo(5, count, 5).pipe(last));
 
@@ -64,6 +66,7 @@ const [create, fill, swap, drop] = [step("create"), step("fill"), step("swap"), 
 const table = withResource(create, fill.pipe(swap), drop);
 export const staging = named(table.pipe(last));
 export const stagingInSaga = named(saga(table.pipe(last)));
+export const stagingReported = named(table.pipe(stage("last", (_, __, needs) => needs, { needs: { fill } })));
 export const stagingHandled = named(table.onFailure(() => -1).pipe(last));
 export const stagingTolerated = named(
   eachPar(1, table, { tolerate: { count: 1 } })
@@ -90,3 +93,6 @@ const marking = previous<number>().pipe(advance, last);
 export const incremental = named(marking);
 export const incrementalAudited = named(marking.pipe(audit));
 export const marksNightly = job("shop", marking, { schedule: { cron: "0 6 * * *" } });
+
+export const taxing = named(taxes.pipe(last));
+export const taxingAtWorst = named(rates.orElse(taxes).pipe(last));

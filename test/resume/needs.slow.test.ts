@@ -10,6 +10,14 @@ test("a failed stage can be given needs that finished before anything needed the
   expect(callCounts(client, "rates", "taxes")).toEqual([1, 1]);
 });
 
+test("a new need finds its stage in a resource that has been released", async () => {
+  const before = await deploy("staging");
+  await before.inject("last", broken).run(0, { runId });
+  const client = await edit(before, "stagingReported");
+  expect((await client.resume(runId)).output).toEqual({ fill: 2 });
+  expect(callCounts(client, "create", "fill", "drop")).toEqual([1, 1, 1]);
+});
+
 test("other needs for a finished stage are refused, until it runs again", async () => {
   const before = await deploy("needingBoth");
   await before.inject("last", broken).run(0, { runId });
