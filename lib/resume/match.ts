@@ -189,13 +189,24 @@ class Matcher {
     const shared =
       members.length + old.members.length === 0
         ? Math.max(taps, neighbours / 3)
-        : Math.max(overlap(members, old.members), has(step, "itemized") ? taps : 0);
+        : overlap(members, old.members) || (has(step, "itemized") ? Math.max(taps, this.#byNames(step, old)) : 0);
     // Its rounds would void the work of a step that it has taken in.
     if (has(step, "repeats") && (shared < 1 || old.gone)) return 0;
     // What a list holds is stored under the ids of its stages, so taking over another list's journal does no harm.
     if (shared === 0 && step.kind !== "each") return 0;
     const alike = likeness(step, old) + 8 * taps;
     return 16 * shared + 4 * alike + (step.nesting === old.nesting ? 2 : 0) + (1 + neighbours) / 4;
+  }
+
+  /** A stage that has got another config has no match, but still tells which list or loop it is in. */
+  #byNames(step: Step, old: Step): number {
+    const taken = new Set(this.ids.values());
+    const left = this.#old
+      .filter(({ id, gone }) => old.members.includes(id) && !gone && !taken.has(id))
+      .map(storedName);
+    const sites = step.members.filter((key) => !this.ids.has(key)).map((key) => this.#sites.get(key) as Site);
+    const names = sites.filter(isNamed).flatMap(({ name, formerNames }) => [name, ...formerNames]);
+    return LAST_RESORT * overlap([...new Set(names)], [...new Set(left)]);
   }
 
   /** A loop that builds branches gives their taps the same words and neighbours' names, so the uses around them decide. */

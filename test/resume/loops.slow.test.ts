@@ -104,3 +104,14 @@ test("a repair in a loop is refused, as later rounds have built on the failure",
   await expect(client.repair(runId)).rejects.toMatchObject({ problems });
   expect(callCounts(client, "save", "count")).toEqual([2, 2]);
 });
+
+test("another config for a loop's only stage is refused as that, and accepting it keeps the rounds", async () => {
+  const before = await deploy("countingFive");
+  await before.inject("last", broken).run(0, { runId });
+  const client = await edit(before, "reconfigured");
+  const { problems } = await client.resume(runId, { dryRun: true });
+  expect(problems.map(({ reason }) => reason)).toContain("config");
+  expect(problems.map(({ reason }) => reason)).not.toContain("moved");
+  expect((await client.resume(runId, { accept: ["count"] })).output).toBe(5);
+  expect(callCounts(client, "count")).toEqual([5]);
+});
