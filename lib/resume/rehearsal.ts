@@ -6,13 +6,13 @@ import { has, isNamed } from "../pipeline/kinds.ts";
 import { isNeeded } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { blame, branchInput, isRecoverable, join, route, timeoutOf } from "../pipeline/semantics.ts";
-import { childOf, listsAround, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
-import { amendmentOf, isFinished } from "../store/amendments.ts";
+import { childOf, type Site, type SiteOf, type SiteThat } from "../pipeline/site.ts";
+import { amendmentOf } from "../store/amendments.ts";
 import type { MarkEntry } from "../store/entries.ts";
 import { epochFrom } from "../store/epochs.ts";
 import { fromFailure } from "../store/failure.ts";
-import type { StoredStep } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
+import { hasWorkInAlternative } from "./alternatives.ts";
 import { attempt, objectTo, rehearseCall } from "./call-rehearsal.ts";
 import { digestOf, type Flow, firstObstacle, type ItemVisit, type RehearsalPass } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
@@ -80,23 +80,6 @@ async function fanOut(pass: RehearsalPass, site: SiteOf<"fanout">, flow: Flow, v
   });
 }
 
-/** Whether a stage has finished in an alternative, as the code has it now or as it was before that stage was removed. */
-async function hasWorkInAlternative(
-  { idOf, matched }: RehearsalPass,
-  site: Site,
-  { item }: ItemVisit,
-): Promise<boolean> {
-  const id = idOf(site);
-  const inside = new Set(site.children.slice(1).flatMap((child) => walk(child).filter(isNamed).map(idOf)));
-  const isInside = (step: StoredStep): boolean =>
-    inside.has(step.id) || (!matched.has(step.id) && has(step, "named") && !!step.alternativeOf?.includes(id));
-  // Running such a stage again, with `--from`, is no reason to leave the alternative.
-  const required = item.required(id);
-  const list = listsAround(site).map(idOf).at(-1);
-  const here = item.run.membersOf(list).some((step) => isInside(step) && isFinished(item.entries[step.id], required));
-  return here || (await item.findFinished(isInside, list)) !== undefined;
-}
-
 async function fallBack(pass: RehearsalPass, site: SiteThat<"fallsBack">, flow: Flow, visit: ItemVisit): Promise<Flow> {
   const { findings, idOf, execution } = pass;
   const { item } = visit;
@@ -106,7 +89,7 @@ async function fallBack(pass: RehearsalPass, site: SiteThat<"fallsBack">, flow: 
   const { settled } = amendmentOf(findings.amendments, id, item.path);
   let hasDecided = item.finished(id) !== undefined;
   let stays = has(site, "alternative") && settled > 0 && epochFrom(settled) >= item.required(id);
-  stays ||= has(site, "alternative") && (await hasWorkInAlternative(pass, site, visit));
+  stays ||= has(site, "alternative") && (await hasWorkInAlternative(pass, site, item));
   if (pass.repairs && item.path.length > 0 && (stays || hasDecided) && repair(pass, site, item))
     stays = hasDecided = false;
   if (stays && !hasDecided) findings.amend(item.path, id, { settled: execution });

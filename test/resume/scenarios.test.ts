@@ -172,3 +172,12 @@ test("a rename that is rolled back keeps its finished work", async () => {
   expect((await (await edit(declared, "charging")).resume(runId)).output).toBe(5);
   expect(callCounts(client, "charge", "chargeCard")).toEqual([1, 0]);
 });
+
+test("--from a stage that has moved into an alternative tries the new primary", async () => {
+  const before = await deploy("taxing");
+  await before.inject("last", broken).run(0, { runId });
+  const client = await edit(before, "taxingAtWorst");
+  await expect(client.resume(runId)).rejects.toMatchObject({ problems: [{ reason: "moved", from: "taxes" }] });
+  expect((await client.resume(runId, { from: "taxes" })).output).toBe(1);
+  expect(callCounts(client, "rates", "taxes")).toEqual([1, 1]);
+});
