@@ -5,7 +5,7 @@ import { walk } from "../../lib/pipeline/node.ts";
 import type { Site } from "../../lib/pipeline/site.ts";
 import { layoutOf } from "../../lib/resume/describe.ts";
 import { amendmentOf, counts, isFinished, isKept } from "../../lib/store/amendments.ts";
-import type { Entry, ListEntry, LoopEntry } from "../../lib/store/entries.ts";
+import { type Entry, isUnderWay, type ListEntry, type LoopEntry } from "../../lib/store/entries.ts";
 import { type Epoch, epochFrom, latest } from "../../lib/store/epochs.ts";
 import { StillRunning } from "../../lib/store/fault.ts";
 import { type StoredStep, storedName } from "../../lib/store/layout.ts";
@@ -35,7 +35,10 @@ export function storedList(session: Session, site: Site, position: Position, ent
   return new StoredItem(run, position.path, { [idOf(session, site)]: entry }, rounds);
 }
 
-/** The name of a stage, callback or task that has finished in a branch. With `since`, `--from` does not hide one. */
+/**
+ * The name of a stage, callback or task that has finished in a branch. With `since`, `--from` does not hide one, and a saga
+ * that may owe an undo counts too.
+ */
 export async function finishedStepIn(
   session: Session,
   branch: Site,
@@ -46,6 +49,7 @@ export async function finishedStepIn(
   for (const step of walk(branch, (scope) => !has(scope, "ownStates"))) {
     const entry = isNamed(step) || has(step, "ownStates") ? await entryOf(session, step, position) : undefined;
     if (entry?.kind === "round") {
+      if (since && counts(entry, since) && isUnderWay(entry.saga)) return step.label;
       // What a saga has undone no longer counts.
       const inside = { ...position, rounds: { ...position.rounds, [step.id]: entry } };
       for (const child of step.children) {
@@ -54,7 +58,8 @@ export async function finishedStepIn(
       }
     } else if (entry?.kind === "list" || entry?.kind === "loop") {
       const isLoose = ({ id }: StoredStep): boolean => amendmentOf(amendments, id, position.path).kept === 0;
-      const found = await storedList(session, step, position, entry).findFinished(isLoose);
+      const stored = storedList(session, step, position, entry);
+      const found = (await stored.findFinished(isLoose)) ?? (since && (await stored.findUnderWay(() => true, since)));
       if (found) return storedName(found);
     } else if (entry) {
       requireOver(session, step, entry);

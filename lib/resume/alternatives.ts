@@ -3,12 +3,21 @@ import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
 import { listsAround, type Site } from "../pipeline/site.ts";
 import { isFinished } from "../store/amendments.ts";
+import { DAWN, type Epoch, latest } from "../store/epochs.ts";
 import type { StoredStep } from "../store/layout.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import type { RehearsalPass } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
 
-/** Whether a stage has finished in an alternative, as the code has it now or as it was before that stage was removed. */
+/** The epochs of the sagas around a step, before which its work has been undone. */
+function sagaEpochs({ run, entries }: StoredItem, { within = [] }: StoredStep): (Epoch | undefined)[] {
+  return within.filter((id) => run.steps.get(id)?.kind === "saga").map((id) => entries[id]?.epoch);
+}
+
+/**
+ * Whether a stage has finished in an alternative, as the code has it now or as it was before that stage was removed, or a
+ * saga in it is under way.
+ */
 export async function hasWorkInAlternative(pass: RehearsalPass, site: Site, item: StoredItem): Promise<boolean> {
   const { idOf, matched, madeAlternatives, findings, execution } = pass;
   const id = idOf(site);
@@ -16,12 +25,20 @@ export async function hasWorkInAlternative(pass: RehearsalPass, site: Site, item
   // Running such a stage again, with `--from`, is no reason to leave the alternative.
   const required = item.required(id);
   const hasEverFinished = (wanted: (step: StoredStep) => boolean): boolean =>
-    item.run.membersOf(list).some((step) => wanted(step) && isFinished(item.entries[step.id], required));
-  const uses = site.children.slice(1).flatMap((child) => walk(child).filter(isNamed));
+    item.run
+      .membersOf(list)
+      .some((step) => wanted(step) && isFinished(item.entries[step.id], latest(required, ...sagaEpochs(item, step))));
+  const steps = site.children.slice(1).flatMap((child) => walk(child));
+  const uses = steps.filter(isNamed);
   const inside = new Set(uses.filter((use) => !madeAlternatives.has(use)).map(idOf));
   const isInside = (step: StoredStep): boolean =>
     inside.has(step.id) || (!matched.has(step.id) && has(step, "named") && !!step.alternativeOf?.includes(id));
   if (hasEverFinished(isInside) || (await item.findFinished(isInside, list))) return true;
+  const isAmongSteps = (step: StoredStep): boolean => steps.includes(matched.get(step.id) as Site);
+  if (await item.findUnderWay(isAmongSteps, required, list)) return true;
+  // `--from` has sent the run back to the primary.
+  const owing = await item.findUnderWay(isAmongSteps, DAWN, list);
+  if (owing) findings.object(PROBLEMS.owed(matched.get(owing.id) as Site), { item, id: owing.id });
 
   const newcomers = new Map(uses.filter((use) => madeAlternatives.has(use)).map((use) => [idOf(use), use]));
   const isNewcomer = (step: StoredStep): boolean => newcomers.has(step.id);

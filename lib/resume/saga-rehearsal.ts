@@ -3,7 +3,7 @@ import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
 import { ancestors, childOf, type Site, type SiteOf } from "../pipeline/site.ts";
 import { sagasAround, type Undoable } from "../pipeline/undoing.ts";
-import { entryKey, type RoundEntry, type SagaState, type UndoEntry, undoIdOf } from "../store/entries.ts";
+import { entryKey, isUnderWay, type RoundEntry, type SagaState, type UndoEntry, undoIdOf } from "../store/entries.ts";
 import type { StoredStep } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import type { StoredItem } from "../store/stored-run.ts";
@@ -13,10 +13,6 @@ import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
 
 type SagaSite = SiteOf<"saga">;
-
-function isUnderWay(state: SagaState | undefined): boolean {
-  return state !== undefined && ["open", "releasing", "undoing"].includes(state.status);
-}
 
 /** Whether a step with an undo or release has started, for an item or one inside it, and has not been undone. */
 async function isOwed({ run, path }: StoredItem, step: string): Promise<boolean> {

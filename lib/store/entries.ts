@@ -108,6 +108,11 @@ export interface SagaState {
   readonly failure?: Failure;
 }
 
+/** Whether a saga has begun, and is neither complete nor undone. */
+export function isUnderWay(state: SagaState | undefined): boolean {
+  return state !== undefined && ["open", "releasing", "undoing"].includes(state.status);
+}
+
 /** The round that a `withRetry`, `poll`, loop or saga is in. */
 export interface Round {
   readonly round: number;

@@ -3,7 +3,16 @@
 import { pool } from "../pipeline/eventually.ts";
 import { type Flag, has } from "../pipeline/kinds.ts";
 import { type Amendments, counts, isFinished, requiredEpoch } from "./amendments.ts";
-import { type Entries, type Entry, entryKey, type ItemPath, type ListEntry, type LoopRoundEntry } from "./entries.ts";
+import {
+  type Entries,
+  type Entry,
+  entryKey,
+  type ItemPath,
+  isUnderWay,
+  type ListEntry,
+  type LoopRoundEntry,
+  type RoundEntry,
+} from "./entries.ts";
 import type { Epoch } from "./epochs.ts";
 import { Journal, type StoredPage } from "./journal.ts";
 import { type Layout, type StoredStep, UNKNOWN_CONFIG } from "./layout.ts";
@@ -165,17 +174,15 @@ export class StoredItem {
   }
 
   /** The first stage, callback or task that `wanted` picks and that has finished, in this item or one inside it. */
-  async findFinished(wanted: (step: StoredStep) => boolean, list?: string): Promise<StoredStep | undefined> {
-    for (const step of this.run.membersOf(list)) {
-      if (has(step, "named") && wanted(step) && this.finished(step.id)) return step;
-      const isWorthReading = (inner: StoredStep): boolean => !!inner.within?.includes(step.id) && wanted(inner);
-      if (!has(step, "itemized") || ![...this.run.steps.values()].some(isWorthReading)) continue;
-      for await (const item of this.items(step.id)) {
-        const found = await item.findFinished(wanted, step.id);
-        if (found) return found;
-      }
-    }
-    return undefined;
+  findFinished(wanted: (step: StoredStep) => boolean, list?: string): Promise<StoredStep | undefined> {
+    return this.#find(wanted, (item, step) => has(step, "named") && !!item.finished(step.id), list);
+  }
+
+  /** The first saga that `wanted` picks and that is neither complete nor undone, of those that have run since an epoch. */
+  findUnderWay(wanted: (step: StoredStep) => boolean, since: Epoch, list?: string): Promise<StoredStep | undefined> {
+    const isFound = ({ entries }: StoredItem, { id }: StoredStep): boolean =>
+      counts(entries[id], since) && isUnderWay((entries[id] as RoundEntry).saga);
+    return this.#find((step) => step.kind === "saga" && wanted(step), isFound, list);
   }
 
   /** The items that a list now has and that have any entries, with their indices, in no order. */
@@ -206,6 +213,23 @@ export class StoredItem {
         await item.visit(visit, itemsOf, { list: id, indices: [...indices, index], outer: inherited });
       }
     }
+  }
+
+  async #find(
+    wanted: (step: StoredStep) => boolean,
+    isFound: (item: StoredItem, step: StoredStep) => boolean,
+    list: string | undefined,
+  ): Promise<StoredStep | undefined> {
+    for (const step of this.run.membersOf(list)) {
+      if (wanted(step) && isFound(this, step)) return step;
+      const isWorthReading = (inner: StoredStep): boolean => !!inner.within?.includes(step.id) && wanted(inner);
+      if (!has(step, "itemized") || ![...this.run.steps.values()].some(isWorthReading)) continue;
+      for await (const item of this.items(step.id)) {
+        const found = await item.#find(wanted, isFound, step.id);
+        if (found) return found;
+      }
+    }
+    return undefined;
   }
 
   #roundsAround(step: string): Epoch[] {

@@ -46,6 +46,8 @@ export const noRelease = named(saga(reserve.pipe(charge.undo(refund), ship)).pip
 export const noRefund = named(saga(reserve.undo(release).pipe(charge, ship)).pipe(last));
 export const reservingFirst = named(saga(reserve.undo(release)).pipe(saga(charge.undo(refund).pipe(ship)), last));
 export const handling = named(order.onFailure(() => -1).pipe(last));
+export const orderingAtWorst = named(count.orElse(order).pipe(last));
+export const loopingAtWorst = named(count.orElse(loop(order, { until: () => true })).pipe(last));
 export const handlingAnother = named(
   saga(
     reserve.undo(release).pipe(

@@ -95,6 +95,28 @@ test("a saga whose failure was tolerated stays undone on a resume, and a repair 
   expect(keyCount(client, "reserve")).toBe(3);
 });
 
+test.for([
+  ["orderingAtWorst", {}],
+  ["orderingAtWorst", { config: { other: true } }],
+  ["loopingAtWorst", {}],
+  ["loopingAtWorst", { config: { other: true } }],
+] as const)(
+  "%s with %o: an alternative binds while it owes an undo, and not once it is undone",
+  async ([name, options]) => {
+    const before = await deploy(name);
+    await before.inject("count", broken).inject("ship", broken).inject("release", broken).run(0, { runId });
+    const owing = await edit(before, name, options);
+    await expect(owing.resume(runId, { from: "count" })).rejects.toMatchObject({ problems: [{ reason: "route" }] });
+    expect((await owing.resume(runId)).output).toBe(3);
+    expect(callCounts(owing, "count", ...ORDER)).toEqual([1, 2, 2, 2, 1, 2]);
+
+    const again = await edit(before, name);
+    await again.inject("count", broken).inject("ship", broken).run(0, { runId: "undone" });
+    const undone = await edit(before, name, options);
+    expect((await undone.resume("undone")).output).toBe(1);
+  },
+);
+
 test("after a release has failed, a resume releases and does not repeat the body", async () => {
   const before = await deploy("staging");
   expect((await before.inject("drop", broken).run(0, { runId })).error).toMatchObject({ name: "UndoFailed" });
