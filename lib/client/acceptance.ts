@@ -5,7 +5,7 @@ const EDITS: Readonly<Record<ProblemReason, string>> = {
   items: "finished items were gone and new ones had come",
   order: "it came before finished work",
   removed: "it took the place of a finished stage",
-  moved: "it had moved into, out of or to another list",
+  moved: "it had moved into or out of a list, loop, saga or alternative",
   config: "it had finished with another config",
   route: "the run took another branch after it had run",
   handled: "a failure of it had been dealt with",

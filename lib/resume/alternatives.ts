@@ -24,16 +24,14 @@ export async function hasWorkInAlternative(pass: RehearsalPass, site: Site, item
   const list = listsAround(site).map(idOf).at(-1);
   // Running such a stage again, with `--from`, is no reason to leave the alternative.
   const required = item.required(id);
-  const hasEverFinished = (wanted: (step: StoredStep) => boolean): boolean =>
-    item.run
-      .membersOf(list)
-      .some((step) => wanted(step) && isFinished(item.entries[step.id], latest(required, ...sagaEpochs(item, step))));
+  const everFinished = item.run.membersOf(list).filter((step) => isFinished(item.entries[step.id], required));
+  const stands = (step: StoredStep): boolean => isFinished(item.entries[step.id], latest(...sagaEpochs(item, step)));
   const steps = site.children.slice(1).flatMap((child) => walk(child));
   const uses = steps.filter(isNamed);
   const inside = new Set(uses.filter((use) => !madeAlternatives.has(use)).map(idOf));
   const isInside = (step: StoredStep): boolean =>
     inside.has(step.id) || (!matched.has(step.id) && has(step, "named") && !!step.alternativeOf?.includes(id));
-  if (hasEverFinished(isInside) || (await item.findFinished(isInside, list))) return true;
+  if (everFinished.filter(isInside).some(stands) || (await item.findFinished(isInside, list))) return true;
   const isAmongSteps = (step: StoredStep): boolean => steps.includes(matched.get(step.id) as Site);
   if (await item.findUnderWay(isAmongSteps, required, list)) return true;
   // `--from` has sent the run back to the primary.
@@ -44,8 +42,14 @@ export async function hasWorkInAlternative(pass: RehearsalPass, site: Site, item
   const isNewcomer = (step: StoredStep): boolean => newcomers.has(step.id);
   const moved = await item.findFinished(isNewcomer, list);
   const use = moved && newcomers.get(moved.id);
-  if (use) findings.object(PROBLEMS.madeAlternative(use), { item, id: idOf(use), site: use });
-  // Work that was done elsewhere, and has been set aside, says nothing of the primary.
-  else if (hasEverFinished(isNewcomer) && !item.finished(id)) findings.amend(item.path, id, { generation: execution });
-  return use !== undefined;
+  if (use) {
+    findings.object(PROBLEMS.madeAlternative(use), { item, id: idOf(use), site: use });
+    return true;
+  }
+  // What is left has been undone, or was done elsewhere and set aside. The run must not take it for a decision.
+  if (everFinished.some((step) => isInside(step) || isNewcomer(step)) && !item.finished(id)) {
+    for (const scope of [site, ...steps.filter(({ kind }) => kind === "saga")])
+      findings.amend(item.path, idOf(scope), { generation: execution });
+  }
+  return false;
 }

@@ -226,16 +226,13 @@ async function settle(resume: Resume): Promise<RehearsalPass> {
   return pass;
 }
 
-/** A stage with another config counts as unfinished, which hides the problems behind it until that is accepted. */
+/** A stage with another config counts as unfinished, so only once that is accepted do the other problems show as they are. */
 async function allProblems(resume: Resume, { findings: { problems } }: RehearsalPass): Promise<ResumeProblem[]> {
   const { accept = [] } = resume;
   const configs = problems.filter(({ reason, step }) => reason === "config" && !accept.includes(step));
   if (configs.length === 0) return problems;
   const lenient = { ...resume, accept: [...accept, ...configs.map(({ step }) => step)] };
-  const hidden = await allProblems(lenient, await settle(lenient));
-  const isListed = ({ reason, step, from }: ResumeProblem): boolean =>
-    problems.some((other) => other.reason === reason && other.step === step && other.from === from);
-  return [...problems, ...hidden.filter((problem) => !isListed(problem))];
+  return [...configs, ...(await allProblems(lenient, await settle(lenient)))];
 }
 
 /** Checks a resume. It takes time in proportion to the run. */

@@ -28,6 +28,13 @@ export interface Finished {
 /** The problems that the results of accepted work can cause by themselves. Any other comes of a further edit. */
 const CONSEQUENCES: ReadonlySet<ResumeProblem["reason"]> = new Set(["input", "route", "handled", "error"]);
 
+/** The path of the item that some work is for, without the rounds of its loops. */
+function listItemOf({ item: { run, path }, id }: Finished): string {
+  const step = run.steps.get(id);
+  const scopes = [...(step ? run.listsAround(step) : []), id];
+  return path.filter((_, depth) => run.steps.get(scopes[depth] ?? id)?.kind !== "loop").join(".");
+}
+
 /** Collects findings. */
 export class Findings {
   readonly amendments: Amendments;
@@ -104,7 +111,7 @@ export class Findings {
 
   /** Reports a problem with finished work, unless that is accepted now or has been before. */
   object(problem: ResumeProblem, finished: Finished, cause?: Site): void {
-    const { item, id, site } = finished;
+    const { id, site } = finished;
     if (this.#accept.has(problem.step) || this.accepts(site) || this.accepts(cause)) {
       this.accept(problem);
       this.amend([], id, { kept: this.#execution });
@@ -112,7 +119,7 @@ export class Findings {
       const key = `${problem.reason} ${problem.step} ${problem.from}`;
       const known = this.#problems.get(key) ?? { problem, items: new Set<string>() };
       this.#problems.set(key, known);
-      known.items.add(item.path.join("."));
+      known.items.add(listItemOf(finished));
       const blamed = cause ?? site;
       if (blamed) this.tally(blamed).problem ??= problem;
     }

@@ -67,7 +67,7 @@ export const PROBLEMS = {
     return {
       reason: "removed",
       step: name,
-      message: `The saga or resource that "${name}" was in is neither complete nor undone, and the code no longer has what undoes or releases that step.`,
+      message: `The saga or resource that "${name}" was in is neither complete nor undone, and what undoes or releases that step is gone from it, or has got another config.`,
     };
   },
   acrossUndone: (site: Site): ResumeProblem => ({
@@ -151,7 +151,7 @@ export const PROBLEMS = {
     reason: "handled",
     step: handleOf(scope),
     from: nameIn(scope),
-    message: `"${scope.label}" has dealt with a failure of "${handleOf(scope)}", which would no longer be on the same input.`,
+    message: `"${scope.label}" has dealt with a failure, and the steps that led to that, or their input, have changed.`,
   }),
   alternative: (primary: Site, finished: string): ResumeProblem => ({
     reason: "handled",

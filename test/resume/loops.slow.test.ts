@@ -110,8 +110,7 @@ test("another config for a loop's only stage is refused as that, and accepting i
   await before.inject("last", broken).run(0, { runId });
   const client = await edit(before, "reconfigured");
   const { problems } = await client.resume(runId, { dryRun: true });
-  expect(problems.map(({ reason }) => reason)).toContain("config");
-  expect(problems.map(({ reason }) => reason)).not.toContain("moved");
+  expect(problems).toMatchObject([{ reason: "config", step: "count", message: expect.not.stringContaining("items") }]);
   expect((await client.resume(runId, { accept: ["count"] })).output).toBe(5);
   expect(callCounts(client, "count")).toEqual([5]);
 });
