@@ -7,9 +7,10 @@ import { runErrorOf } from "../outcome.ts";
 import type { Reading } from "./reading.ts";
 import { sizeOf } from "./rounds.ts";
 
-function cleanupOf({ steps, outcomes: { sagas } }: Reading): Cleanup | undefined {
+function cleanupOf({ record, steps, outcomes: { sagas } }: Reading): Cleanup | undefined {
   const owed = steps.filter(({ undoing }) => undoing?.isOwed);
-  const scopes = [...new Set(owed.map(({ stored }) => sagas.undoers.get(stored?.id ?? "")))].reverse();
+  // What began last is undone first, so a resource outlasts the sagas in its body.
+  const scopes = record.layout.flatMap(({ id }) => (sagas.owed.has(id) ? id : [])).reverse();
   const inOrder = scopes.flatMap((scope) => owed.filter(({ stored }) => sagas.undoers.get(stored?.id ?? "") === scope));
   if (inOrder.length === 0) return undefined;
   const cause = sagas.undoing?.cause;

@@ -1,10 +1,12 @@
 import {
   allPar,
   callback,
+  each,
   eachPar,
   job,
   loop,
   paginate,
+  poll,
   previous,
   runInput,
   saga,
@@ -21,6 +23,10 @@ const approve = callback<number, number>("approve", () => {}, { timeoutMs: HOUR 
 
 export const order = job("order", saga(reserve.undo(release).pipe(charge.undo(refund), ship)));
 export const table = job("table", withResource(reserve, ship, release));
+export const nested = job(
+  "nested",
+  saga(reserve.undo(step("first")).pipe(withResource(ship, saga(charge.undo(refund).pipe(approve)), release))),
+);
 export const orders = job("orders", eachPar(2, saga(charge.undo(refund).pipe(ship)), { tolerate: { count: 1 } }));
 
 const counted = charge.undo(refund).map((count) => Number(count) + 1);
@@ -42,3 +48,11 @@ export const marked = job(
   "marked",
   previous<number>().map((last = 0) => last + 1),
 );
+
+export const excused = job(
+  "excused",
+  each(charge.pipe(ship), { tolerate: { count: 1 } }).onFailure(() => "handled"),
+);
+const shipped = poll(ship, { until: (value) => value === "done", everyMs: HOUR, timeoutMs: 1.5 * HOUR });
+export const polling = job("polling", shipped);
+export const pollingEach = job("pollingEach", each(shipped));

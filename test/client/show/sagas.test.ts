@@ -6,7 +6,7 @@ import { readHalt } from "../../../lib/store/halt.ts";
 import { RunStore } from "../../../lib/store/run-store.ts";
 import { hold } from "../harness.ts";
 import { pageOf } from "../report/pages.ts";
-import { instalments, order, orders, table } from "./jobs.ts";
+import { instalments, nested, order, orders, table } from "./jobs.ts";
 
 const client = await testJob(order);
 afterAll(() => client.close());
@@ -116,4 +116,16 @@ test("the rounds of a loop that is undone are still counted", async () => {
     input: { json: '{"input":1,"output":1}' },
   });
   expect((await job.get("r", { step: "charge", item: 2 })).status).toBe("UNDONE");
+});
+
+test("what a stop would run is named in the order in which it runs", async () => {
+  const job = await client.addJob(nested);
+  const ran: string[] = [];
+  for (const name of ["first", "refund", "release"]) job.replace(name, () => ran.push(name));
+  await job.start(1, { runId: "r" });
+  await job.called("approve");
+  const { cleanup } = await job.show("r");
+  await job.stop("r");
+  expect(ran).toEqual(["refund", "release", "first"]);
+  expect(cleanup?.owed).toEqual(ran);
 });
