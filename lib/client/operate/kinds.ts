@@ -21,9 +21,12 @@ const LONGEST_PATTERN = 300;
 // The name of a property or a stage, an HTTP status, and the keys of a thrown object say what went wrong. The rest only says with what.
 const DATA = new RegExp(
   [
-    /(?<kept>\b(?:reading|setting|stage|step) ["'][^"']*["']|\b(?:status|code|HTTP):? ?[1-5]\d\d\b)/,
+    /(?<kept>\b(?:reading|setting|stage|step) ["'`“‘][^"'`”’]*["'`”’]|\b(?:status|code|HTTP):? ?[1-5]\d\d\b)/,
     /"(?:[^"\\]|\\.)*"?|(?<!\w)'[^']*'(?!\w)|(?!^\{ )\{.*\}/,
-    /\w+:\/\/\S+|[\w.+-]+@[\w.-]+|(?<![\w-])-?[\w-]*\d(?:[\w.:/-]*\w)?/,
+    /`[^`]*`|[“„][^“”]*[“”]|‘[^’]*’|«[^»]*»/,
+    /\w+:\/\/\S+|[\w.+-]+@[\w.-]+/,
+    // A time may end in the offset of its zone.
+    /(?<![\w-])-?[\w-]*\d(?:[\w.:/-]*\w)?(?:(?<=:\d\d(?:\.\d+)?) ?[+-]\d\d(?::?\d\d)?\b)?/,
   ]
     .map(({ source }) => source)
     .join("|"),
@@ -37,8 +40,12 @@ const AMOUNT = new RegExp(String.raw`(?:-?${CURRENCY}\s?)?\*(?:[,'’\u00a0\u202
 // A line such as "The input is not valid:" only introduces the one that says what is wrong.
 const OPENING = /^(?:.*[:[{]\s*\n)*.*/;
 
+// JSON.parse cites its text with the quotes and line breaks in it, and with dots where it has cut it.
+const NOT_JSON = /(?<=Unexpected token )'.', .{1,50}?(?= is not valid JSON)/s;
+
 function generalized(message: string): string {
-  const [opening = ""] = OPENING.exec(plainMessage(message).trimStart().slice(0, LONGEST_PATTERN)) ?? [];
+  const start = plainMessage(message).trimStart().slice(0, LONGEST_PATTERN).replace(NOT_JSON, "*, *");
+  const [opening = ""] = OPENING.exec(start) ?? [];
   return opening
     .replace(/\s*\n\s*/g, " ")
     .replace(DATA, (_whole, kept: string | undefined) => kept ?? "*")

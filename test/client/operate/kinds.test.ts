@@ -69,3 +69,30 @@ test("amounts are of one kind in any currency and notation", () => {
     ["Cannot charge * all today", 1],
   ]);
 });
+
+test("quotes of any style, time zones and the text that JSON.parse cites are data", () => {
+  const quoted = ["`a`", "`b`", "“a”", "‘b’", "«c»", "„d“", "'e'"].map((text) => `No ${text} here`);
+  const zones = ["Z", ".123+01:00", "-05:00", "+0530", " +01:00", " -0800"].map(
+    (zone) => `Bad 2026-03-01T10:00:00${zone}`,
+  );
+  const bodies = [
+    "Bad Gateway",
+    "<html>\n<head><title>502</title>",
+    '{"a": oops}',
+    '{"first": 1, "second": oops, "third": 3}',
+  ];
+  const unparsed = bodies.map((body) => {
+    try {
+      return JSON.parse(body);
+    } catch (error) {
+      return (error as Error).message;
+    }
+  });
+  const apart = ["In step `a`", "In step `b`", "Can’t parse, won’t retry", "Can’t connect, won’t retry"];
+  expect(patternsOf([...quoted, ...zones, ...unparsed, ...apart])).toEqual([
+    ["No * here", quoted.length],
+    ["Bad *", zones.length],
+    ["Unexpected token *, * is not valid JSON", bodies.length],
+    ...apart.map((message) => [message, 1]),
+  ]);
+});
