@@ -44,8 +44,8 @@ async function runStage({ session, state, position }: TaskInvocation, site: Site
 
 async function until({ session, position }: TaskInvocation, site: SiteOf<"poll">): Promise<void> {
   const wait = await testPoll(session, site, position);
-  position.directions = { route: wait ? 0 : 1, wait };
-  if (!wait) return;
+  position.directions = { route: wait === undefined ? 1 : 0, wait };
+  if (wait === undefined) return;
   position.value = position.held.get(site.id) as LazyValue;
   position.replay = true;
 }

@@ -1,13 +1,14 @@
 // `withRetry` and `poll` both repeat their steps. Each repetition is a round, and voids the entries of the last.
 
 import type { StageError } from "../../lib/pipeline/errors.ts";
+import { has, isNamed } from "../../lib/pipeline/kinds.ts";
 import { walk } from "../../lib/pipeline/node.ts";
 import { isPastDeadline, nextAttempt } from "../../lib/pipeline/retry.ts";
 import { retriesInPlace, timeoutOf } from "../../lib/pipeline/semantics.ts";
 import type { Site, SiteOf, SiteThat } from "../../lib/pipeline/site.ts";
 import { counts } from "../../lib/store/amendments.ts";
-import type { Round, RoundEntry } from "../../lib/store/entries.ts";
-import { epochFrom, rankFrom } from "../../lib/store/epochs.ts";
+import type { CallEntry, Round, RoundEntry } from "../../lib/store/entries.ts";
+import { epochFrom, executionOf, rankFrom } from "../../lib/store/epochs.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
 import { retryName } from "../../lib/synth/error-names.ts";
 import { wholeSeconds } from "../../lib/synth/retriers.ts";
@@ -64,6 +65,18 @@ function endRound(
   return putEntry<RoundEntry>(session, site, position, { ...entry, kind: "round" });
 }
 
+/** When a poll's round made its last call, if an earlier execution did that. The calls of a list are not read. */
+async function replayedEnd(session: Session, site: SiteOf<"poll">, position: Position): Promise<number | undefined> {
+  const { execution } = session.run;
+  if (execution === 1 || executionOf((position.rounds[site.id] as Round).epoch) === execution) return undefined;
+  const inside = walk<Site>(site);
+  if (inside.some((step) => has(step, "itemized"))) return undefined;
+  const entries = await Promise.all(inside.filter(isNamed).map((step) => entryOf<CallEntry>(session, step, position)));
+  const calls = entries.flatMap((entry) => entry?.history.at(-1) ?? []);
+  if (calls.length === 0 || calls.some((call) => call.execution === execution)) return undefined;
+  return Math.max(...calls.map(({ startedAt, ms }) => startedAt + ms));
+}
+
 /** Tests a poll's latest output. Unless that is the last, it ends the round, and gives the seconds until the next. */
 export async function testPoll(
   session: Session,
@@ -73,6 +86,13 @@ export async function testPoll(
   if (await site.until(await position.value.value(), contextFor(session, site, position))) return undefined;
   const { since } = position.rounds[site.id] as Round;
   const seconds = wholeSeconds(site.everyMs);
+  const endedAt = await replayedEnd(session, site, position);
+  if (endedAt !== undefined) {
+    const left = Math.max(0, seconds - Math.floor((Date.now() - endedAt) / 1000));
+    // The fresh timeout counts from the first call of this execution.
+    await endRound(session, site, position, { since: Date.now() + left * 1000 });
+    return left;
+  }
   if ((await elapsedIn(session, site, position, since)) + seconds * 1000 > site.timeoutMs) throw timeoutOf(site);
   await endRound(session, site, position, {});
   return seconds;
