@@ -69,7 +69,7 @@ export interface ExecutionDetail {
  * - `WAITING`: a callback that has no reply yet, or a `waitFor` with no signal.
  * - `SUCCEEDED`, `FAILED`: how its last call ended.
  * - `HANDLED`: it failed, and an `orElse` or `onFailure` gave a result in its place.
- * - `UNFINISHED`: the run ended while it was under way.
+ * - `UNFINISHED`: the run ended while it was under way, or between two rounds of its `poll` or `withRetry`.
  * - `UNDONE`: its saga has run its undo step, or its resource has been released after a failure or a stop.
  * - `NOT_NEEDED`: an undo or release step that the run ended without needing.
  * - `VOIDED`: `--from` or a later round of a `withRetry` or `poll` set its outcome aside, as an undone saga does for a
@@ -190,7 +190,7 @@ export interface LoopDetail {
 
 /** The undoing and releasing that a run owes, or would owe if it were stopped. */
 export interface Cleanup {
-  /** The names of the steps that would do it, last in the pipeline first. */
+  /** The names of the steps that would do it, in order. That of parallel branches depends on which began last. */
   readonly owed: readonly string[];
   /** Whether it is under way, or was when the run ended. A resume then finishes it first. */
   readonly hasBegun: boolean;

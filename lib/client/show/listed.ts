@@ -74,6 +74,7 @@ function statusOf(facts: StepFacts, list: ListFacts, items: ItemCounts): StepSta
     if (isShort && list.isOpen && (list.leads || outcomes.length + items.succeeded > 0)) return "RUNNING";
   }
   if (items.failed > 0 || (blamed && isShort)) return "FAILED";
+  if (record.status !== "RUNNING" && outcomes.some(({ isPaused }) => isPaused)) return "UNFINISHED";
   if (items.succeeded + items.handled + items.waiting === 0)
     return items.undone ? "UNDONE" : items.voided > 0 ? "VOIDED" : statusOfUncalled(facts);
   if (items.waiting > 0 || (isShort && list.isOpen)) return "UNFINISHED";

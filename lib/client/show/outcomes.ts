@@ -30,6 +30,8 @@ export interface StepOutcome {
   readonly handled: boolean;
   /** The innermost poll around the step that has asked more than once. */
   readonly poll?: RoundEntry;
+  /** Whether a `poll` or `withRetry` has set it aside to call it again, and has not begun that round. */
+  readonly isPaused: boolean;
   /** Set if a saga has undone it. */
   readonly undone?: Pick<Fate, "cause">;
 }
@@ -53,7 +55,7 @@ export interface Outcomes {
   /** For each list or loop, the number of items or rounds in all of its instances that have begun. */
   readonly totals: ReadonlyMap<string, number>;
   readonly instances: ReadonlyMap<string, readonly ListInstance[]>;
-  /** The lists that the last execution began and did not finish, and the loops that have not finished. */
+  /** The lists that the last execution began and did not finish, and the loops that have not finished, unless a handler ended them. */
   readonly openLists: ReadonlySet<string>;
   /** When the last of the run's sleeps ends; 0 if it has none. */
   readonly wakesAt: number;
@@ -126,6 +128,17 @@ function pollAround(step: StoredStep, { item, outer }: Scopes): RoundEntry | und
   return id === undefined ? outer && pollAround(step, outer) : (item.entries[id] as RoundEntry);
 }
 
+/** Whether a scope around a step has ended a round that calls for the step again, and stored nothing of the next. */
+function isBetweenRounds(step: StoredStep, entry: CallEntry, { item, outer }: Scopes): boolean {
+  const { steps } = item.run;
+  const pauses = (scope: StoredStep): boolean =>
+    (isPoll(scope) || (has(scope, "repeats") && entry.failure !== undefined)) &&
+    (item.counting(scope.id)?.epoch ?? entry.epoch) > entry.epoch &&
+    !Object.keys(item.entries).some((id) => steps.get(id)?.within?.includes(scope.id) && item.counting(id));
+  const scopes = (step.within ?? []).flatMap((id) => steps.get(id) ?? []);
+  return scopes.some(pauses) || (outer !== undefined && isBetweenRounds(step, entry, outer));
+}
+
 /** Whether a resume has got by without a step that failed, as it does without an alternative once the primary works. */
 function isBypassed(record: RunRecord, item: StoredItem, step: StoredStep, failed: CallEntry): boolean {
   if (record.status === "SUCCEEDED") return true;
@@ -171,7 +184,9 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
     sagas,
   };
   const fates: (readonly [StepOutcome, Fate])[] = [];
-  const attemptsAt = new WeakMap<StoredItem, Attempts>();
+  const scopesOf = new WeakMap<StoredItem, Scopes>();
+  const isHandled = (step: StoredStep, { handlers }: Scopes): boolean =>
+    sagas.scopesOver(step).some((id) => handlers.includes(id));
   async function* itemsOf(
     holder: StoredItem,
     list: string,
@@ -189,26 +204,28 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
     instances.push({ outer, entry, length, read, plain: skim?.plain ?? [] });
     outcomes.instances.set(list, instances);
     const counts = holder.counting(list) !== undefined;
-    if (counts || sagas.concerns(run.steps.get(list) as StoredStep, entry, attemptsAt.get(holder) ?? {}))
+    const [step, scopes] = [run.steps.get(list) as StoredStep, scopesOf.get(holder) as Scopes];
+    if (counts || sagas.concerns(step, entry, scopes.attempts))
       outcomes.totals.set(list, (outcomes.totals.get(list) ?? 0) + sizeOf(read));
     const hasBegun = isLoop || (isOfLastExecution(entry, record) && entry.manifest);
-    if (counts && hasBegun && !entry.value) outcomes.openLists.add(list);
+    if (counts && hasBegun && !entry.value && !isHandled(step, scopes)) outcomes.openLists.add(list);
     if (isLoop) for (const range of read) yield* holder.rounds(list, ...range);
     else yield* skim?.items() ?? holder.current(list);
   }
   await (await run.root()).visit<Scopes>((item, steps, indices, outer) => {
     const scopes = scopesAt(record, sagas, item, steps, outer);
-    attemptsAt.set(item, scopes.attempts);
+    scopesOf.set(item, scopes);
     for (const step of steps) {
       const entry = item.entries[step.id];
       if (entry?.kind === "call" && has(step, "named")) {
-        const handled = sagas.scopesOver(step).some((id) => scopes.handlers.includes(id));
+        const handled = isHandled(step, scopes);
         const kept = isWhole || indices.length === 0 ? entry : { ...entry, value: undefined };
         const outcome = {
           entry: kept,
           item: indices,
           handled,
           poll: pollAround(step, scopes),
+          isPaused: !handled && isBetweenRounds(step, entry, scopes),
           voidedBy: voidedBy(record, item, step, handled),
         };
         const found = outcomes.steps.get(step.id) ?? [];

@@ -24,7 +24,8 @@ function statusOf(facts: StepFacts): StepStatus {
   if (entry) return isUnderWay ? statusUnderWay(kind) : "UNFINISHED";
   const willRepeat =
     outcome.voidedBy === "poll" || ((outcome.voidedBy === "retry" || facts.undoing) && outcome.entry.failure);
-  return isUnderWay && willRepeat ? "RUNNING" : "VOIDED";
+  if (isUnderWay && willRepeat) return "RUNNING";
+  return outcome.isPaused && record.status !== "RUNNING" ? "UNFINISHED" : "VOIDED";
 }
 
 function spanOf({ execution, startedAt, ms, error, open }: Call): Span {
