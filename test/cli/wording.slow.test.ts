@@ -55,3 +55,15 @@ test("progress names an error that has no message, and the stage inside what is 
   expect(stderr).toMatch(/^undone +charge$/m);
   expect(stderr).not.toContain("event=");
 });
+
+test("show says where to find the kinds of error and the rounds that it leaves out", async () => {
+  const user = folder(`import { paginate } from "stepline";
+  const check = stage("check", (at) => { throw new Error("x".repeat(at + 1)); });
+  export default job("pages", paginate(stage("fetch", (at) => ({ page: at === 24 ? [...Array(12).keys()] : [], next: at < 24 ? at + 1 : undefined })),
+    each(check, { tolerate: { count: 12 } })));`);
+  await user.stepline("run", "job.ts", "--run-id", "r", "--input", "0");
+  const { stdout } = await user.stepline("show", "job.ts", "r", "--round", "23");
+  expect(stdout).toContain("rounds 5 to 24.");
+  expect(stdout).toContain("--round N counts a stretch of rounds that includes round N.");
+  expect(stdout).toContain("and 2 more kinds of error. --html lists every kind, and --json every failed item");
+});

@@ -8,7 +8,7 @@ export function show(program: Command): void {
   runsCommand(program, { name: "show", summary: "Show what each stage of a run did", examples })
     .argument("<run-id>")
     .addOption(new Option("--html <file>", "write the run as one self-contained page"))
-    .addOption(new Option("--round <number>", "of a long loop, count the rounds from this one on").argParser(Number))
+    .addOption(new Option("--round <number>", "of a long loop, count rounds that include this one").argParser(Number))
     .addOption(configOption())
     .addOption(jsonOption())
     .action(async (file: string, runId: string, options: ShowOptions) => {

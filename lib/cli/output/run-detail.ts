@@ -88,7 +88,9 @@ function failedItems({ name, items, units }: StepDetail): string[] {
     return `${label} ${handled ? "handled" : "failed"}: ${briefError(error)}${alike}`;
   });
   const more = groups.length - lines.length;
-  return more > 0 ? [...lines, `and ${count(more, "more kind")} of error, which --html and --json list`] : lines;
+  return more > 0
+    ? [...lines, `and ${count(more, "more kind")} of error. --html lists every kind, and --json every failed item`]
+    : lines;
 }
 
 /** The commands that look into what went wrong. */
@@ -157,7 +159,10 @@ function printRun(project: Project, run: RunDetail): void {
     : [];
   const acceptances = accepted.map((acceptance) => oneLine(describeAcceptance(acceptance)));
   for (const lines of [
-    [...runNotes(run).map(oneLine), ...(run.longLoops ? ["--round N counts those from round N on."] : [])],
+    [
+      ...runNotes(run).map(oneLine),
+      ...(run.longLoops ? ["--round N counts a stretch of rounds that includes round N."] : []),
+    ],
     run.steps.flatMap(failedItems),
     acceptances,
     replies(project, run),

@@ -18,7 +18,7 @@ import { stepsOf } from "./steps.ts";
 export interface ShowOptions {
   /** The job's config, which decides the branches of an `ifConfig`. @default {} */
   readonly config?: unknown;
-  /** Of a long loop, the first round to read. One that no loop has begun is refused. @default its latest rounds are read */
+  /** Of a long loop, the first round to read, unless too few follow it. One that no loop has begun is refused. @default its latest rounds are read */
   readonly round?: number;
 }
 
