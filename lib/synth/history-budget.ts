@@ -54,7 +54,8 @@ export function mostEvents(site: Site, relays: ReadonlySet<Site>, inlineEvents =
       return OTHER + Math.max(...children);
     case "poll": {
       const everySeconds = wholeSeconds(site.everyMs);
-      return (Math.floor(site.timeoutMs / 1000 / everySeconds) + 1) * (together + CHOICE_AND_WAIT);
+      // A resume replays the last round before its own first call.
+      return (Math.floor(site.timeoutMs / 1000 / everySeconds) + 2) * (together + CHOICE_AND_WAIT);
     }
     case "retry": {
       const retries = site.policies.reduce((sum, policy) => sum + mostRetries(policy), 0);
