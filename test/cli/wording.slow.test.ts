@@ -57,7 +57,7 @@ test("progress names an error that has no message, and the stage inside what is 
 });
 
 test("show says where to find the kinds of error and the rounds that it leaves out", async () => {
-  const user = folder(`import { paginate } from "stepline";
+  const user = folder(`import { each, paginate } from "stepline";
   const check = stage("check", (at) => { throw new Error("x".repeat(at + 1)); });
   export default job("pages", paginate(stage("fetch", (at) => ({ page: at === 24 ? [...Array(12).keys()] : [], next: at < 24 ? at + 1 : undefined })),
     each(check, { tolerate: { count: 12 } })));`);
