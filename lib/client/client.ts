@@ -45,6 +45,12 @@ export interface ResumeOptions {
   readonly accept?: string | readonly string[];
 }
 
+/** How to resume a run that may have been told to stop. */
+export interface UnlessStoppedOptions extends ResumeOptions {
+  /** Leaves a stopped run as it is, and of one whose stop is pending, only finishes the stop. @default a resume lifts a stop */
+  readonly unlessStopped?: boolean;
+}
+
 /** Asks what would happen, and starts nothing. The check runs here, on this copy of the code, with this config. */
 export interface DryRunOptions extends ResumeOptions, ShowOptions {
   readonly dryRun: true;
@@ -79,7 +85,7 @@ export class JobClient<In = unknown, Out = unknown> {
   /** Says what a resume would do. */
   resume(runId: string, options: DryRunOptions): Promise<ResumePreview>;
   /** Continues a run on the code and config deployed now, and waits for it. */
-  resume(runId: string, options?: ResumeOptions): Promise<RunOutcome<Out>>;
+  resume(runId: string, options?: UnlessStoppedOptions): Promise<RunOutcome<Out>>;
   resume(runId: string, options: Partial<DryRunOptions> = {}): Promise<unknown> {
     return this.#continue(runId, options, undefined);
   }
@@ -195,12 +201,12 @@ export class JobClient<In = unknown, Out = unknown> {
 
   async #continue(
     runId: string,
-    { from, accept, dryRun, config }: Partial<DryRunOptions>,
+    { from, accept, dryRun, config, unlessStopped }: Partial<DryRunOptions> & UnlessStoppedOptions,
     repair: true | undefined,
   ): Promise<unknown> {
     const request = resumeRequest({ from, accept, repair });
     if (dryRun) return previewResume(this.target, runId, { ...request, config });
     await requireRun(this.target, runId);
-    return this.wait(await startExecution(this.target, { runId, ...request }, true));
+    return this.wait(await startExecution(this.target, { runId, ...request, unlessStopped }, true));
   }
 }

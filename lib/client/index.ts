@@ -1,6 +1,6 @@
 export { type AwsClients, type AwsSettings, createClients } from "../store/aws.ts";
 export type { Acceptance, ProblemReason, ResumeProblem, RunStatus } from "../store/runs.ts";
-export { type DryRunOptions, JobClient, type ResumeOptions } from "./client.ts";
+export { type DryRunOptions, JobClient, type ResumeOptions, type UnlessStoppedOptions } from "./client.ts";
 export type { Connection, Deployment } from "./deployment.ts";
 export type * from "./detail.ts";
 export type { GetOptions, Values, WholeValue } from "./operate/get.ts";

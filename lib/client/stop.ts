@@ -13,7 +13,7 @@ import { executionEnd } from "./outcome.ts";
 import { failureOf, isHeld, NO_STAGE, recordEnding, requireRun, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import { heldTime } from "./schedule/held.ts";
-import { waitsOf } from "./waiting.ts";
+import { isStopPending, waitsOf } from "./waiting.ts";
 
 /** How to stop a run. */
 export interface StopOptions {
@@ -55,10 +55,11 @@ function notRunning(runId: string): Refusal {
   return new Refusal("RunNotRunning", `Run "${runId}" is not running, so there is nothing to stop.`);
 }
 
-/** Stops a run that has no execution, if it would be resumed. Only an execution can undo, so that is left to the next. */
+/** Stops a run that has no execution, if it would be resumed or has yet to finish a stop. Only an execution can undo, so that is left to the next. */
 async function stopHeld(target: Target, record: RunRecord, options: StopOptions): Promise<void> {
   const { runId, owner } = record;
-  if (!(await isHeld(target, record))) throw notRunning(runId);
+  const givesUp = options.now && (await isStopPending(target, record));
+  if (!givesUp && !(await isHeld(target, record))) throw notRunning(runId);
   const store = storeOf(target, record);
   if (record.watched && !options.now && (await new UndoLog(store, RUN_LOG).hasOpenSaga())) {
     await noteHalt(store, { stopWanted: 1 });

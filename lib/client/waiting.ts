@@ -45,9 +45,15 @@ export async function waitsOf(target: Target, record: RunRecord): Promise<Wait[]
   return (await Promise.all(FINDERS.map((find) => find(target, record)))).flat();
 }
 
+/** Whether a run has failed since it was told to stop, so that only another execution can finish the stop. */
+export async function isStopPending(target: Target, record: RunRecord): Promise<boolean> {
+  if (record.status !== "FAILED" || !record.watched) return false;
+  return Boolean((await readHalt(storeOf(target, record))).stopWanted);
+}
+
 /** What a run that the page has set aside is waiting for. */
 export async function folderWait(target: Target, record: RunRecord): Promise<Wait> {
-  const toStop = record.watched && (await readHalt(storeOf(target, record))).stopWanted;
+  const toStop = await isStopPending(target, record);
   return { kind: "stateFolder", ...(toStop && { toStop: true }) };
 }
 

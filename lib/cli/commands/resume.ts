@@ -1,10 +1,14 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { collect, deployingCommand, jsonOption, parseCount, type Usage, withRunFilter } from "../arguments/options.ts";
 import type { ResumeCommandOptions } from "../jobs/resume-run.ts";
 import type { ManyCommandOptions } from "../operate/plan.ts";
 
 function continuingCommand(program: Command, usage: Usage, repair: boolean): void {
   const command = deployingCommand(program, usage, { checksConfig: true });
+  if (!repair) {
+    const summary = "of one run: finish a pending stop, and leave a stopped run as it is";
+    command.addOption(new Option("--unless-stopped", summary).conflicts(["from", "dryRun"]));
+  }
   withRunFilter(command)
     .argument("[run-id...]", "the runs, unless the options pick them")
     .option(
@@ -26,6 +30,7 @@ function continuingCommand(program: Command, usage: Usage, repair: boolean): voi
           "error: either name the runs, or pick them with --status, --since, --until, --stage, --kind or --refusal",
         );
       }
+      if (options.unlessStopped && runIds.length !== 1) command.error("error: --unless-stopped takes one run id");
       if (options.stack !== undefined && options.config !== undefined && !options.dryRun) {
         command.error("error: a stack has its own config, so --config goes with --stack only in a --dry-run");
       }

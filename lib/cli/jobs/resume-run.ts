@@ -15,6 +15,7 @@ import { withRun, withRuns } from "./stored-runs.ts";
 export interface ResumeCommandOptions extends JobOptions {
   readonly dryRun?: boolean;
   readonly json?: boolean;
+  readonly unlessStopped?: boolean;
 }
 
 /** Refuses a `--from` that names a stage of neither the code nor the run, before anything is deployed. */
@@ -44,11 +45,13 @@ function previewRun(given: Project, runId: string, json: boolean | undefined): P
 export async function resumeRun(
   project: Project,
   runId: string,
-  { dryRun, json }: ResumeCommandOptions,
+  { dryRun, json, unlessStopped }: ResumeCommandOptions,
 ): Promise<void> {
   await requireStages(project, runId);
   if (dryRun) return previewRun(project, runId, json);
   requireStateFolder(project, runId);
   const { from, accept, repair } = project.options;
-  await followRun(project, { runId, json }, (client) => client[repair ? "repair" : "resume"](runId, { from, accept }));
+  await followRun(project, { runId, json }, (client) =>
+    repair ? client.repair(runId, { from, accept }) : client.resume(runId, { from, accept, unlessStopped }),
+  );
 }

@@ -1,8 +1,9 @@
-import type { JobClient, RunDetail } from "../../client/index.ts";
+import { type JobClient, Refusal, type RunDetail } from "../../client/index.ts";
 import type { StopOptions } from "../../client/stop.ts";
-import { describeWindDown } from "../../client/story.ts";
+import { describeUndoing, describeWindDown } from "../../client/story.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { runConfig } from "../operate/run-config.ts";
+import { finishingStop } from "../output/failure.ts";
 import { note, oneLine, printData } from "../output/terminal.ts";
 import type { Project } from "./project.ts";
 import { withRun } from "./stored-runs.ts";
@@ -21,7 +22,7 @@ async function undoableRun(project: Project, client: JobClient, runId: string): 
     .catch(() => undefined);
 }
 
-function pendingStop(runId: string, owed: readonly string[]): string {
+function queuedStop(runId: string, owed: readonly string[]): string {
   const steps = owed.length > 0 ? `runs ${owed.join(", ")}` : "cleans up";
   return `Run ${runId} does no more work. Keep \`stepline ui\` running: it ${steps} as soon as the state folder is free.`;
 }
@@ -39,13 +40,21 @@ export function stopRun(project: Project, runId: string, { now, json }: StopComm
       note(oneLine(`Stopping run ${runId}. ${describeWindDown(run)}`));
       note("Ctrl-C ends only this wait. --now stops at once, and undoes nothing.");
     }
-    await client.stop(runId, { now });
+    await client.stop(runId, { now }).catch(async (error: unknown) => {
+      const hasEnded = error instanceof Refusal && error.code === "RunNotRunning";
+      if (!hasEnded || !(await undoableRun(project, client, runId))?.cleanup?.isStopPending) throw error;
+    });
     const after = run && (await undoableRun(project, client, runId));
-    // The page has set it aside, and undoes it once it has the state folder again.
-    const isPending = after?.status === "QUEUED";
+    // The page undoes a run that it has set aside once it has the state folder again. Nothing takes up one that has failed.
+    const status = after?.status === "QUEUED" || after?.cleanup?.isStopPending ? after.status : "STOPPED";
     const owed = after?.cleanup?.owed ?? [];
-    if (json)
-      printData(JSON.stringify({ runId, status: isPending ? "QUEUED" : "STOPPED", skipped: isPending ? [] : owed }));
-    else note(oneLine(isPending ? pendingStop(runId, owed) : finishedStop(runId, owed)));
+    if (json) printData(JSON.stringify({ runId, status, skipped: status === "STOPPED" ? owed : [] }));
+    else if (after?.cleanup?.isStopPending)
+      note(
+        [oneLine(`Run ${runId} is not running. ${describeUndoing(after)}`), ...finishingStop(project, after)].join(
+          "\n",
+        ),
+      );
+    else note(oneLine(status === "QUEUED" ? queuedStop(runId, owed) : finishedStop(runId, owed)));
   });
 }

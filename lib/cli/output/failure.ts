@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { existingFile, projectRoot, shownPath } from "../../bundle/paths.ts";
-import type { ShownStatus } from "../../client/detail.ts";
+import type { RunDetail, ShownStatus } from "../../client/detail.ts";
 import type { RunError } from "../../client/index.ts";
 import { describeIndices, unitsIn } from "../../client/units.ts";
 import { errorLines } from "../../pipeline/error-summary.ts";
@@ -72,4 +72,10 @@ export function describeFailure(
       ? []
       : ["Resume it with:", `  ${commandLine(project, "resume", [runId])}`]),
   ];
+}
+
+/** The command that finishes a run's stop, if one is pending. */
+export function finishingStop(project: Project, { runId, cleanup }: RunDetail): string[] {
+  if (!cleanup?.isStopPending) return [];
+  return ["Finish the stop with:", `  ${commandLine(project, "resume", [runId], ["--unless-stopped"])}`];
 }

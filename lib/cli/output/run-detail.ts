@@ -15,7 +15,7 @@ import type { Project } from "../jobs/project.ts";
 import { withConfigOf } from "../jobs/run-settings.ts";
 import { withRun } from "../jobs/stored-runs.ts";
 import { commandLine, indexFlags, replyLine, stepOperand } from "./command-line.ts";
-import { describeFailure } from "./failure.ts";
+import { describeFailure, finishingStop } from "./failure.ts";
 import {
   brief,
   briefError,
@@ -170,6 +170,7 @@ function printRun(project: Project, run: RunDetail): void {
     inquiries(project, run),
     failure,
     refused,
+    finishingStop(project, run),
   ]) {
     if (lines.length > 0) printResult(["", ...lines].join("\n"));
   }

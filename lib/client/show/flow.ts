@@ -7,7 +7,7 @@ import { runErrorOf } from "../outcome.ts";
 import type { Reading } from "./reading.ts";
 import { sizeOf } from "./rounds.ts";
 
-function cleanupOf({ record, steps, outcomes: { sagas } }: Reading): Cleanup | undefined {
+function cleanupOf({ record, steps, outcomes: { sagas } }: Reading, isStopPending: boolean): Cleanup | undefined {
   const owed = steps.filter(({ undoing }) => undoing?.isOwed);
   // What began last is undone first, so a resource outlasts the sagas in its body.
   const scopes = record.layout.flatMap(({ id }) => (sagas.owed.has(id) ? id : [])).reverse();
@@ -17,6 +17,7 @@ function cleanupOf({ record, steps, outcomes: { sagas } }: Reading): Cleanup | u
   return {
     owed: [...new Set(inOrder.map(({ name }) => name))],
     hasBegun: sagas.undoing !== undefined,
+    ...(isStopPending && { isStopPending }),
     ...(cause && { cause: runErrorOf(cause) }),
   };
 }
@@ -37,9 +38,12 @@ function longLoopsOf({ run, steps, outcomes }: Reading): LoopDetail[] {
 }
 
 /** Each field is absent in a run that does not use its feature, which then costs no request. */
-export async function flowOf(reading: Reading): Promise<Pick<RunDetail, "previous" | "cleanup" | "longLoops">> {
+export async function flowOf(
+  reading: Reading,
+  isStopPending: boolean,
+): Promise<Pick<RunDetail, "previous" | "cleanup" | "longLoops">> {
   const taken = usesPrevious(reading.plan.root) && (await reading.run.store.get<KeptEntry>(PREVIOUS, []));
-  const [cleanup, longLoops] = [cleanupOf(reading), longLoopsOf(reading)];
+  const [cleanup, longLoops] = [cleanupOf(reading, isStopPending), longLoopsOf(reading)];
   return {
     ...(taken && { previous: { runId: taken.from } }),
     ...(cleanup && { cleanup }),

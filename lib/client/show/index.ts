@@ -9,6 +9,7 @@ import { reconcile, storeOf } from "../records.ts";
 import { refuse } from "../refusal.ts";
 import { summaryOf } from "../runs.ts";
 import { heldTime } from "../schedule/held.ts";
+import { isStopPending } from "../waiting.ts";
 import { durationOf } from "./effort.ts";
 import type { StepFacts } from "./facts.ts";
 import { flowOf } from "./flow.ts";
@@ -79,7 +80,7 @@ export async function showRun(target: Target, runId: string, options: ShowOption
   return {
     ...run,
     ...(wakesAt > until && { sleepingUntil: new Date(wakesAt) }),
-    ...(await flowOf(reading)),
+    ...(await flowOf(reading, run.status === "FAILED" && (await isStopPending(target, record)))),
     input,
     ...(output && { output }),
     steps: steps as StepDetail[],

@@ -86,19 +86,33 @@ test("a stopped run is undone once the folder is free, whether it was held or a 
   await expect.poll(() => user.calls().slice(7)).toEqual(["held"]);
 });
 
-test("a stop that its page did not live to finish is finished by a start, and lifted by a resume", async () => {
+test("a stop that its page did not live to finish is shown as pending, can be finished, and is lifted by a resume", async () => {
   const { user, ui, command, hasCalls, takeFolder } = await setUp("trip");
-  for (const id of ["started", "resumed"]) await ui.post("jobs/trip/start", { id });
-  await hasCalls(2);
+  const ids = ["started", "resumed", "finished", "now"];
+  for (const id of ids) await ui.post("jobs/trip/start", { id });
+  await hasCalls(ids.length);
   const giveBack = await takeFolder();
-  for (const id of ["started", "resumed"]) await command("stop", id);
+  for (const id of ids) await command("stop", id);
   ui.child.process.kill("SIGKILL");
   await ui.child.ended;
   await giveBack();
 
+  const pending =
+    /A stop is pending: release .*Finish the stop with:\n.* resume job.ts finished --job trip --unless-stopped\n/s;
+  expect((await command("show", "finished")).stdout).toMatch(pending);
+  expect(await command("stop", "finished")).toMatchObject({ code: 0, stderr: expect.stringMatching(pending) });
+  const stopped = JSON.parse((await command("stop", "finished", "--json")).stdout);
+  expect(stopped).toEqual({ runId: "finished", status: "FAILED", skipped: [] });
+  expect((await command("resume", "finished", "--unless-stopped")).stderr).toContain("was stopped");
+  // By now it is a stopped run, which the same command leaves alone.
+  expect((await command("resume", "finished", "--unless-stopped")).stderr).toContain("was stopped");
+  expect((await command("show", "finished")).stdout).toMatch(/STOPPED.*reserve +UNDONE(?!.*pending)/s);
+  expect((await command("stop", "now", "--now")).stderr).toContain("release will not run");
+  expect((await command("show", "now")).stdout).toMatch(/STOPPED(?!.*pending)/s);
+
   expect((await command("run", "--run-id", "started")).stderr).toContain("stopped");
   await user.start("resume", "job.ts", "--job", "trip", "resumed").says(/for a reply/);
-  expect(user.calls().filter((call) => call === "release")).toHaveLength(1);
+  expect(user.calls().filter((call) => call === "release")).toHaveLength(2);
 });
 
 test.each(["backfill", "resume-many"])(
