@@ -34,10 +34,10 @@ export async function runLimited(
       const pass = await gate.admit();
       if (!pass) break;
       try {
-        await pass.ready();
         // The run may have been stopped meanwhile, and a rescue must know of the wait should the call crash.
         if (gate.waiter.hasWaited) await Promise.all([requireOwnership(session), gate.waiter.save()]);
         if (!hasBegun && !(await begin())) return;
+        await pass.ready();
         if (pass.isValid) return await runTimed(session, site, position, checkpoint, pass);
       } finally {
         pass.drop();

@@ -1,7 +1,8 @@
 // Runs work that waits for a rate on the embedded cloud, in real time, against a server that enforces the rate.
-import { testJob } from "stepline/testing";
+import { dirname, join } from "node:path";
 import type { Usage } from "../../lib/client/prices.ts";
-import type { CloudClock } from "../../lib/local/clock.ts";
+import { startCloud } from "../../lib/local/cloud/index.ts";
+import { deployLocally } from "../../lib/local/deploy.ts";
 import { strictApi, utilization } from "../../test/lambdas/sharing/api.ts";
 import { range } from "../harness/jobs.ts";
 import { answer, importJob } from "../harness/program.ts";
@@ -26,20 +27,22 @@ export interface LimitedRuns {
 
 await answer(async ({ file, work }: { file: string; work: LimitedWork }): Promise<LimitedRuns> => {
   const rate = { calls: work.callsPerSecond, perMs: 1000 };
-  const job = await testJob(await importJob(file));
-  const api = await strictApi(rate, () => job.clock.now());
+  // Not a `testJob`: on virtual time, a Lambda does not prepare a call ahead of its place, as a deployed one does.
+  const cloud = await startCloud({ onLog: () => {} });
+  const job = await deployLocally(cloud, await importJob(file), {
+    entry: file,
+    bundleDir: join(dirname(file), "bundles"),
+  });
+  const api = await strictApi(rate);
   const url = `${api.url}/${work.callMs}`;
   const input = work.items === undefined ? url : range(work.items).map((item) => `${url}?${item}`);
   const start = performance.now();
-  // Virtual time does not jump while this goes on.
-  const outcomes = await (job.clock as CloudClock).during(() =>
-    Promise.all(range(work.runs).map(() => job.run(input))),
-  );
+  const outcomes = await Promise.all(range(work.runs).map(() => job.run(input)));
   const wallMs = performance.now() - start;
   const failed = outcomes.find(({ status }) => status !== "SUCCEEDED");
   if (failed) throw new Error(`A run did not succeed: ${JSON.stringify(failed)}`);
-  const usages = await Promise.all(outcomes.map(({ executionArn }) => job.cloud.usage(executionArn)));
+  const usages = await Promise.all(outcomes.map(({ executionArn }) => cloud.usage(executionArn)));
   api.close();
-  await job.close();
+  await cloud.close();
   return { used: utilization(api.traffic.arrivals, rate), refused: api.traffic.refused, wallMs, usages };
 });
