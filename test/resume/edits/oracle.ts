@@ -1,6 +1,20 @@
 // Judges a resume by its log of calls, against the rules in docs/resuming.md. It imports nothing of the product.
 import { isDeepStrictEqual } from "node:util";
-import { addressOf, type Item, type Place, type Seal, type Step, type Trace, trace } from "./model.ts";
+import {
+  contains,
+  isBlurred,
+  isHeldByList,
+  isSameFailure,
+  isSamePlace,
+  isSameTap,
+  isStage,
+  listsOf,
+  mayBeUndone,
+  sharesItems,
+  stageOf,
+  usesPrevious,
+} from "./likeness.ts";
+import { addressOf, type Place, type Seal, type Step, type Trace, trace } from "./model.ts";
 import { isRejected, keyOf, PREVIOUS, type Program, walk } from "./program.ts";
 
 /** A call of a stage, callback or tap. The log has them in the order in which they began. */
@@ -18,48 +32,8 @@ export interface Execution {
   readonly output?: string;
 }
 
-const isStage = ({ node }: Place) => node.kind === "use";
-const stageOf = ({ stages }: Program, { node }: Place) => (node.kind === "use" ? stages[node.stage] : undefined);
 const callsOf = (step: Step, calls: readonly Call[]) => calls.filter(({ address }) => address === step.address);
 const describe = ({ address, work }: Step) => `${address} (${work.trim()})`;
-const listsOf = ({ items }: Place) => items.map(({ list }) => list.id).join();
-const contains = (node: Place["node"], step: Step) => walk(node).some(({ id }) => id === step.node.id);
-
-const isSaga = ({ kind }) => kind === "saga" || kind === "resource";
-
-/** Whether the nearest list around a node has it to itself: no loop or saga lies between them, nor a fan-out with a saga. */
-function isHeldByList(node: Place["node"], step: Step, isHeld = false): boolean {
-  if (node.id === step.node.id) return isHeld;
-  const takesOver =
-    isSaga(node) || ["loop", "paginate"].includes(node.kind) || (node.kind === "all" && walk(node).some(isSaga));
-  return node.children.some((child) => isHeldByList(child, step, node.kind === "list" || (isHeld && !takesOver)));
-}
-
-const usesPrevious = ({ root }: Program) => walk(root).some(({ kind }) => kind === "previous");
-
-const mayBeUndone = ({ isInSaga, isOptional }: Step) => isInSaga && isOptional;
-
-/** A tap is not told its item, so the log cannot say for which of two equal items it ran. */
-const isBlurred = (step: Step) =>
-  !isStage(step) && step.items.some(({ among, content }) => among.indexOf(content) !== among.lastIndexOf(content));
-
-function isSameItem(old: Item, now: Item): boolean {
-  if (old.list.hasKey && now.list.hasKey) return keyOf(old.content) === keyOf(now.content);
-  return old.content === now.content && old.ordinal === now.ordinal;
-}
-
-/** Whether two places are for the same item of each list that is around both. */
-const sharesItems = (old: Place, now: Place) =>
-  old.items.every((item) => now.items.every((other) => other.list.id !== item.list.id || isSameItem(item, other)));
-const isSamePlace = (old: Place, now: Place) => old.node.id === now.node.id && sharesItems(old, now);
-/** A round that has not ended may have got another input. */
-const isSameTap = (old: Place, now: Place) =>
-  isSamePlace({ ...old, items: old.items.filter((item) => !now.items.some((other) => isSameRound(item, other))) }, now);
-const isSameRound = (old: Item, now: Item) =>
-  old.list.kind !== "list" && old.list.id === now.list.id && old.index === now.index;
-
-/** To give a stage its first need is to fix it, and a failure that was dealt with outlasts a fix. */
-const isSameFailure = (old: Step, now: Step) => old.work === (old.need ? now.work : now.work.split(" +")[0]);
 
 /** Whether a program's own code fails on a step. */
 export function rejects(program: Program, step: Step): boolean {
