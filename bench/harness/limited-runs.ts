@@ -1,11 +1,12 @@
 // Runs work that waits for a rate on the embedded cloud, in real time, against a server that enforces the rate.
 import { dirname, join } from "node:path";
+import { loadJobs } from "../../lib/bundle/index.ts";
 import type { Usage } from "../../lib/client/prices.ts";
 import { startCloud } from "../../lib/local/cloud/index.ts";
 import { deployLocally } from "../../lib/local/deploy.ts";
+import type { Job } from "../../lib/pipeline/job.ts";
 import { strictApi, utilization } from "../../test/lambdas/sharing/api.ts";
-import { range } from "../harness/jobs.ts";
-import { answer, importJob } from "../harness/program.ts";
+import { range } from "./jobs.ts";
 
 /** Some runs that start together. */
 export interface LimitedWork {
@@ -25,11 +26,12 @@ export interface LimitedRuns {
   readonly usages: readonly Usage[];
 }
 
-await answer(async ({ file, work }: { file: string; work: LimitedWork }): Promise<LimitedRuns> => {
+/** Runs the job in a file. */
+export async function runLimited(file: string, work: LimitedWork): Promise<LimitedRuns> {
   const rate = { calls: work.callsPerSecond, perMs: 1000 };
   // Not a `testJob`: on virtual time, a Lambda does not prepare a call ahead of its place, as a deployed one does.
   const cloud = await startCloud({ onLog: () => {} });
-  const job = await deployLocally(cloud, await importJob(file), {
+  const job = await deployLocally(cloud, (await loadJobs(file)).jobs[0] as Job<unknown>, {
     entry: file,
     bundleDir: join(dirname(file), "bundles"),
   });
@@ -45,4 +47,4 @@ await answer(async ({ file, work }: { file: string; work: LimitedWork }): Promis
   api.close();
   await cloud.close();
   return { used: utilization(api.traffic.arrivals, rate), refused: api.traffic.refused, wallMs, usages };
-});
+}

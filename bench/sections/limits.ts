@@ -1,11 +1,11 @@
 import type { Usage } from "../../lib/client/prices.ts";
 import { sum } from "../harness/grid.ts";
+import { type LimitedRuns, type LimitedWork, runLimited } from "../harness/limited-runs.ts";
 import { durableUsd } from "../harness/list-peers.ts";
 import { node22 } from "../harness/node22.ts";
 import { count, dollars, duration, type Findings, lowerBy, table, type Verdict } from "../harness/report.ts";
 import type { Workspace } from "../harness/workspace.ts";
 import type { DurableRuns } from "../programs/durable.ts";
-import type { LimitedRuns, LimitedWork } from "../programs/limited-runs.ts";
 
 const LEAST_USED = 0.9;
 const RATES = [5, 50, 200, 1000];
@@ -30,7 +30,7 @@ export default job("bench", ${items === undefined ? "get" : `eachPar(${atOnce}, 
 }
 
 function measure(workspace: Workspace, work: LimitedWork): Promise<LimitedRuns> {
-  return workspace.ask("limited-runs", { file: workspace.write("limits/job.js", sourceOf(work)), work });
+  return runLimited(workspace.write("limits/job.js", sourceOf(work)), work);
 }
 
 function verdictOn([work, { used, refused }]: readonly [LimitedWork, LimitedRuns]): Verdict {
