@@ -33,9 +33,9 @@ export async function hasWorkInAlternative(pass: RehearsalPass, site: Site, item
     inside.has(step.id) || (!matched.has(step.id) && has(step, "named") && !!step.alternativeOf?.includes(id));
   if (everFinished.filter(isInside).some(stands) || (await item.findFinished(isInside, list))) return true;
   const isAmongSteps = (step: StoredStep): boolean => steps.includes(matched.get(step.id) as Site);
-  if (await item.findUnderWay(isAmongSteps, required, list)) return true;
-  // `--from` has sent the run back to the primary.
   const owing = await item.findUnderWay(isAmongSteps, DAWN, list);
+  if (owing && (await item.findUnderWay(isAmongSteps, required, list))) return true;
+  // `--from` has sent the run back to the primary.
   if (owing) findings.object(PROBLEMS.owed(matched.get(owing.id) as Site), { item, id: owing.id });
 
   const newcomers = new Map(uses.filter((use) => madeAlternatives.has(use)).map((use) => [idOf(use), use]));

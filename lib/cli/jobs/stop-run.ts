@@ -27,6 +27,11 @@ function queuedStop(runId: string, owed: readonly string[]): string {
   return `Run ${runId} does no more work. Keep \`stepline ui\` running: it ${steps} as soon as the state folder is free.`;
 }
 
+function pendingStop(project: Project, run: RunDetail): string {
+  const state = oneLine(`Run ${run.runId} is not running. ${describeUndoing(run)}`);
+  return [state, ...finishingStop(project, run)].join("\n");
+}
+
 function finishedStop(runId: string, skipped: readonly string[]): string {
   const left = skipped.length > 0 ? ` Nothing more is undone or released: ${skipped.join(", ")} will not run.` : "";
   return `Stopped run ${runId}.${left}`;
@@ -40,21 +45,17 @@ export function stopRun(project: Project, runId: string, { now, json }: StopComm
       note(oneLine(`Stopping run ${runId}. ${describeWindDown(run)}`));
       note("Ctrl-C ends only this wait. --now stops at once, and undoes nothing.");
     }
-    await client.stop(runId, { now }).catch(async (error: unknown) => {
-      const hasEnded = error instanceof Refusal && error.code === "RunNotRunning";
-      if (!hasEnded || !(await undoableRun(project, client, runId))?.cleanup?.isStopPending) throw error;
-    });
+    const notRunning = await client.stop(runId, { now }).then(
+      () => undefined,
+      (error: unknown) => (error instanceof Refusal && error.code === "RunNotRunning" ? error : Promise.reject(error)),
+    );
     const after = run && (await undoableRun(project, client, runId));
+    if (notRunning && !after?.cleanup?.isStopPending) throw notRunning;
     // The page undoes a run that it has set aside once it has the state folder again. Nothing takes up one that has failed.
     const status = after?.status === "QUEUED" || after?.cleanup?.isStopPending ? after.status : "STOPPED";
     const owed = after?.cleanup?.owed ?? [];
     if (json) printData(JSON.stringify({ runId, status, skipped: status === "STOPPED" ? owed : [] }));
-    else if (after?.cleanup?.isStopPending)
-      note(
-        [oneLine(`Run ${runId} is not running. ${describeUndoing(after)}`), ...finishingStop(project, after)].join(
-          "\n",
-        ),
-      );
+    else if (after?.cleanup?.isStopPending) note(pendingStop(project, after));
     else note(oneLine(status === "QUEUED" ? queuedStop(runId, owed) : finishedStop(runId, owed)));
   });
 }
