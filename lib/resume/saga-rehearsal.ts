@@ -4,7 +4,7 @@ import { walk } from "../pipeline/node.ts";
 import { ancestors, childOf, type Site, type SiteOf } from "../pipeline/site.ts";
 import { sagasAround, type Undoable } from "../pipeline/undoing.ts";
 import { entryKey, isUnderWay, type RoundEntry, type SagaState, type UndoEntry, undoIdOf } from "../store/entries.ts";
-import type { StoredStep } from "../store/layout.ts";
+import { type StoredStep, storedName } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { objectTo } from "./call-rehearsal.ts";
@@ -118,12 +118,21 @@ async function hasFinished(item: StoredItem, step: StoredStep, list: string | un
   return step.kind !== "each" && item.finished(step.id) !== undefined;
 }
 
+/** Whether a stage that undoes or releases has got another config, and so other idempotency keys. */
+function hasOtherConfig({ matched, idOf }: RehearsalPass, use: Site, { run }: StoredItem): boolean {
+  const names = walk(use.children.at(-1) as Site)
+    .filter(isNamed)
+    .filter((site) => !matched.has(idOf(site)))
+    .flatMap(({ name, formerNames }) => [name, ...formerNames]);
+  return [...run.steps.values()].some(
+    (step) =>
+      !step.gone && !matched.has(step.id) && step.within?.includes(idOf(use)) && names.includes(storedName(step)),
+  );
+}
+
 /** Checks a stored saga against the steps that the code now has in it. */
-export async function checkSaga(
-  { findings, matched, execution }: RehearsalPass,
-  saga: StoredStep,
-  item: StoredItem,
-): Promise<void> {
+export async function checkSaga(pass: RehearsalPass, saga: StoredStep, item: StoredItem): Promise<void> {
+  const { findings, matched, execution } = pass;
   const entry = item.entries[saga.id] as RoundEntry | undefined;
   // The sagas in an implicit one go on without it.
   if (!entry || saga.gone || saga.role === undefined) return;
@@ -135,7 +144,8 @@ export async function checkSaga(
     const is = site !== undefined && use !== undefined && ancestors(use).includes(site);
     const undoes = !step.gone && (step.kind === "undo" || step.role === "withResource");
     const isLost = step === saga ? !site : was && !is;
-    if (undoes && isLost && isUnderWay(entry.saga) && (await isOwed(item, step.id)))
+    const isChanged = (): boolean => isLost || ((was || step === saga) && !!use && hasOtherConfig(pass, use, item));
+    if (undoes && isUnderWay(entry.saga) && isChanged() && (await isOwed(item, step.id)))
       findings.object(PROBLEMS.undoGone(step, item.run.steps), { item, id: saga.id });
     if (!hasBeenUndone || was === is || !use || has(step, "repeats")) continue;
     // What was undone stays so outside the saga, with new keys, and what was not must not be taken for undone.

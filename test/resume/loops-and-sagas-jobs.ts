@@ -43,6 +43,9 @@ const order = saga(reserve.undo(release).pipe(charge.undo(refund), ship));
 export const ordering = named(order.pipe(last));
 export const widened = named(saga(order.pipe(last)));
 export const noRelease = named(saga(reserve.pipe(charge.undo(refund), ship)).pipe(last));
+export const releasingElsewhere = named(
+  saga(reserve.undo(release.provide({ other: true })).pipe(charge.undo(refund), ship)).pipe(last),
+);
 export const noRefund = named(saga(reserve.undo(release).pipe(charge, ship)).pipe(last));
 export const reservingFirst = named(saga(reserve.undo(release)).pipe(saga(charge.undo(refund).pipe(ship)), last));
 export const handling = named(order.onFailure(() => -1).pipe(last));
@@ -69,6 +72,7 @@ const table = withResource(create, fill.pipe(swap), drop);
 export const staging = named(table.pipe(last));
 export const stagingInSaga = named(saga(table.pipe(last)));
 export const stagingReported = named(table.pipe(stage("last", (_, __, needs) => needs, { needs: { fill } })));
+export const droppingElsewhere = named(withResource(create, fill.pipe(swap), drop.provide({ other: true })).pipe(last));
 export const stagingHandled = named(table.onFailure(() => -1).pipe(last));
 export const stagingTolerated = named(
   eachPar(1, table, { tolerate: { count: 1 } })
@@ -98,3 +102,13 @@ export const marksNightly = job("shop", marking, { schedule: { cron: "0 6 * * *"
 
 export const taxing = named(taxes.pipe(last));
 export const taxingAtWorst = named(rates.orElse(taxes).pipe(last));
+
+const savingTwice = pass()
+  .map((n) => [n, n + 1])
+  .pipe(eachPar(1, save), save);
+export const savingOnce = named(savingTwice);
+export const savingByTenant = named(
+  pass()
+    .map(() => [7])
+    .pipe(eachPar(1, savingTwice, { key: (n) => `tenant ${n}` })),
+);

@@ -60,6 +60,19 @@ test("an undo that is still owed can be neither removed nor moved, and one that 
   expect(callCounts(client, ...ORDER)).toEqual([2, 2, 2, 1, 2]);
 });
 
+test("an undo or release that is owed gets another config, and so another key, only if that is accepted", async () => {
+  const client = await edit(await owingRelease(), "releasingElsewhere");
+  await expect(client.resume(runId)).rejects.toMatchObject({ problems: [{ reason: "removed", step: "reserve" }] });
+  expect(callCounts(client, "release")).toEqual([1]);
+  expect((await client.resume(runId, { accept: "reserve" })).output).toBe(3);
+  expect(keyCount(client, "release")).toBe(2);
+
+  const before = await deploy("staging");
+  await before.inject("drop", broken).run(0, { runId });
+  const dropping = await edit(before, "droppingElsewhere");
+  await expect(dropping.resume(runId)).rejects.toMatchObject({ problems: [{ reason: "removed", step: "create" }] });
+});
+
 test("accepting the loss of an undo goes on without it", async () => {
   const client = await edit(await owingRelease(), "noRelease");
   expect((await client.resume(runId, { accept: "reserve" })).output).toBe(3);
