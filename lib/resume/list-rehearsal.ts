@@ -1,8 +1,9 @@
 // Rehearses a list, one item at a time as its journal gives them, so that a million items fit in memory.
+import { isNamed } from "../pipeline/kinds.ts";
 import { failuresAllowed, tooManyFailures } from "../pipeline/lists.ts";
 import { walk } from "../pipeline/node.ts";
 import { blame, isRecoverable } from "../pipeline/semantics.ts";
-import { childOf, type Site, type SiteOf } from "../pipeline/site.ts";
+import { childOf, listsAround, type Site, type SiteOf } from "../pipeline/site.ts";
 import { undoStepsIn } from "../pipeline/undoing.ts";
 import type { Json } from "../store/encoding.ts";
 import type { ListEntry, ToleratedEntry } from "../store/entries.ts";
@@ -120,6 +121,12 @@ class ListRehearsal {
       const site = matched.get(step.id);
       findings.object(PROBLEMS.items(this.#site, storedName(step)), { item, id: this.#id, site: this.#site });
       for (const id of site ? downstreamOf(site).map(idOf) : [step.id]) covered.add(id);
+    }
+    // The items may only seem dropped, because a new list around theirs has been taken for it.
+    for (const use of walk<Site>(this.#site).filter(isNamed)) {
+      if (matched.has(idOf(use)) || listsAround(use).at(-1) === this.#site) continue;
+      const step = await item.findFinished((stored) => storedName(stored) === use.name, this.#id);
+      if (step) findings.object(PROBLEMS.moved(use), { item, id: step.id }, use);
     }
     await rehearseDropped(this.#pass, this.#site, item, this.#visit);
     await checkLeftovers(this.#pass, this.#id, visitTo(item));

@@ -181,3 +181,11 @@ test("--from a stage that has moved into an alternative tries the new primary", 
   expect((await client.resume(runId, { from: "taxes" })).output).toBe(1);
   expect(callCounts(client, "rates", "taxes")).toEqual([1, 1]);
 });
+
+test("a new list with a key around a finished list is refused, though its stage is used outside it too", async () => {
+  const before = await deploy("savingOnce");
+  await before.replace("save", (value) => (Array.isArray(value) ? Promise.reject(broken) : value)).run(0, { runId });
+  const client = await edit(before.restore("save"), "savingByTenant");
+  await expect(client.resume(runId)).rejects.toMatchObject({ problems: [{ reason: "moved", step: "save" }] });
+  expect(callCounts(client, "save")).toEqual([3]);
+});
