@@ -43,16 +43,18 @@ const WHY_RUN = {
   setAside: "Its work has been set aside, to be done again.",
   owed: "Its saga has to be undone first.",
   new: "It has not finished.",
+  rounds: "It may run in the rounds to come.",
+  items: "It may run for new items, since its list is not known yet.",
 } as const;
 
 function previewOf(
   site: NamedSite,
-  { reused, run, tried, isAhead, problem }: Tally = { reused: 0, run: 0 },
+  { reused, run, tried, ahead, problem }: Tally = { reused: 0, run: 0 },
 ): StepPreview {
   const step = { key: site.key, name: site.name, ...(listsAround(site).length > 0 && { items: { reused, run } }) };
   if (problem) return { ...step, action: "refuse", reason: problem.message };
   if (run > 0) return { ...step, action: "run", reason: WHY_RUN[tried ?? "new"] };
-  if (isAhead) return { ...step, action: "run", reason: "It may run in the rounds to come." };
+  if (ahead) return { ...step, action: "run", reason: WHY_RUN[ahead] };
   if (reused > 0) return { ...step, action: "reuse", reason: "It has finished." };
   return { ...step, action: "skip", reason: "The run would not come to it." };
 }

@@ -31,7 +31,8 @@ export async function hasWorkInAlternative(pass: RehearsalPass, site: Site, item
   const inside = new Set(uses.filter((use) => !madeAlternatives.has(use)).map(idOf));
   const isInside = (step: StoredStep): boolean =>
     inside.has(step.id) || (!matched.has(step.id) && has(step, "named") && !!step.alternativeOf?.includes(id));
-  if (everFinished.filter(isInside).some(stands) || (await item.findFinished(isInside, list))) return true;
+  if (everFinished.filter(isInside).some(stands) || (await item.findEverFinished(isInside, required, list)))
+    return true;
   const isAmongSteps = (step: StoredStep): boolean => steps.includes(matched.get(step.id) as Site);
   const owing = await item.findUnderWay(isAmongSteps, DAWN, list);
   if (owing && (await item.findUnderWay(isAmongSteps, required, list))) return true;

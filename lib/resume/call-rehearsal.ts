@@ -1,8 +1,10 @@
 // Holds one call of a rehearsal against what the run has stored about it.
 import type { StageError } from "../pipeline/errors.ts";
+import { isNamed } from "../pipeline/kinds.ts";
 import { needsOf } from "../pipeline/needs.ts";
+import { walk } from "../pipeline/node.ts";
 import { blame } from "../pipeline/semantics.ts";
-import type { Site } from "../pipeline/site.ts";
+import { isUndoStep, type Site, type SiteOf } from "../pipeline/site.ts";
 import type { Ref } from "../store/blobs.ts";
 import type { CallEntry } from "../store/entries.ts";
 import { fromFailure } from "../store/failure.ts";
@@ -47,6 +49,19 @@ export async function gatherVotes(
   }
 }
 
+/** Notes that the steps in a loop or list may run for rounds or items that no rehearsal can know of. */
+export function noteAhead(
+  { findings }: RehearsalPass,
+  scope: SiteOf<"loop" | "each">,
+  { obstacle }: Flow,
+  { handled, isClosed }: ItemVisit,
+): void {
+  if (handled || isClosed?.() || (obstacle && obstacle.reason !== "unfinished")) return;
+  const isWork = (site: Site): boolean => !(isUndoStep(site) && site.parent?.kind === "undo");
+  for (const step of walk<Site>(scope, isWork).filter(isWork))
+    findings.tally(step).ahead ??= scope.kind === "loop" ? "rounds" : "items";
+}
+
 /** Runs code of the user's on a value that is known. An error stands in the way of what follows. */
 export async function attempt(
   site: Site,
@@ -73,6 +88,13 @@ async function needsDigest(pass: RehearsalPass, site: Site, visit: ItemVisit): P
   return needs.every(([, value]) => value) ? digestOfNeeds(needs as [string, LazyValue][]) : "";
 }
 
+/** Whether the caller has accepted that a step runs again, because its entry is now kept elsewhere. */
+export function isLost({ findings, idOf }: RehearsalPass, site: Site, item: StoredItem): boolean {
+  return (
+    hasChangedHands(item, idOf(site), site) && [site, walk(site).find(isNamed)].some((one) => findings.accepts(one))
+  );
+}
+
 /** Gives a finished call's result, or makes an unfinished one the obstacle to what follows. */
 export async function rehearseCall(pass: RehearsalPass, site: Site, given: Flow, visit: ItemVisit): Promise<Flow> {
   const { findings, idOf, store, hindsight } = pass;
@@ -85,8 +107,7 @@ export async function rehearseCall(pass: RehearsalPass, site: Site, given: Flow,
   });
   if (value) await gatherVotes(pass, site, value, visit);
   if (item.path.length === 0 && callMayBeRunning(item.entries[id], hindsight)) findings.running.add(site.label);
-  const isLost = findings.accepts(site) && hasChangedHands(item, id, site);
-  const entry = isLost ? undefined : item.counting<CallEntry>(id);
+  const entry = isLost(pass, site, item) ? undefined : item.counting<CallEntry>(id);
   const tally = findings.tally(site);
   const hasSameNeeds = async (): Promise<boolean> => entry?.needs === (await needsDigest(pass, site, visit));
   if (entry?.done) {

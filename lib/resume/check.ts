@@ -25,6 +25,7 @@ import { rehearseList } from "./list-rehearsal.ts";
 import { rehearseLoop } from "./loop-rehearsal.ts";
 import { matchSteps, storedIds } from "./match.ts";
 import { type RehearsalPass, visitTo } from "./pass.ts";
+import { Pins, rivalsIn } from "./pins.ts";
 import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
@@ -87,27 +88,10 @@ function rerunIds({ plan, record, from = [], rerun }: Resume, idOf: RehearsalPas
   const formerly = uses.flatMap((use) => (isNamed(use) ? use.formerNames : []));
   const renamed = record.layout.filter((step) => formerly.includes(storedName(step)));
   const sites = rerun ? plan.sites.filter(hasGenerations) : uses.flatMap((use) => downstreamOf(use));
-  return [...[...stored, ...renamed].map(({ id }) => id), ...sites.map(idOf)];
-}
-
-/** The stored steps that each site might be, where its name and config leave a doubt. */
-function rivalsIn(plan: Plan, layout: Layout): Map<Site, string[]> {
-  const namesIn = (site: Site): string[] =>
-    walk(site).flatMap((step) => (isNamed(step) ? [step.name, ...step.formerNames] : []));
-  const rivalsOf = (site: Site): string[] => {
-    const [names, { config }] = [namesIn(site), describeStep(site, ({ key }) => key)];
-    const uses = layout.filter((step) => names.includes(storedName(step)));
-    if (isNamed(site)) return uses.filter((step) => [config, UNKNOWN_CONFIG].includes(step.config)).map(({ id }) => id);
-    return layout
-      .filter((step) => has(step, "itemized") && uses.some(({ within }) => within?.includes(step.id)))
-      .map(({ id }) => id);
-  };
-  const all = plan.sites
-    .filter((site) => isNamed(site) || site.kind === "each")
-    .map((site) => [site, rivalsOf(site)] as const);
-  const claims = new Map<string, number>();
-  for (const id of all.flatMap(([, ids]) => ids)) claims.set(id, (claims.get(id) ?? 0) + 1);
-  return new Map(all.filter(([, ids]) => ids.length > 1 || ids.some((id) => (claims.get(id) ?? 0) > 1)));
+  // A loop that starts again leaves behind the work of the steps that it no longer has, too.
+  const loops = sites.filter(({ kind }) => kind === "loop").map(idOf);
+  const looped = record.layout.filter((step) => !has(step, "repeats") && step.within?.some((id) => loops.includes(id)));
+  return [...[...stored, ...renamed, ...looped].map(({ id }) => id), ...sites.map(idOf)];
 }
 
 function unchosenIn({ job, sites }: Plan): Set<string> {
@@ -204,25 +188,11 @@ async function makePass(
   return pass;
 }
 
-/** Pins each site to the stored step whose entries fit it better than its own, and better than they fit their owner. */
-function pinByVotes({ findings: { votes }, matched, sites, idOf }: RehearsalPass, pins: Map<string, string>): boolean {
-  const before = pins.size;
-  const support = (site: Site | undefined, id: string): number => (site && votes.get(site.key)?.get(id)) ?? 0;
-  for (const site of sites.filter(({ key }) => votes.has(key) && !pins.has(key))) {
-    const [best] = [...(votes.get(site.key) ?? [])]
-      .filter(([id, count]) => count > support(site, idOf(site)) && count > support(matched.get(id), id))
-      .filter(([id]) => ![...pins.values()].includes(id))
-      .sort(([, a], [, b]) => b - a);
-    if (best) pins.set(site.key, best[0]);
-  }
-  return pins.size > before;
-}
-
 async function settle(resume: Resume): Promise<RehearsalPass> {
   // Uses of one stage with one config differ only in their inputs, which are known only by going through the run.
-  const [rivals, pins] = [rivalsIn(resume.plan, resume.record.layout), new Map<string, string>()];
-  let pass = await makePass(resume, rivals, pins);
-  while (pinByVotes(pass, pins)) pass = await makePass(resume, rivals, pins);
+  const [rivals, pins] = [rivalsIn(resume.plan, resume.record.layout), new Pins()];
+  let pass = await makePass(resume, rivals, pins.ids);
+  while (pins.revise(pass)) pass = await makePass(resume, rivals, pins.ids);
   return pass;
 }
 

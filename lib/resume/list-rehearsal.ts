@@ -13,7 +13,7 @@ import { LazyValue } from "../store/lazy-value.ts";
 import { ListResults } from "../store/list-results.ts";
 import { TRANSFERS } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
-import { attempt, gatherVotes, objectTo } from "./call-rehearsal.ts";
+import { attempt, gatherVotes, noteAhead, objectTo } from "./call-rehearsal.ts";
 import { type Identified, identify, identifyIn, knownItems } from "./identify.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { type Flow, firstObstacle, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
@@ -69,6 +69,7 @@ class ListRehearsal {
   /** With no list to go by, any stored item may be in it. */
   async unknownItems(): Promise<void> {
     const { item: holder } = this.#visit;
+    noteAhead(this.#pass, this.#site, { obstacle: this.#obstacle }, this.#visit);
     let count = 0;
     await forEach(holder.items(this.#id), (item) => {
       this.#checkOrder(item);

@@ -1,14 +1,13 @@
 // Rehearses a loop, a few rounds at a time. A finished round is never entered again, so the code has to give what it gave.
 
-import { walk } from "../pipeline/node.ts";
 import { isPaginated, progressOf, requireRound } from "../pipeline/rounds.ts";
-import { childOf, isUndoStep, type Site, type SiteOf } from "../pipeline/site.ts";
+import { childOf, type SiteOf } from "../pipeline/site.ts";
 import type { Ref } from "../store/blobs.ts";
 import type { LoopEntry, LoopRoundEntry } from "../store/entries.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { TRANSFERS } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
-import { attempt, objectTo } from "./call-rehearsal.ts";
+import { attempt, noteAhead, objectTo } from "./call-rehearsal.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { causesOf, digestOf, type Flow, type ItemVisit, type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
@@ -21,8 +20,6 @@ interface RoundFlow extends Flow {
   readonly isLast?: boolean;
   readonly result?: LazyValue;
 }
-
-const isUndo = (site: Site): boolean => isUndoStep(site) && site.parent?.kind === "undo";
 
 class LoopRehearsal {
   readonly #pass: RehearsalPass;
@@ -68,15 +65,8 @@ class LoopRehearsal {
       if (!entry?.done || entry.isLast) break;
     }
     await checkDue();
-    if (!last.isLast) this.#noteRoundsAhead(last);
+    if (!last.isLast) noteAhead(this.#pass, this.#site, last, this.#visit);
     return unfinished;
-  }
-
-  #noteRoundsAhead({ obstacle }: Flow): void {
-    const { handled, isClosed } = this.#visit;
-    if (handled || isClosed?.() || (obstacle && obstacle.reason !== "unfinished")) return;
-    for (const step of walk<Site>(this.#site, (site) => !isUndo(site)))
-      if (!isUndo(step)) this.#pass.findings.tally(step).isAhead = true;
   }
 
   #lazy(ref: Ref | undefined): LazyValue | undefined {

@@ -1,6 +1,6 @@
 // Finds, for each step of the code, the step of the run that it is.
 import { has, isNamed, traitsOf } from "../pipeline/kinds.ts";
-import { nameOf, type Site } from "../pipeline/site.ts";
+import { type NamedSite, nameOf, type Site } from "../pipeline/site.ts";
 import { type Layout, type StoredStep, storedName, UNKNOWN_CONFIG } from "../store/layout.ts";
 import { keepsEntries, layoutOf } from "./describe.ts";
 
@@ -52,10 +52,10 @@ const LAST_RESORT = 0.25;
 const ALIKE = 0.5;
 const SAME_WORDS = 13;
 
-function stepsOf(layout: Layout): Step[] {
+function stepsOf(layout: Layout, nameFor: (step: StoredStep) => string = storedName): Step[] {
   const kinds = new Map(layout.map(({ id, kind }) => [id, kind]));
   const lists = new Set(layout.filter((step) => has(step, "itemized")).map(({ id }) => id));
-  const names = layout.map((step) => (has(step, "named") && !step.gone ? storedName(step) : undefined));
+  const names = layout.map((step) => (has(step, "named") && !step.gone ? nameFor(step) : undefined));
   return layout.map((step, order) => {
     const around = step.within?.filter((id) => lists.has(id)) ?? [];
     const inside = has(step, "named") ? [] : layout.filter(({ within }) => within?.includes(step.id));
@@ -109,7 +109,12 @@ class Matcher {
 
   constructor(sites: readonly Site[], layout: Layout, hints: Hints) {
     this.#sites = new Map(sites.filter(keepsEntries).map((site) => [site.key, site]));
-    this.#steps = stepsOf(layoutOf(sites));
+    // A neighbour that has been renamed is still the same neighbour.
+    const known = new Set(layout.filter((step) => has(step, "named") && !step.gone).map(storedName));
+    this.#steps = stepsOf(layoutOf(sites), ({ id }) => {
+      const { name, formerNames } = this.#sites.get(id) as NamedSite;
+      return [name, ...formerNames].find((one) => known.has(one)) ?? name;
+    });
     this.#old = stepsOf(layout);
     this.#hints = hints;
   }
@@ -185,9 +190,11 @@ class Matcher {
     if (traitsOf(step).children === "none") return this.#asLeaf(step, old, neighbours);
     const members = step.members.map((key) => this.ids.get(key) ?? "");
     // With no stage inside that the run has met, its taps say more than its neighbours do.
-    const taps = members.every((id) => id === "") ? overlap(step.innerWords, old.innerWords) : 0;
+    const isUnmet = members.every((id) => id === "");
+    const taps = isUnmet ? overlap(step.innerWords, old.innerWords) : 0;
+    // A loop's rounds are work even without a stage, and stay its own when it gets one.
     const shared =
-      members.length + old.members.length === 0
+      old.members.length === 0 && (step.kind === "loop" ? isUnmet : members.length === 0)
         ? Math.max(taps, neighbours / 3)
         : overlap(members, old.members) || (has(step, "itemized") ? Math.max(taps, this.#byNames(step, old)) : 0);
     // Its rounds would void the work of a step that it has taken in.

@@ -13,7 +13,7 @@ import { epochFrom } from "../store/epochs.ts";
 import { fromFailure } from "../store/failure.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { hasWorkInAlternative } from "./alternatives.ts";
-import { attempt, objectTo, rehearseCall } from "./call-rehearsal.ts";
+import { attempt, isLost, objectTo, rehearseCall } from "./call-rehearsal.ts";
 import { digestOf, type Flow, firstObstacle, type ItemVisit, type RehearsalPass } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
 import { repair } from "./repair.ts";
@@ -87,7 +87,7 @@ async function fallBack(pass: RehearsalPass, site: SiteThat<"fallsBack">, flow: 
   const alternative = (): Promise<Flow> =>
     has(site, "alternative") ? rehearse(pass, childOf(site, 1), flow, visit) : rehearseCall(pass, site, flow, visit);
   const { settled } = amendmentOf(findings.amendments, id, item.path);
-  let hasDecided = item.finished(id) !== undefined;
+  let hasDecided = item.finished(id) !== undefined && !isLost(pass, site, item);
   let stays = has(site, "alternative") && settled > 0 && epochFrom(settled) >= item.required(id);
   stays ||= has(site, "alternative") && (await hasWorkInAlternative(pass, site, item));
   if (pass.repairs && item.path.length > 0 && (stays || hasDecided) && repair(pass, site, item))

@@ -13,7 +13,7 @@ import {
   type LoopRoundEntry,
   type RoundEntry,
 } from "./entries.ts";
-import type { Epoch } from "./epochs.ts";
+import { type Epoch, latest } from "./epochs.ts";
 import { Journal, type StoredPage } from "./journal.ts";
 import { type Layout, type StoredStep, UNKNOWN_CONFIG } from "./layout.ts";
 import { BOOKMARK_EVERY, floorOf, roundId, roundOf } from "./loops.ts";
@@ -176,6 +176,17 @@ export class StoredItem {
   /** The first stage, callback or task that `wanted` picks and that has finished, in this item or one inside it. */
   findFinished(wanted: (step: StoredStep) => boolean, list?: string): Promise<StoredStep | undefined> {
     return this.#find(wanted, (item, step) => has(step, "named") && !!item.finished(step.id), list);
+  }
+
+  /** The same among what has finished since an epoch, whether or not a resume has set it aside. */
+  findEverFinished(
+    wanted: (step: StoredStep) => boolean,
+    since: Epoch,
+    list?: string,
+  ): Promise<StoredStep | undefined> {
+    const isFound = (item: StoredItem, step: StoredStep): boolean =>
+      has(step, "named") && isFinished(item.entries[step.id], latest(since, ...item.#roundsAround(step.id)));
+    return this.#find(wanted, isFound, list);
   }
 
   /** The first saga that `wanted` picks and that is neither complete nor undone, of those that have run since an epoch. */
