@@ -26,7 +26,8 @@ export const isBlurred = (step: Step) =>
   !isStage(step) && step.items.some(({ among, content }) => among.indexOf(content) !== among.lastIndexOf(content));
 
 function isSameItem(old: Item, now: Item): boolean {
-  if (old.list.hasKey && now.list.hasKey) return keyOf(old.content) === keyOf(now.content);
+  // Today's key is asked about yesterday's items too.
+  if (now.list.hasKey) return keyOf(old.content) === keyOf(now.content) && old.ordinal === 0;
   return old.content === now.content && old.ordinal === now.ordinal;
 }
 

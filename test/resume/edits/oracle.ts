@@ -98,9 +98,9 @@ export class Oracle {
     if (usesPrevious(this.#new) && !this.#finished.some(({ need }) => need === PREVIOUS)) return false;
     return done.every((old) => {
       const now = heirs.get(old);
-      if (!now) return this.#wasDropped(old, steps, isPending);
+      if (!now) return this.#wasDropped(old, steps, isPending) && !this.#mayHaveHeir(old, steps);
       // Without its saga, work that was undone would be taken to stand.
-      if (this.#givenUp.includes(old) && !now.undoneBy) return false;
+      if (old.undoneBy && !now.undoneBy) return false;
       if (old.handlers.some((id, index) => now.handlers[index] !== id)) return false;
       return this.#inherits(old, now) && listsOf(old) === listsOf(now) && !now.after.some(isPending);
     });
@@ -168,19 +168,29 @@ export class Oracle {
       });
     const stands = (step: Step) => {
       const isTwin = this.#finished.some(({ work }) => work === step.work);
-      return this.#handled.some((old) => isSameFailure(old, step) && (!isTwin || isSamePlace(old, step)));
+      // Of two uses with the same work, one that has lost its handler cannot be told from the other.
+      const isStillHandled = ({ handlers }: Step) => walk(this.#new.root).some(({ id }) => id === handlers[0]);
+      return this.#handled.some(
+        (old) => isSameFailure(old, step) && (!isTwin || (isSamePlace(old, step) && isStillHandled(old))),
+      );
     };
     return trace(this.#new, {
       fails: (step) => rejects(this.#new, step) || (stands(step) && callsOf(step, calls).length === 0),
-      keepsDecision: (place) => !(isRerun && isReopened(place)) && this.#keepsDecision(place),
+      keepsDecision: (place) => !(isRerun && isReopened(place)) && this.#keepsDecision(place, isReopened(place)),
     });
   }
 
-  #keepsDecision(now: Place): boolean {
+  #keepsDecision(now: Place, isReopened: boolean): boolean {
     const old = this.#past.decisions.find((decision) => isSamePlace(decision, now));
     if (!old) return false;
+    // A saga that starts again decides again.
+    const isRedone = ({ undoneBy = [], handlers }: Step) =>
+      undoneBy.some((failure) => failure.handlers.length === 0) && handlers.length > 0;
+    if (old.causes.some(isRedone)) return false;
     const [primary, alternative] = now.node.children;
-    const hasFinished = (step: Step) => isStage(step) && this.#finished.includes(step) && this.#isSure(step);
+    // Where the model cannot know whether work has been undone, the log says.
+    const hasFinished = (step: Step) =>
+      isStage(step) && this.#finished.includes(step) && (this.#isSure(step) || (mayBeUndone(step) && !isReopened));
     // An `orElse` is known by the stages in it. With none of them left, it is another.
     const isKnown = this.#past.steps.some(
       (step) => isStage(step) && contains(old.node, step) && contains(now.node, step) && this.#inherits(step, step),
@@ -229,6 +239,11 @@ export class Oracle {
     return contains(this.#old.root, step) && this.#inherits(step, step);
   }
 
+  /** Whether a step's stage is gone, and a new one has come that might get its input. */
+  #mayHaveHeir(old: Step, steps: Step[]): boolean {
+    return isStage(old) && !this.#isOld(old) && steps.some((step) => isStage(step) && !this.#isOld(step));
+  }
+
   /** Whether a step's item has left its list, with no unknown item that could be it. */
   #wasDropped(old: Step, steps: Step[], isPending: (step: Step) => boolean): boolean {
     return old.items.some((item, depth) => {
@@ -236,6 +251,8 @@ export class Oracle {
       const now = steps.find((step) => step.items[depth]?.list.id === item.list.id && sharesItems(outer, step));
       if (!now || !contains(now.items[depth].list, old)) return false;
       const { among, list } = now.items[depth];
+      // Without the item, what handled its failure outside the list would not be called.
+      if (old.handlers.some((id) => !walk(item.list).some((node) => node.id === id))) return false;
       // Behind unfinished work, nobody can know yet what the list will hold.
       if (now.after.some((step) => isPending(step) && !contains(list, step))) return false;
       if (list.hasKey && item.list.hasKey) return !among.map(keyOf).includes(keyOf(item.content));
@@ -262,7 +279,13 @@ export class Oracle {
         const other = step.items[depth];
         return other?.list.hasKey && other.list.id !== item.list.id && keyOf(other.content) !== keyOf(item.content);
       });
-      if (!sharesItems(old, step) || hasOtherKey) continue;
+      // Taking a use out of its list reads as its removal, if the stage had an unfinished use where it now is.
+      const isOtherUse =
+        listsOf(old) !== listsOf(step) &&
+        this.#past.steps.some(
+          (other) => other.fails && this.#inherits(other, step) && listsOf(other) === listsOf(step),
+        );
+      if (!sharesItems(old, step) || hasOtherKey || (isSameUse && isOtherUse)) continue;
       if (isSameUse && (step.config === old.config || step.input === old.input)) yield `input changed: ${pair}`;
       if (isRemoved && !this.#isOld(step) && step.input === old.input) yield `replaced: ${pair}`;
     }
@@ -280,7 +303,7 @@ export class Oracle {
     const earlier = keyed(this.#past.steps, this.#pastCalls);
     for (const { step, key } of fresh) {
       // Each attempt of a saga has keys of its own.
-      const isRedone = (step.undoneBy || mayBeUndone(step)) && step.attempts > 1;
+      const isRedone = step.isInSaga && step.attempts > 1;
       if (fresh.some((other) => (other.step === step ? other.key !== key && !isRedone : other.key === key)))
         yield `key shared: ${describe(step)}`;
       for (const { step: old, key: oldKey } of earlier) {

@@ -1,4 +1,4 @@
-// `CASES` and `SEED` choose the batch, and `CASE` one case of it: see `npm run test:edits`.
+// `CASES` and `SEED` choose the batch, and `CASE` some cases, such as `1-7,2-40`: see `npm run test:edits`.
 import { afterAll, expect, test, vi } from "vitest";
 import { startHost } from "./deploy.ts";
 import { trial } from "./trial.ts";
@@ -8,7 +8,7 @@ const PER_TEST = 20;
 /** Declares the tests of some random cases. */
 export function testEdits(defaults: { seed: number; cases: number }): void {
   const { SEED = defaults.seed, CASES = defaults.cases, CASE } = process.env;
-  const seeds = CASE ? [CASE] : Array.from({ length: Number(CASES) }, (_, index) => `${SEED}-${index}`);
+  const seeds = CASE ? CASE.split(",") : Array.from({ length: Number(CASES) }, (_, index) => `${SEED}-${index}`);
   const endings: Record<string, number> = {};
   afterAll(() => {
     if (process.env.CASES) console.info(endings);

@@ -46,6 +46,9 @@ function hasCleanedUp({ root }: Program, calls: readonly Call[]): boolean {
     .some(({ children }) => calls.some(({ address }) => address.startsWith(`${children.at(-1).id}@`)));
 }
 
+const hasListInSaga = ({ root }: Program) =>
+  walk(root).some((node) => ["saga", "resource"].includes(node.kind) && walk(node).some(({ kind }) => kind === "list"));
+
 export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: string): Promise<Verdict> {
   const dice = new Dice(seed);
   const author = new Author(dice);
@@ -76,9 +79,9 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
       tell(`resumed ${JSON.stringify(options)}`, execution.calls);
       if (execution.error) story.push(`failed: ${execution.error.name}: ${execution.error.message}`);
       // No dry run can foresee the cleanup that a late refusal sets off.
-      const isUndone = isLateRefusal(execution) && hasCleanedUp(edited, execution.calls);
-      if (!isUndone) faults.push(...faultsOfPreview(preview, edited, execution.calls));
-      return { execution, isUndone };
+      const isUnforeseen = isLateRefusal(execution) && hasCleanedUp(edited, execution.calls);
+      if (!isUnforeseen) faults.push(...faultsOfPreview(preview, edited, execution.calls));
+      return { execution };
     } catch (error) {
       if (error.code !== "ResumeRefused") throw new Error(story.join("\n"), { cause: error });
       const { problems } = error;
@@ -99,12 +102,12 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
   if (mustGoOn) faults.push("needless refusal");
   const reruns = problems.every(({ from }) => from) && !dice.oneIn(3);
   const remedy = reruns ? { from: problems.map(({ from }) => from) } : { accept: problems.map(({ step }) => step) };
-  let { execution: remedied, isUndone } = await resume(remedy);
+  let { execution: remedied } = await resume(remedy);
   // What accepted new work gives a list is known only once it has run, so changed items are a second question.
   if (!reruns && isLateRefusal(remedied)) {
     const { execution: again, problems: later = [] } = await resume();
     // A saga around the list starts again, so nothing is left to refuse.
-    if (isUndone && again && !isLateRefusal(again)) return verdictOf("refused, then accept");
+    if (hasListInSaga(edited) && again && !isLateRefusal(again)) return verdictOf("refused, then accept");
     if (later.length === 0) faults.push("a late refusal did not stand");
     remedied = (await resume({ accept: later.map(({ step }) => step) })).execution;
   }
