@@ -30,6 +30,11 @@ export async function isHeld(target: Target, record: RunRecord): Promise<boolean
   return Boolean(target.willResume?.(record)) && awaitsResume(target, record, await failureOf(target, record));
 }
 
+/** Whether a run goes on without anybody asking. */
+export async function isRunningOrHeld(target: Target, record: RunRecord): Promise<boolean> {
+  return record.status === "RUNNING" || isHeld(target, record);
+}
+
 /** The checkpoints and values of a run. */
 export function storeOf({ storage }: Target, { runId, expiresAt, format }: RunRecord): RunStore {
   return new RunStore(storage, runId, expiresAt, format);

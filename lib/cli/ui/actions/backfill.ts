@@ -1,6 +1,6 @@
 import { count } from "../../../client/count.ts";
 import { type BackfillOptions, JobClient, Refusal, type SlotResult } from "../../../client/index.ts";
-import { isHeld, requireRun } from "../../../client/records.ts";
+import { isRunningOrHeld, requireRun } from "../../../client/records.ts";
 import { type Html, html } from "../../../client/report/html.ts";
 import { time } from "../../../client/report/words.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
@@ -48,7 +48,7 @@ function takingUpOnce({ client: { target }, follow }: Deployment, before: Map<st
     const executions = (await target.runs.get(runId))?.executions;
     if (!before.has(runId)) before.set(runId, executions);
     const record = executions === before.get(runId) ? undefined : await requireRun(target, runId);
-    if (!record || record.status === "RUNNING" || (await isHeld(target, record))) return follow(runId, run);
+    if (!record || (await isRunningOrHeld(target, record))) return follow(runId, run);
     throw new Refusal("ResumeRefused", "It has been tried since this backfill began, and is left as it is.");
   };
   return new JobClient(target.job, { ...target, aroundScheduledRun });

@@ -3,7 +3,7 @@ import type { PlannedRun, ResumeProblem, ResumeResult } from "../../../client/in
 import { resumeMany as resumeRuns } from "../../../client/operate/many.ts";
 import { latestFailed } from "../../../client/operate/selection.ts";
 import { countExecutions, partByTakeover } from "../../../client/operate/takeovers.ts";
-import { isHeld, requireRun } from "../../../client/records.ts";
+import { isRunningOrHeld, requireRun } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { summaryOf } from "../../../client/runs.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
@@ -102,8 +102,13 @@ export const resumeMany: Action = {
       for (const runId of begun) {
         const record = await requireRun(client.target, runId);
         // Somebody may have stopped or resumed it meanwhile.
-        if (record.status === "RUNNING" || (await isHeld(client.target, record))) held.push(runId);
-        else onRun({ runId, status: record.status, error: (await summaryOf(client.target, record)).error });
+        if (await isRunningOrHeld(client.target, record)) held.push(runId);
+        else
+          onRun({
+            runId,
+            status: record.status as ResumeResult["status"],
+            error: (await summaryOf(client.target, record)).error,
+          });
       }
       await resumeRuns(client.target, { runIds: held, unlessStopped: true, signal, onRun });
       await client.resumeMany({ runIds: untouched, ...requestOf(params), signal, onRun });
