@@ -25,17 +25,28 @@ const DATA = new RegExp(
     /"(?:[^"\\]|\\.)*"?|(?<!\w)'[^']*'(?!\w)|(?!^\{ )\{.*\}/,
     /`[^`]*`|[“„][^“”]*[“”]|‘[^’]*’|«[^»]*»/,
     /\w+:\/\/\S+|[\w.+-]+@[\w.-]+/,
-    // A time may end in the offset of its zone.
-    /(?<![\w-])-?[\w-]*\d(?:[\w.:/-]*\w)?(?:(?<=:\d\d(?:\.\d+)?) ?[+-]\d\d(?::?\d\d)?\b)?/,
+    // An id has a digit, or else six letters of hex that are no word. A time may end in the offset of its zone.
+    /(?<![\w-])-?[\w-]*(?:\d|(?<![a-z])(?!decade|facade)[a-f]{6,}(?![a-z]))(?:[\w.:/-]*\w)?(?:(?<=:\d\d(?:\.\d+)?) ?[+-]\d\d(?::?\d\d)?\b)?/,
   ]
     .map(({ source }) => source)
     .join("|"),
   "gi",
 );
 
+// By its shape, S3 cannot be told from the id A3, so the names that have a digit are listed.
+const NAME =
+  /^(?:s3|ec2|route53|k8s|ipv[46]|http\/?[23]|oauth2|x509|md5|crc32c?|sha-?(?:1|256|384|512)|utf-?(?:8|16|32)(?:[bl]e)?|latin1|base(?:32|64)(?:url)?|(?:u?int|float)(?:8|16|32|64)|arm64|x86_64)$/i;
+// What follows a name in S3Client or s3:GetObject.
+const NAME_ENDING = /:?(?:[A-Z][a-z]{2,})+$/;
+const VERSION = /^v\d$/;
+
+const isName = (word: string): boolean => VERSION.test(word) || NAME.test(word.replace(NAME_ENDING, ""));
+
+// Signs that are written in letters. A dot after one is its own, unless it may end a sentence.
+const LETTER_SIGN = String.raw`(?<!\p{L})(?:[Kk]r|zł|Kč|Ft|lei|лв|руб|Rs|Rp|RM)(?!\p{L})(?:\.(?= ?[*\p{Ll}]))?`;
 // What is left of an amount once its digits are stars: its separators, and a currency's sign or code on either side.
-const CURRENCY = String.raw`(?:(?:\b[A-Z]{1,3})?\p{Sc}|\b(?:${Intl.supportedValuesOf("currency").join("|")})\b)`;
-const AMOUNT = new RegExp(String.raw`(?:-?${CURRENCY}\s?)?\*(?:[,'’\u00a0\u202f]\*)*(?:\s?${CURRENCY})?`, "gu");
+const CURRENCY = String.raw`(?:(?:\b[A-Z]{1,3})?\p{Sc}|${LETTER_SIGN}|\b(?:${Intl.supportedValuesOf("currency").join("|")})\b)`;
+const AMOUNT = new RegExp(String.raw`(?:-?${CURRENCY}\s?)?\*(?:[,'’\s]\*)*(?:,-)?(?:\s?${CURRENCY})?`, "gu");
 
 // A line such as "The input is not valid:" only introduces the one that says what is wrong.
 const OPENING = /^(?:.*[:[{]\s*\n)*.*/;
@@ -48,7 +59,7 @@ function generalized(message: string): string {
   const [opening = ""] = OPENING.exec(start) ?? [];
   return opening
     .replace(/\s*\n\s*/g, " ")
-    .replace(DATA, (_whole, kept: string | undefined) => kept ?? "*")
+    .replace(DATA, (found, kept: string | undefined) => kept ?? (isName(found) ? found : "*"))
     .replace(AMOUNT, "*");
 }
 

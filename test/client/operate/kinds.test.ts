@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { groupByKind } from "../../../lib/client/operate/kinds.ts";
+import { deployed } from "../harness.ts";
+import { polling } from "../show/jobs.ts";
 
 const patternsOf = (messages: string[]) =>
   groupByKind(messages.map((message) => ({ error: { stage: "parse", name: "Error", message } }))).map(
@@ -62,6 +64,14 @@ test("amounts are of one kind in any currency and notation", () => {
     "CHF 1'200",
     "9 USD",
     "7",
+    "12 kr",
+    "kr 12,-",
+    "kr. 1.200,50",
+    "1 200 kr.",
+    "12 Kr",
+    "12 zł",
+    "12 Kč",
+    "Rs. 12",
   ];
   expect(patternsOf([...amounts, "12 GET", "12 all"].map((amount) => `Cannot charge ${amount} today`))).toEqual([
     ["Cannot charge * today", amounts.length],
@@ -94,5 +104,29 @@ test("quotes of any style, time zones and the text that JSON.parse cites are dat
     ["Bad *", zones.length],
     ["Unexpected token *, * is not valid JSON", bodies.length],
     ...apart.map((message) => [message, 1]),
+  ]);
+});
+
+test("a name with a digit tells runs apart, and an id or an amount does not", async () => {
+  const client = await deployed(polling);
+  const alike = ["ord-123", "deadbeef", "12 kr"].map((data) => `${data} unavailable`);
+  for (const message of [...alike, "S3 unavailable", "EC2 unavailable"])
+    await client.inject("ship", new Error(message)).run("a");
+  const { kinds } = await client.failures();
+  expect(kinds.map(({ pattern, runIds }) => [pattern, runIds.length]).sort()).toEqual([
+    ["* unavailable", 3],
+    ["EC2 unavailable", 1],
+    ["S3 unavailable", 1],
+  ]);
+});
+
+test("names are kept only as whole words, and hex is an id with or without a digit", () => {
+  const ids = ["A17", "A1", "S31", "V2", "v1.2.3", "ec2-3-4-5", "ec2abc", "s3://b/k", "c0ffee12", "abcdefab", "FEEDFA"];
+  ids.push("ord-deadbeef", "req_abcdefab", "abcdefab.json", "deadbeef-dead-beef-dead-beefdeadbeef");
+  const names = ["utf8", "UTF-16", "sha256", "SHA-1", "IPv4", "IPv6", "v1", "v2", "s3:GetObject", "s3:PutObject"];
+  names.push("EC2ThrottledException", "Uint8Array", "base64", "facade", "feedback", "added");
+  expect(patternsOf([...ids, ...names].map((word) => `Bad ${word} here`))).toEqual([
+    ["Bad * here", ids.length],
+    ...names.map((name) => [`Bad ${name} here`, 1]),
   ]);
 });
