@@ -87,6 +87,12 @@ export type StepStatus =
   | "NOT_NEEDED"
   | "VOIDED";
 
+/**
+ * What a step has done with one item. While the run goes on, `WAITING` has started and has no outcome, and `RUNNING` is
+ * between two rounds of a `poll` or `withRetry`. The others are as for a step.
+ */
+export type ItemStatus = StepStatus;
+
 /** What an index counts: the items of a list, or the rounds of a loop. */
 export type Unit = "item" | "round";
 
@@ -129,8 +135,12 @@ export interface ItemCounts {
   /** Failed, and no fallback has given a result in their place. */
   readonly failed: number;
   readonly handled: number;
-  /** Started, with no outcome. */
+  /** Started, with no outcome, in a run that goes on. */
   readonly waiting: number;
+  /** Between two rounds of a `poll` or `withRetry`, in a run that goes on. Absent if there are none. */
+  readonly running?: number;
+  /** Either of those when the run ended. Absent if there are none. */
+  readonly unfinished?: number;
   /** The same as the step's. */
   readonly retries: number;
   /** Calls that a crash or timeout of their Lambda cut short, through no known fault of theirs, and that were made again. */

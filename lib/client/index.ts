@@ -5,7 +5,7 @@ export type { Connection, Deployment } from "./deployment.ts";
 export type * from "./detail.ts";
 export type { GetOptions, Values, WholeValue } from "./operate/get.ts";
 export type { Invocation, InvokeOptions } from "./operate/invoke.ts";
-export type { ItemRow, ItemStatus, ItemsOptions, ItemsPage } from "./operate/items.ts";
+export type { ItemRow, ItemsOptions, ItemsPage } from "./operate/items.ts";
 export type { ErrorKind } from "./operate/kinds.ts";
 export type { LogLine, LogsOptions, LogsPage } from "./operate/logs.ts";
 export type {

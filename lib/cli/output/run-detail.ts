@@ -2,6 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { describeAcceptance } from "../../client/acceptance.ts";
 import { count } from "../../client/count.ts";
 import { type JobClient, type Preview, type RunDetail, renderReport, type StepDetail } from "../../client/index.ts";
+import { countsOf } from "../../client/item-counts.ts";
 import { groupItems } from "../../client/operate/kinds.ts";
 import { runNotes } from "../../client/report/run.ts";
 import { describePrevious, describeUndone } from "../../client/story.ts";
@@ -54,14 +55,14 @@ function resultOf(step: StepDetail): string {
   const { items, error, output, role } = step;
   const undone = describeUndone(step);
   if (!items) return undone ? brief(undone) : error ? briefError(error) : (previewed(output) ?? "");
-  const others = (["failed", "handled", "waiting", "undone", "voided"] as const).filter((kind) => items[kind]);
+  const others = countsOf(items).filter(({ status }) => status !== "SUCCEEDED");
   const { succeeded, total, areRounds, unreadRounds } = items;
   const all = count(total, areRounds ? "round" : "item");
   const ofLoop = unreadRounds && step.units?.length === 1 ? `${count(total + unreadRounds, "round")}; ` : "";
   const done = `${ofLoop}${role ? "for " : ""}${count(succeeded)} of ${all}${unreadRounds ? " read" : ""}`;
   const cutShort = items.cutShort > 0 ? [`${count(items.cutShort, "call")} cut short`] : [];
   return (
-    [done, ...others.map((kind) => `${count(items[kind] ?? 0)} ${kind}`), ...cutShort].join(", ") +
+    [done, ...others.map(({ word, number }) => `${count(number)} ${word}`), ...cutShort].join(", ") +
     (undone ? ` (${brief(undone)})` : "")
   );
 }

@@ -7,30 +7,17 @@ import type { Json } from "../../store/encoding.ts";
 import type { Chunk, KnownItem, Manifest } from "../../store/manifest.ts";
 import { TRANSFERS } from "../../store/run-store.ts";
 import type { Target } from "../deployment.ts";
-import type { FailedItem, Preview } from "../detail.ts";
+import type { FailedItem, ItemStatus, Preview } from "../detail.ts";
+import { ITEM_STATUSES } from "../item-counts.ts";
 import type { RunError } from "../outcome.ts";
 import { requirePageSize } from "../paging.ts";
 import { Refusal } from "../refusal.ts";
 import { type StepFacts, statusOfUncalled } from "../show/facts.ts";
-import { failedItems, inListOrder } from "../show/listed.ts";
-import type { ListInstance, StepOutcome } from "../show/outcomes.ts";
+import { failedItems, inListOrder, statusOfItem } from "../show/listed.ts";
+import type { ListInstance } from "../show/outcomes.ts";
 import { textPreview, withoutErrorFields } from "../show/previews.ts";
 import { type Reading, readStep, type ShowOptions } from "../show/reading.ts";
 import { type ErrorKind, groupByKind } from "./kinds.ts";
-
-const ITEM_STATUSES = [
-  "SUCCEEDED",
-  "FAILED",
-  "HANDLED",
-  "WAITING",
-  "UNDONE",
-  "VOIDED",
-  "NOT_NEEDED",
-  "NOT_REACHED",
-] as const;
-
-/** What a step has done with one item. `WAITING` has started and has no outcome; the others are as for a step. */
-export type ItemStatus = (typeof ITEM_STATUSES)[number];
 
 /** Which items to list. */
 export interface ItemsOptions extends ShowOptions {
@@ -85,11 +72,6 @@ type ItemState = Pick<ItemRow, "status" | "attempts" | "error">;
 const LARGEST_PAGE = 1000;
 const PLAIN: ItemState = { status: "SUCCEEDED", attempts: 1 };
 
-function stateOf({ entry, voidedBy, undone }: StepOutcome): ItemState {
-  if (undone) return { status: "UNDONE", attempts: entry.calls };
-  return { status: voidedBy ? "VOIDED" : entry.done ? "SUCCEEDED" : "WAITING", attempts: entry.calls };
-}
-
 /** Looks up what a step has done with the items of one instance of its list. */
 export function itemStates(
   facts: StepFacts,
@@ -100,7 +82,8 @@ export function itemStates(
     const outer = item.slice(0, -1).join();
     byOuter.set(outer, (byOuter.get(outer) ?? new Map()).set(item.at(-1), state));
   };
-  for (const outcome of facts.outcomes) note(outcome.item, stateOf(outcome));
+  for (const outcome of facts.outcomes)
+    note(outcome.item, { status: statusOfItem(facts, outcome), attempts: outcome.entry.calls });
   for (const { item, handled, attempts, error } of failures)
     note(item, { status: handled ? "HANDLED" : "FAILED", attempts, error });
   const uncalled: ItemState = { status: statusOfUncalled(facts), attempts: 0 };

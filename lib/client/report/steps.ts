@@ -2,11 +2,11 @@ import { vertexId } from "../../pipeline/diagram/index.ts";
 import { shorten } from "../../pipeline/error-summary.ts";
 import { count } from "../count.ts";
 import type { ItemCounts, StepDetail } from "../detail.ts";
+import { countsOf } from "../item-counts.ts";
 import { describeUndone } from "../story.ts";
 import { type Html, html } from "./html.ts";
 import { badge, duration, errorBlock, time, valueBlock } from "./words.ts";
 
-const ITEM_OUTCOMES = ["succeeded", "failed", "handled", "waiting", "undone", "voided"] as const;
 const LONGEST_CAUSE = 200;
 const KINDS: Record<StepDetail["kind"], string | undefined> = {
   stage: undefined,
@@ -23,8 +23,9 @@ export function anchorOf({ key }: StepDetail): string {
 }
 
 function describeItems(items: ItemCounts): string {
-  const outcomes = ITEM_OUTCOMES.filter((outcome) => items[outcome]);
-  const counts = outcomes.map((outcome) => `${count(items[outcome] ?? 0)} ${outcome}`).join(", ");
+  const counts = countsOf(items)
+    .map(({ word, number }) => `${count(number)} ${word}`)
+    .join(", ");
   const retries = items.retries > 0 ? `; ${count(items.retries, "call")} made again` : "";
   const cutShort = items.cutShort > 0 ? `; ${count(items.cutShort, "call")} cut short` : "";
   const unread = items.unreadRounds ? `; ${count(items.unreadRounds, "more round")} not counted` : "";

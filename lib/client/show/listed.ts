@@ -1,7 +1,7 @@
 // A step inside a list.
 import { CUT_SHORT } from "../../store/entries.ts";
 import type { SkimmedCalls } from "../../store/skim.ts";
-import type { FailedItem, ItemCounts, StepStatus } from "../detail.ts";
+import type { FailedItem, ItemCounts, ItemStatus, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
 import { callsOf, retriesOf, spansByExecution } from "./effort.ts";
 import {
@@ -41,27 +41,40 @@ export function failedItems(facts: StepFacts): FailedItem[] {
   return failures.sort((a, b) => inListOrder(a.item, b.item));
 }
 
+/** What has become of an item's last call, unless that is among the `failedItems`. */
+export function statusOfItem({ record }: StepFacts, { entry, voidedBy, undone, isPaused }: StepOutcome): ItemStatus {
+  if (undone) return "UNDONE";
+  if (voidedBy && !isPaused) return "VOIDED";
+  if (!voidedBy && (entry.done || entry.failure)) return entry.done ? "SUCCEEDED" : "FAILED";
+  if (record.status !== "RUNNING") return "UNFINISHED";
+  return voidedBy ? "RUNNING" : "WAITING";
+}
+
 function countItems(facts: StepFacts, { total, isLoop, unreadRounds }: ListFacts, plain: number): ItemCounts {
   const live = facts.outcomes.filter(({ voidedBy }) => !voidedBy);
   const failures = failedItems(facts);
   const handled = failures.filter((failure) => failure.handled).length;
-  const undone = facts.outcomes.filter((outcome) => outcome.undone).length;
+  const statuses = facts.outcomes.map((outcome) => statusOfItem(facts, outcome));
+  const countOf = (status: ItemStatus): number => statuses.filter((other) => other === status).length;
+  const [undone, running, unfinished] = [countOf("UNDONE"), countOf("RUNNING"), countOf("UNFINISHED")];
   return {
     // A list that has been set aside counts no items, though its steps tell of them.
     total: Math.max(total, plain + live.length),
     ...(isLoop && { areRounds: true }),
     ...(unreadRounds > 0 && { unreadRounds }),
     ...(undone > 0 && { undone }),
-    succeeded: plain + live.filter(({ entry }) => entry.done).length,
+    ...(running > 0 && { running }),
+    ...(unfinished > 0 && { unfinished }),
+    succeeded: plain + countOf("SUCCEEDED"),
     failed: failures.length - handled,
     handled,
-    waiting: live.filter(({ entry }) => !entry.done && !entry.failure).length,
+    waiting: countOf("WAITING"),
     retries: retriesOf(facts),
     cutShort: facts.outcomes.reduce(
       (sum, { entry }) => sum + entry.history.filter(({ error }) => error === CUT_SHORT).length,
       0,
     ),
-    voided: facts.outcomes.length - live.length - undone,
+    voided: countOf("VOIDED"),
     failures,
   };
 }
@@ -71,13 +84,14 @@ function statusOf(facts: StepFacts, list: ListFacts, items: ItemCounts): StepSta
   const isShort = items.succeeded + items.handled + (items.undone ?? 0) < items.total;
   if (record.status === "RUNNING") {
     if (items.waiting > 0) return statusUnderWay(kind);
+    if (items.running) return "RUNNING";
     if (isShort && list.isOpen && (list.leads || outcomes.length + items.succeeded > 0)) return "RUNNING";
   }
   if (items.failed > 0 || (blamed && isShort)) return "FAILED";
-  if (record.status !== "RUNNING" && outcomes.some(({ isPaused }) => isPaused)) return "UNFINISHED";
-  if (items.succeeded + items.handled + items.waiting === 0)
+  if (items.unfinished) return "UNFINISHED";
+  if (items.succeeded + items.handled === 0)
     return items.undone ? "UNDONE" : items.voided > 0 ? "VOIDED" : statusOfUncalled(facts);
-  if (items.waiting > 0 || (isShort && list.isOpen)) return "UNFINISHED";
+  if (isShort && list.isOpen) return "UNFINISHED";
   return items.handled > 0 ? "HANDLED" : "SUCCEEDED";
 }
 

@@ -2,9 +2,10 @@
 
 import { count } from "../../../client/count.ts";
 import type { ItemRow, ItemStatus, ItemsPage, StepDetail } from "../../../client/index.ts";
+import { countsOf } from "../../../client/item-counts.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { headingOf } from "../../../client/report/steps.ts";
-import { badge, STATUSES, section } from "../../../client/report/words.ts";
+import { badge, section } from "../../../client/report/words.ts";
 import { type PageJob, type Query, urlOf } from "../page-job.ts";
 import { roundOf, textOf } from "../params.ts";
 import { button, choices, empty, errorLine, hidden, pager, table } from "./parts.ts";
@@ -12,14 +13,6 @@ import type { Link } from "./view.ts";
 
 const PAGE = 50;
 const MOST_KINDS = 20;
-const COUNTED = {
-  FAILED: "failed",
-  HANDLED: "handled",
-  WAITING: "waiting",
-  SUCCEEDED: "succeeded",
-  UNDONE: "undone",
-  VOIDED: "voided",
-} as const;
 
 /** The address of this step's view with some query. */
 type To = (query: Query) => string;
@@ -72,10 +65,9 @@ export async function itemsOf(
   });
 
   const { search, status } = filter;
-  const statuses = Object.entries(COUNTED).flatMap(([each, field]): Link[] => {
-    const number = step.items?.[field];
-    return number ? [[`${count(number)} ${STATUSES[each as ItemStatus].word}`, to({ status: each, search })]] : [];
-  });
+  const statuses = (step.items ? countsOf(step.items) : []).map(
+    ({ status: each, word, number }): Link => [`${count(number)} ${word}`, to({ status: each, search })],
+  );
   const filters = html`<div class="filters">${choices("chips", "Status", [["all", to({ search })], ...statuses], to(filter))}
 <form action="${urlOf(job, "step")}" role="search">${hidden({ ...place, status, kind: filter.kind })}
 <input type="search" name="search" value="${search}" placeholder="Search items and errors" aria-label="Search items and errors"><button>Search</button></form></div>`;
