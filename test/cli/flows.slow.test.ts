@@ -9,6 +9,11 @@ import { paginate } from "stepline";
 const fetchPage = stage("fetch", (at: number) => ({ page: [at, -at], next: at + 1 }));
 const price = stage("price", (item: number) => { if (item === -30) throw new Error("bad item"); return item; });
 export default job("pages", paginate(fetchPage, eachPar(2, price)));`,
+  "mixed.ts": `${PRELUDE}
+import { loop } from "stepline";
+const say = stage("say", (n: number, { log }) => { if (n > 0) log("said"); return n; });
+const next = stage("next", (n: number) => n + 1);
+export default job("mixed", eachPar(2, say).map(() => 0).pipe(loop(next, { until: (n) => n >= 2 })));`,
   "steps.ts": `${PRELUDE}
 export default job("steps", stage("one", () => until("one")).pipe(stage("two", () => until("two"))));`,
   "order.ts": `${PRELUDE}
@@ -45,6 +50,21 @@ test("a long loop prints a few lines, and its failure is told by round", async (
   const page = await serveIn(folder, ["pages.ts"]);
   expect(await page.words("jobs/pages/run?run=p")).toContain("Failed in price, round 30, item 1");
   expect(await page.words("jobs/pages/step?run=p&step=fetch%231&round=0")).toMatch(/Round Status .* 0 ✓ succeeded/);
+});
+
+test("logs refuses a round or an item that the run does not have, and says which it has", async () => {
+  await folder.stepline("run", "mixed.ts", "--input", "[0, 1, 2, 3]", "--run-id", "m");
+  const logs = async (...more: string[]) => {
+    const { code, stdout, stderr } = await folder.stepline("logs", "mixed.ts", "m", ...more);
+    return [code, stdout + stderr];
+  };
+  const noRound = [2, expect.stringContaining('Run "m" has no round 2: its loop has rounds 0 to 1.')];
+  expect(await logs("next", "--round", "2")).toEqual(noRound);
+  expect(await logs("next#1", "--round", "2", "--follow")).toEqual(noRound);
+  // The list has an item 2, which is no round.
+  expect(await logs("--round", "2")).toEqual(noRound);
+  expect(await logs("say", "--item", "4")).toEqual([2, expect.stringContaining("its list has items 0 to 3.")]);
+  expect(await logs("say", "--item", "0")).toEqual([0, "No such lines were found.\n"]);
 });
 
 test("a view shows what has happened since the view just before it", async () => {

@@ -8,6 +8,7 @@ import type { Target } from "../deployment.ts";
 import { failureOf, requireRun, storedRunOf } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import type { Indices } from "../units.ts";
+import { requireIndex } from "./extent.ts";
 import type { Findings, StepFacts } from "./facts.ts";
 import { findListed } from "./listed.ts";
 import { type Outcomes, readOutcomes, type Scope } from "./outcomes.ts";
@@ -50,17 +51,6 @@ export function scopeOf({ round }: ShowOptions, item: Indices = []): Scope | und
   return round === undefined && item.length === 0 ? undefined : { round, item };
 }
 
-function requireRound({ runId }: RunRecord, { instances }: Outcomes, round: number): void {
-  const loops = [...instances.values()].flat().filter(({ entry }) => entry.kind === "loop");
-  const most = loops.reduce((rounds, { length }) => Math.max(rounds, length), 0);
-  if (round < most) return;
-  const range = `its ${loops.length > 1 ? "longest " : ""}loop has ${most > 1 ? `rounds 0 to ${most - 1}` : "only round 0"}`;
-  throw new Refusal(
-    "InvalidInput",
-    `Run "${runId}" has no round ${round}: ${most > 0 ? range : "it has begun no loop"}.`,
-  );
-}
-
 /** Reads a run that has not expired. */
 export async function readRun(target: Target, plan: Plan, current: RunRecord, scope?: Scope): Promise<Reading> {
   async function read(): Promise<readonly [RunRecord, StoredRun, Outcomes, Failure | undefined]> {
@@ -70,7 +60,7 @@ export async function readRun(target: Target, plan: Plan, current: RunRecord, sc
   const isUsual = !scope || !current.layout.some(({ kind }) => kind === "loop");
   // The record that was read with the run, since their steps are compared by identity.
   const [record, run, outcomes, failure] = await ((isUsual && target.remember?.(current, read)) || read());
-  if (scope?.round !== undefined) requireRound(record, outcomes, scope.round);
+  if (scope?.round !== undefined) requireIndex(record, [...outcomes.instances.values()].flat(), "round", scope.round);
   const sources = { plan, record, run, outcomes, until: record.ending?.endedAt ?? target.now() };
   return { ...sources, steps: stepsOf({ ...sources, failure }) };
 }
