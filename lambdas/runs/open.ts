@@ -11,12 +11,12 @@ import { machineArnOf } from "../../lib/store/events.ts";
 import { StillRunning } from "../../lib/store/fault.ts";
 import { noteHalt, readHalt } from "../../lib/store/halt.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
-import { ownerState } from "../../lib/store/owner.ts";
+import { type ExecutionState, ownerState } from "../../lib/store/owner.ts";
 import { RunStore } from "../../lib/store/run-store.ts";
 import {
   isExpired,
+  OWNERS_REMEMBERED,
   type RunRecord,
-  type RunStatus,
   Runs,
   recordInlineBytes,
   runExpired,
@@ -28,8 +28,6 @@ import { logEvent } from "../shared/log.ts";
 import type { Host } from "../shared/session.ts";
 import { machineOutput } from "./close.ts";
 import { queueFields } from "./queue.ts";
-
-const OWNERS_REMEMBERED = 50;
 
 // The amendments travel in every state.
 const INLINE_AMENDMENTS_BYTES = 2048;
@@ -78,7 +76,7 @@ async function endOf(
   request: StartRequest,
   wanted: RunRecord | undefined,
   record: RunRecord,
-): Promise<RunStatus | undefined> {
+): Promise<ExecutionState | undefined> {
   const now = Date.now();
   if (isExpired(record, now)) throw runExpired(record.runId);
   const otherDate = request.processingDate !== undefined && request.processingDate !== record.processingDate;
@@ -89,13 +87,13 @@ async function endOf(
       `Run "${record.runId}" was started with another ${other}. Resume it, or use a new run id.`,
     );
   }
-  if (record.status === "SUCCEEDED") return runsWorkAgain(request) ? record.status : undefined;
-  const { status } = await ownerState(storage.clients, machineArnOf(start.execution), record, now);
+  if (record.status === "SUCCEEDED") return runsWorkAgain(request) ? { status: record.status } : undefined;
+  const { status, endedAt } = await ownerState(storage.clients, machineArnOf(start.execution), record, now);
   if (wanted && (record.status === "STOPPED" || status === "STOPPED")) {
     throw new FatalError("RunStopped", `Run "${record.runId}" was stopped. Resume it to go on.`);
   }
   // A record says STOPPED only once StopExecution was accepted, which DescribeExecution may not show yet.
-  if (record.status === "STOPPED") return request.unlessStopped ? undefined : record.status;
+  if (record.status === "STOPPED") return request.unlessStopped ? undefined : { status: record.status, endedAt };
   if (status === "RUNNING") return undefined;
   // A schedule that tries a failed time again sends no duplicate.
   const isEvent = request.triggered && record.windowStart === undefined;
@@ -103,7 +101,7 @@ async function endOf(
     throw new FatalError("RunUndone", `Run "${record.runId}" has been undone. Resume it to do its work again.`);
   }
   // A run that winds down says itself that its time was up, and its execution only fails.
-  return record.status === "TIMED_OUT" ? record.status : status;
+  return { status: record.status === "TIMED_OUT" ? record.status : status, endedAt };
 }
 
 /** What the record must say for the run to go on with this code. Undefined if a repair finds nothing to do. */
@@ -142,7 +140,7 @@ async function takeOver(
   start: Start,
   request: StartRequest,
   before: RunRecord,
-  ended: RunStatus,
+  { status: ended, endedAt }: ExecutionState,
 ): Promise<RunRecord | undefined> {
   const code = codeOf(host.plan, start);
   const record = ended === "STOPPED" || ended === "TIMED_OUT" ? { ...before, interrupted: before.executions } : before;
@@ -160,7 +158,10 @@ async function takeOver(
       revision: record.revision + 1,
       owner: { arn: start.execution, startedAt: Date.now() },
       executions: record.executions + 1,
-      earlier: [...record.earlier.slice(1 - OWNERS_REMEMBERED), { ...record.owner, endedAt: record.ending?.endedAt }],
+      earlier: [
+        ...record.earlier.slice(1 - OWNERS_REMEMBERED),
+        { ...record.owner, endedAt: record.ending?.endedAt ?? endedAt },
+      ],
       ending: undefined,
     }
   );

@@ -5,6 +5,7 @@ import type { Site } from "../../lib/pipeline/site.ts";
 import { PROBLEMS, resumeRefused } from "../../lib/resume/problems.ts";
 import { amendmentOf, counts, isFinished, isKept } from "../../lib/store/amendments.ts";
 import type { Ref } from "../../lib/store/blobs.ts";
+import { withCall } from "../../lib/store/call-history.ts";
 import { claimForCodec } from "../../lib/store/encoding.ts";
 import { type Call, type CallEntry, CUT_SHORT, finishedIn, PREVIEW_LENGTH } from "../../lib/store/entries.ts";
 import { type Epoch, epochFrom, RANKS } from "../../lib/store/epochs.ts";
@@ -18,8 +19,6 @@ import { entryOf, epochFor, idOf, putEntry, requiredFor, type Session, termOf } 
 import { mayBeRecovered, SUPERSEDED } from "../shared/thrown.ts";
 import { needsFor } from "./needs.ts";
 
-const CALLS_REMEMBERED = 20;
-
 /** One call of a step whose result is stored before anything else sees it. */
 export class Checkpoint {
   /** What was stored before. */
@@ -30,7 +29,7 @@ export class Checkpoint {
   readonly #input: string;
   readonly #epoch: Epoch;
   /** The calls before this one, in this generation. */
-  #earlier: Pick<CallEntry, "calls" | "history"> = { calls: 0, history: [] };
+  #earlier: Pick<CallEntry, "calls" | "history" | "forgotten"> = { calls: 0, history: [] };
   #startedAt: number | undefined;
   #needs: string | undefined;
 
@@ -48,7 +47,7 @@ export class Checkpoint {
       const isLost = (call: Call): boolean => !stored.done && !stored.failure && call === stored.history.at(-1);
       const mark: Partial<Call> = stored.lease ? { error: CUT_SHORT } : { open: true };
       const history = stored.history.map((call) => (isLost(call) ? { ...call, ...mark } : call));
-      this.#earlier = { calls: stored.calls, history };
+      this.#earlier = { calls: stored.calls, history, forgotten: stored.forgotten };
     }
   }
 
@@ -72,7 +71,7 @@ export class Checkpoint {
   takeUp(): this {
     const { stored } = this;
     if (stored?.epoch !== this.#epoch || stored.term !== termOf(this.#session) || stored.failure) return this;
-    this.#earlier = { calls: stored.calls - 1, history: stored.history.slice(0, -1) };
+    this.#earlier = { calls: stored.calls - 1, history: stored.history.slice(0, -1), forgotten: stored.forgotten };
     this.#startedAt = stored.history.at(-1)?.startedAt;
     return this;
   }
@@ -183,7 +182,7 @@ export class Checkpoint {
       kind: "call",
       epoch: this.#epoch,
       calls: this.attempt,
-      history: [...this.#earlier.history.slice(1 - CALLS_REMEMBERED), call],
+      ...withCall(this.#earlier, call),
       input: this.#input,
       needs: this.#needs,
       preview: item && !error ? undefined : await this.#position.value.preview(PREVIEW_LENGTH),

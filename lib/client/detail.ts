@@ -162,7 +162,7 @@ export interface StepDetail {
   readonly attempts: number;
   /** The calls after each item's first. Of a callback, a `waitFor` or a step in a `poll`, only those after a failure. */
   readonly retries: number;
-  /** The sum of the timeline's spans, and in a `poll` the time between them. */
+  /** The time of all its calls, also those that the timeline no longer has. In a list or a `poll`, with the time between them in each execution. */
   readonly durationMs: number;
   /** Oldest first. A step remembers its last 20 calls for each item. */
   readonly timeline: readonly Span[];

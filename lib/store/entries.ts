@@ -31,6 +31,15 @@ export interface Call {
   readonly open?: true;
 }
 
+/** The calls of one execution that a history no longer has, as one: from the start of the first to the end of the last. */
+export interface ForgottenCalls extends Omit<Call, "error"> {
+  /** The part of `ms` that lay between them. */
+  readonly idleMs: number;
+  /** How many of them had an error, and how many of those were cut short. */
+  readonly errors: number;
+  readonly cutShort: number;
+}
+
 /** Says that a stage's call has begun, and has no outcome yet. */
 export interface Lease {
   /** When the call is over at the latest. */
@@ -52,6 +61,8 @@ export interface CallEntry extends Common {
   readonly calls: number;
   /** The latest calls, oldest first. */
   readonly history: readonly Call[];
+  /** The calls before those, oldest first. */
+  readonly forgotten?: readonly ForgottenCalls[];
   /** The digest of the input. */
   readonly input: string;
   /** The digest of what the stage needed, if it has `needs`. */

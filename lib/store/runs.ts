@@ -43,11 +43,14 @@ export interface RefusedResume {
   readonly problems: Ref;
 }
 
+/** How many of its earlier executions a run's record keeps. */
+export const OWNERS_REMEMBERED = 50;
+
 /** One of the executions that a run has taken. */
 export interface Ownership {
   readonly arn: string;
   readonly startedAt: number;
-  /** Of an earlier owner, if the record had its ending. */
+  /** Of an earlier owner, if that is known. */
   readonly endedAt?: number;
 }
 

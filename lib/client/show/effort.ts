@@ -1,5 +1,6 @@
 // How long a step's calls took, and which of them were retries. Waiting again is no retry, and its time counts.
-import { type Call, type CallEntry, CUT_SHORT } from "../../store/entries.ts";
+import { asForgotten } from "../../store/call-history.ts";
+import { type Call, type CallEntry, CUT_SHORT, type ForgottenCalls } from "../../store/entries.ts";
 import { executionOf } from "../../store/epochs.ts";
 import type { SkimmedCalls } from "../../store/skim.ts";
 import type { Span } from "../detail.ts";
@@ -10,22 +11,35 @@ function endOf({ record: { earlier, executions }, until }: StepFacts, execution:
   return execution === executions ? until : earlier.at(execution - executions)?.endedAt;
 }
 
-/** An entry's remembered calls. One that has no outcome lasted until the next, or as long as its execution. */
-export function callsOf(facts: StepFacts, { history, done, failure }: CallEntry): Call[] {
-  return history.map((call, at) => {
-    const next = history[at + 1];
+/** Some of an entry's calls, the last among them. One that has no outcome lasted until the next, or as long as its execution. */
+function withEnds<Made extends Call>(facts: StepFacts, { done, failure }: CallEntry, calls: readonly Made[]): Made[] {
+  return calls.map((call, at) => {
+    const next = calls[at + 1];
     if (next ? !call.open : done || failure) return call;
     const end = Math.min(endOf(facts, call.execution) ?? call.startedAt, next?.startedAt ?? Infinity);
     return { ...call, ms: Math.max(call.ms, end - call.startedAt), open: true };
   });
 }
 
+/** An entry's remembered calls. */
+export function callsOf(facts: StepFacts, entry: CallEntry): Call[] {
+  return withEnds(facts, entry, entry.history);
+}
+
+/** All of an entry's calls, of which the older are summed up. The last is always a single one. */
+export function allCallsOf(facts: StepFacts, entry: CallEntry): ForgottenCalls[] {
+  return withEnds(facts, entry, [...(entry.forgotten ?? []), ...entry.history.map(asForgotten)]);
+}
+
 /** The calls after each item's first. Of a step that waits or is polled, only those that followed a failure. */
-export function retriesOf({ kind, outcomes }: StepFacts): number {
-  const waits = statusUnderWay(kind) === "WAITING";
-  return outcomes.reduce(
-    (sum, { entry: { calls, history }, poll }) =>
-      sum + (waits || poll ? history.slice(0, -1).filter(({ error }) => error).length : Math.max(0, calls - 1)),
+export function retriesOf(facts: StepFacts): number {
+  const waits = statusUnderWay(facts.kind) === "WAITING";
+  const errorsBeforeLast = (entry: CallEntry): number =>
+    allCallsOf(facts, entry)
+      .slice(0, -1)
+      .reduce((sum, { errors }) => sum + errors, 0);
+  return facts.outcomes.reduce(
+    (sum, { entry, poll }) => sum + (waits || poll ? errorsBeforeLast(entry) : Math.max(0, entry.calls - 1)),
     0,
   );
 }
@@ -53,11 +67,17 @@ export function spansByExecution(made: readonly Call[], plain: readonly SkimmedC
     }));
 }
 
-/** The time that a step took. In a poll that includes the pauses, and the calls that it no longer remembers. */
-export function durationOf({ list, outcomes: [outcome] }: StepFacts, timeline: readonly Span[]): number {
-  const total = (spans: readonly Span[]): number => spans.reduce((sum, { ms }) => sum + ms, 0);
-  if (list || !outcome?.poll) return total(timeline);
+/** The time that a step took, also in the calls that its timeline no longer has. In a list or a poll that includes the pauses. */
+export function durationOf(facts: StepFacts, timeline: readonly Span[]): number {
+  const { list, outcomes } = facts;
+  const total = (parts: readonly { readonly ms: number }[]): number => parts.reduce((sum, { ms }) => sum + ms, 0);
+  const forgotten = outcomes.flatMap(({ entry }) =>
+    entry.forgotten ? allCallsOf(facts, entry).slice(0, entry.forgotten.length) : [],
+  );
+  const poll = list ? undefined : outcomes[0]?.poll;
+  if (!list && !poll) return total(timeline) + forgotten.reduce((sum, { ms, idleMs }) => sum + ms - idleMs, 0);
   const calls = timeline.map(({ execution, startedAt, ms }) => ({ execution, startedAt: startedAt.getTime(), ms }));
-  const start = { execution: executionOf(outcome.poll.term), startedAt: outcome.poll.since, ms: 0 };
-  return total(spansByExecution([start, ...calls], []));
+  // An entry that an earlier release stored has nothing else to tell when its poll began.
+  const start = poll ? [{ execution: executionOf(poll.term), startedAt: poll.since, ms: 0 }] : [];
+  return total(spansByExecution([...start, ...forgotten, ...calls], []));
 }

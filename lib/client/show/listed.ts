@@ -1,9 +1,8 @@
 // A step inside a list.
-import { CUT_SHORT } from "../../store/entries.ts";
 import type { SkimmedCalls } from "../../store/skim.ts";
 import type { FailedItem, ItemCounts, ItemStatus, StepStatus } from "../detail.ts";
 import { runErrorOf } from "../outcome.ts";
-import { callsOf, retriesOf, spansByExecution } from "./effort.ts";
+import { allCallsOf, callsOf, retriesOf, spansByExecution } from "./effort.ts";
 import {
   type Findings,
   isPlainItem,
@@ -70,10 +69,9 @@ function countItems(facts: StepFacts, { total, isLoop, unreadRounds }: ListFacts
     handled,
     waiting: countOf("WAITING"),
     retries: retriesOf(facts),
-    cutShort: facts.outcomes.reduce(
-      (sum, { entry }) => sum + entry.history.filter(({ error }) => error === CUT_SHORT).length,
-      0,
-    ),
+    cutShort: facts.outcomes
+      .flatMap(({ entry }) => allCallsOf(facts, entry))
+      .reduce((sum, { cutShort }) => sum + cutShort, 0),
     voided: countOf("VOIDED"),
     failures,
   };

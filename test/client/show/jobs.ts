@@ -56,3 +56,6 @@ export const excused = job(
 const shipped = poll(ship, { until: (value) => value === "done", everyMs: HOUR, timeoutMs: 1.5 * HOUR });
 export const polling = job("polling", shipped);
 export const pollingEach = job("pollingEach", each(shipped));
+const awaited = poll(ship, { until: () => false, everyMs: HOUR, timeoutMs: 24.5 * HOUR });
+export const patient = job("patient", awaited);
+export const patientEach = job("patientEach", eachPar(2, awaited));
