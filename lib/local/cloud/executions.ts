@@ -31,9 +31,10 @@ const INTERRUPTED = {
 } as const satisfies Outcome;
 const FINISHED_IN_MEMORY = 16;
 const EVENTS_ON_DISK = 20;
+const SEEN_EVERY_MS = 5000;
 const REDRIVE_PERIOD_MS = 14 * 24 * 3_600_000;
 
-/** Under this key is when an execution last began a task or a wait: after a kill, the best that is known of its end. */
+/** Under this key is when an execution was last known to be running: after a kill, the best that is known of its end. */
 const lastSeenKey = (arn: string): string => `${arn} last seen`;
 
 /** A JSON replacer that leaves out the data passing through an execution. */
@@ -99,10 +100,7 @@ export class Executions {
         onEvent: (event, source) => {
           if (source === arn && machine.type === "STANDARD") events.push(event);
           this.#options.onHistory?.(source, event);
-          if (event.type === "TaskScheduled" || event.type === "WaitStateEntered") {
-            // A disk that fails is reported when the record is saved.
-            this.#disk.put(lastSeenKey(arn), String(this.#clock.now())).catch(() => {});
-          }
+          if (event.type === "TaskScheduled" || event.type === "WaitStateEntered") this.#noteSeen(arn);
         },
       },
     );
@@ -165,15 +163,23 @@ export class Executions {
       throw new AwsError("ServiceUnavailable", "The process that holds this embedded cloud is ending.");
   }
 
+  #noteSeen(arn: string): void {
+    // A disk that fails is reported when the record is saved.
+    this.#disk.put(lastSeenKey(arn), String(this.#clock.now())).catch(() => {});
+  }
+
   #launch(live: Live): void {
     this.#refuseIfClosing();
     this.#live.set(live.description.executionArn, live);
     this.#finished.delete(live);
+    // A long wait has no events, and would seem to have been killed as it began.
+    const seeing = setInterval(() => this.#noteSeen(live.description.executionArn), SEEN_EVERY_MS).unref();
     // The record is written before anything runs, so no stored owner can name an execution that is unknown after a kill.
     live.ended = this.#save(live)
       .then(() => live.execution.run())
       .catch((error): Outcome => ({ status: "FAILED", error: "States.Runtime", cause: String(error) }))
       .then(async (outcome) => {
+        clearInterval(seeing);
         live.description = { ...live.description, ...outcome, stopDate: this.#clock.now() };
         this.#finished.add(live);
         this.onEnded?.(live.description);
