@@ -8,7 +8,14 @@ const load = stage("load", () => ["a", "b", "bad", "c"]);
 const up = stage("up", (word: string) => { console.log("got", word); if (word === "bad") throw new Error("no"); return word; });
 export default job("keyed", load.map((words) => ${order}).pipe(eachPar(1, up, { key: (word: string) => word })));`;
 
+const priced = (tidy: string, total = "n") => `${PRELUDE}
+const load = stage("load", () => ["1", "2,5", "", "3"]);
+const price = stage("price", (text: string) => { if (!(Number(text) > 0)) throw new Error("bad " + text); return Number(text); });
+const list = eachPar(1, price.map((n) => ${total}), { tolerate: { count: 2 } });
+export default job("priced", load.map((texts) => ${tidy}).pipe(list).map(({ succeeded }) => succeeded).pipe(stage("sum", (all) => all)));`;
+
 const folder = new Folder({
+  "priced.ts": priced("texts"),
   "keyed.ts": keyed("words"),
   "twice.ts": `${PRELUDE}
 const add = stage("add", (n: number) => { console.log("got", n); return n + 1; });
@@ -90,4 +97,37 @@ test("invoke fails a call that outlasts its timeout", async () => {
   folder.write("slow", "");
   const { stderr, code } = await folder.stepline("invoke", "slow.ts", "s", "work");
   expect([code, stderr]).toEqual([1, expect.stringContaining("would have ended it at its timeout of 1.0 s")]);
+});
+
+test("--recompute tries a fix in a map before the stage, or before its list", async () => {
+  const command = (name: string, ...more: string[]) => folder.stepline(name, "priced.ts", "p", ...more);
+  const recomputed = (item: string) => command("invoke", "price", "--item", item, "--recompute");
+  await folder.stepline("run", "priced.ts", "--run-id", "p");
+  expect((await recomputed("1")).stderr).toMatch(/the same input that it had(?!.*--recompute)/s);
+
+  folder.write("priced.ts", priced('texts.map((text) => text.replace(",", "."))'));
+  const stored = await command("invoke", "price", "--item", "1");
+  expect(stored).toMatchObject({ code: 1, stderr: expect.stringContaining("add --recompute") });
+  expect(await recomputed("1")).toMatchObject({
+    code: 0,
+    stdout: "2.5\n",
+    stderr: expect.stringContaining("another input"),
+  });
+  expect((await command("get", "price", "--item", "1", "--recompute")).stdout).toBe('"2.5"\n');
+
+  folder.write("priced.ts", priced("texts.filter(Boolean)"));
+  expect((await recomputed("3")).stdout).toBe("3\n");
+  expect(await recomputed("2")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("no longer has what was item 2"),
+  });
+
+  folder.write("priced.ts", priced("texts", "n * 100"));
+  expect(JSON.parse((await command("invoke", "sum", "--recompute")).stdout)).toEqual([100, 300]);
+
+  folder.write("priced.ts", priced('{ throw new Error("typo"); }'));
+  expect(await recomputed("1")).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/"map after load" fails with Error: typo/),
+  });
 });

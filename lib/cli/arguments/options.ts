@@ -106,6 +106,14 @@ export function roundOption(): Option {
   return new Option("--round <numbers>", "which round of a loop, counting from 0").argParser(parseItem);
 }
 
+/** `--recompute`, for the commands that take a step's input. */
+export function recomputeOption(): Option {
+  return new Option(
+    "--recompute",
+    "take the input that today's code would give the step, to try a fix in a map before it",
+  );
+}
+
 /** Adds the options of a `RunFilter`. */
 export function withTimesAndErrors(command: Command): Command {
   return command

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { configOption, itemOption, roundOption, runsCommand } from "../arguments/options.ts";
+import { configOption, itemOption, recomputeOption, roundOption, runsCommand } from "../arguments/options.ts";
 import type { GetCommandOptions } from "../operate/get.ts";
 
 /** Adds `stepline get`. */
@@ -11,6 +11,7 @@ export function get(program: Command): void {
     .addOption(itemOption("; by default, the one that failed"))
     .addOption(roundOption())
     .option("--input", "print the input, not the output")
+    .addOption(recomputeOption().implies({ input: true }))
     .addOption(configOption())
     .option("--json", "print both, with the status and the error")
     .action(async (file: string, runId: string, step: string | undefined, options: GetCommandOptions) => {

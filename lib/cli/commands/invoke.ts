@@ -1,10 +1,14 @@
 import type { Command } from "commander";
-import { configOption, itemOption, roundOption, runsCommand } from "../arguments/options.ts";
+import { configOption, itemOption, recomputeOption, roundOption, runsCommand } from "../arguments/options.ts";
 import type { InvokeCommandOptions } from "../operate/invoke.ts";
 
 /** Adds `stepline invoke`. */
 export function invoke(program: Command): void {
-  const examples = ["job.ts nightly-42 parse", "job.ts nightly-42 parse --item 3 --diff"];
+  const examples = [
+    "job.ts nightly-42 parse",
+    "job.ts nightly-42 parse --item 3 --diff",
+    "job.ts nightly-42 parse --recompute",
+  ];
   runsCommand(program, {
     name: "invoke",
     summary: "Call a stage here, as it is now, on the input that it had",
@@ -14,6 +18,7 @@ export function invoke(program: Command): void {
     .argument("<step>", "a stage's name, or one use of it such as load#2")
     .addOption(itemOption("; by default, the one that failed"))
     .addOption(roundOption())
+    .addOption(recomputeOption())
     .option("--diff", "print how the result differs from the stored one; exits with 1 if it does")
     .addOption(configOption())
     .option("--json", "print the status, the output or error, and the differences as JSON")

@@ -13,6 +13,7 @@ import { runConfig } from "./run-config.ts";
 /** The options of `stepline get`. */
 export interface GetCommandOptions extends JobOptions, IndexOptions {
   readonly input?: boolean;
+  readonly recompute?: boolean;
   readonly json?: boolean;
 }
 
@@ -26,10 +27,12 @@ export function ownerOf({ runId, step, item }: Values): string {
   return step === undefined ? `Run ${oneLine(runId)}` : `${stepLabel(useLabel(step), item)} in run ${oneLine(runId)}`;
 }
 
-/** Warns of an input that is not known to be the one that the step had. */
-export function noteRecomputed({ inputIsRecomputed, attempts }: Values): void {
-  const why = attempts ? "The input that this step had is not stored" : "This step has not been called";
+/** Warns of an input that is not known to be the one that the step had. One that was asked for is compared with that. */
+export function noteRecomputed({ inputIsRecomputed, attempts }: Values, isAskedFor: boolean | undefined): void {
+  const other = isAskedFor ? "This step had another input" : "The input that this step had is not stored";
+  const why = attempts ? other : "This step has not been called";
   if (inputIsRecomputed) note(paint.yellow(`${why}. This one is what today's code would give it.`));
+  else if (isAskedFor) note(paint.yellow("Today's code gives this step the same input that it had."));
 }
 
 function whyMissing(values: Values, isInput: boolean | undefined): string {
@@ -47,10 +50,10 @@ export function printValue(
   step: string | undefined,
   options: GetCommandOptions,
 ): Promise<void> {
-  const [{ input, json }, item] = [options, indicesOf(project.job, step, options)];
+  const [{ input, recompute, json }, item] = [options, indicesOf(project.job, step, options)];
   return withRun(project, runId, async (client) => {
     const config = step === undefined ? undefined : await runConfig(project, client, runId);
-    const values = await client.get(runId, { step, item, config });
+    const values = await client.get(runId, { step, item, recompute, config });
     if (json) {
       const both = { input: jsonOf(values.input), output: jsonOf(values.output) };
       return printData(JSON.stringify({ ...values, error: errorJson(values.error), ...both }));
@@ -61,7 +64,7 @@ export function printValue(
       throw new Reported();
     }
     if (values.item?.join() !== item?.join()) note(paint.dim(ownerOf(values)));
-    if (input) noteRecomputed(values);
+    if (input) noteRecomputed(values, recompute);
     else if (values.status === "VOIDED" || values.status === "UNDONE")
       note(paint.yellow("This result has been set aside, and the run no longer uses it."));
     printData(JSON.stringify(jsonOf(value), null, 2));

@@ -27,6 +27,7 @@ import { runConfig } from "./run-config.ts";
 
 /** The options of `stepline invoke`. */
 export interface InvokeCommandOptions extends JobOptions, IndexOptions {
+  readonly recompute?: boolean;
   readonly diff?: boolean;
   readonly json?: boolean;
 }
@@ -62,9 +63,9 @@ function printDifferences(found: readonly Difference[]): void {
   );
 }
 
-function announce(stored: Values): void {
+function announce(stored: Values, { recompute }: InvokeCommandOptions): void {
   note(`Calling ${ownerOf(stored)}, here. ${paint.yellow("Its side effects are real.")} Nothing is stored.`);
-  noteRecomputed(stored);
+  noteRecomputed(stored, recompute);
 }
 
 const noteLog: InvokeOptions["onLog"] = (level, message, fields = {}) =>
@@ -83,10 +84,11 @@ export async function invokeStep(
     prepareCall(client.target, runId, step, {
       item: indicesOf(project.job, step, options),
       config: await runConfig(project, client, runId),
+      recompute: options.recompute,
       onLog: noteLog,
     }),
   );
-  announce(call.stored);
+  announce(call.stored, options);
   const invocation = await call.invoke();
   const { stored, status, output, error, ms, exceededTimeoutMs } = invocation;
   const found = options.diff ? differences(invocation) : undefined;
@@ -96,8 +98,8 @@ export async function invokeStep(
     const timeout = formatDuration(exceededTimeoutMs);
     note(paint.red(`It took ${formatDuration(ms)}, and a run would have ended it at its timeout of ${timeout}.`));
   }
-  if (error && !stored.inputIsRecomputed)
-    note(paint.dim("It had the stored input. A fix in a map before it takes effect only in a resume."));
+  if (error && !stored.inputIsRecomputed && !options.recompute)
+    note(paint.dim("It had the stored input. To try a fix in a map before it, add --recompute."));
   if (options.json) {
     const { step: key, item, inputIsRecomputed } = stored;
     const result = {

@@ -10,8 +10,8 @@ import { PREVIOUS } from "../../store/previous.ts";
 import type { Target } from "../deployment.ts";
 import { Refusal } from "../refusal.ts";
 import { isSaga, isUndone } from "../show/sagas.ts";
-import { recompute } from "./input.ts";
 import type { Level, Located } from "./locate.ts";
+import { recompute } from "./recompute.ts";
 
 async function saltOf(target: Target, located: Located, scope: StoredStep): Promise<string | undefined> {
   const { reading, facts, levels } = located;

@@ -10,12 +10,12 @@ import { Refusal } from "../refusal.ts";
 import { failedItems } from "../show/listed.ts";
 import { withoutErrorFields } from "../show/previews.ts";
 import { findingsOf } from "../show/reading.ts";
-import { type FoundInput, findInput } from "./input.ts";
+import { type FoundInput, findInput, type InputOptions } from "./input.ts";
 import { itemStates } from "./items.ts";
-import { type ItemOptions, type Located, locate } from "./locate.ts";
+import { type Located, locate } from "./locate.ts";
 
 /** Whose values to get. */
-export interface GetOptions extends ItemOptions {
+export interface GetOptions extends InputOptions {
   /** A step's key, such as `load#2`, or its name. @default the run itself */
   readonly step?: string;
 }
@@ -88,8 +88,9 @@ async function valuesOfRun(target: Target, runId: string): Promise<Values> {
 export async function getValues(target: Target, runId: string, options: GetOptions): Promise<Values> {
   if (options.step !== undefined) {
     const located = await locate(target, runId, options.step, options);
-    return valuesAt(target, located, await findInput(target, located));
+    return valuesAt(target, located, await findInput(target, located, options));
   }
   if (options.item !== undefined) throw new Refusal("InvalidInput", "An item belongs to a step. Name the step too.");
+  if (options.recompute) throw new Refusal("InvalidInput", "Only a step's input can be recomputed. Name the step too.");
   return valuesOfRun(target, runId);
 }

@@ -12,11 +12,11 @@ import { type RunError, runErrorOf } from "../outcome.ts";
 import { Refusal } from "../refusal.ts";
 import { keyOfCall, needsOfCall } from "./call-context.ts";
 import { type Values, valuesAt, type WholeValue, wholeValue } from "./get.ts";
-import { findInput } from "./input.ts";
-import { type ItemOptions, type Located, locate } from "./locate.ts";
+import { findInput, type InputOptions } from "./input.ts";
+import { type Located, locate } from "./locate.ts";
 
 /** How to call a stage. */
-export interface InvokeOptions extends ItemOptions {
+export interface InvokeOptions extends InputOptions {
   /** @default the run's own */
   readonly config?: unknown;
   /** Given what the stage logs through its context. @default it is dropped */
@@ -72,7 +72,7 @@ export async function prepareCall(
 ): Promise<PreparedCall> {
   const located = await locate(target, runId, step, options);
   const site = stageOf(located);
-  const input = await findInput(target, located);
+  const input = await findInput(target, located, options);
   if (!input)
     throw new Refusal("InvalidInput", `"${site.name}" has no input in run "${runId}", which has not come to it.`);
   const stored = await valuesAt(target, located, input);

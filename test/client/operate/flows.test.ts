@@ -28,6 +28,8 @@ test("a loop's rounds are shown, listed and read as items", async () => {
     const { input, inputIsRecomputed } = await client.get("late", { step: "store", item: at });
     expect([input?.value, inputIsRecomputed]).toEqual([{ at, PADDING: "x".repeat(300) }, undefined]);
   }
+  const again = await client.get("late", { step: "store", recompute: true });
+  expect([again.input?.value, again.inputIsRecomputed]).toEqual([expect.objectContaining({ at: 2 }), undefined]);
   await expect(client.get("late", { step: "store", item: 3 })).rejects.toThrow("its loop has 3 rounds");
 });
 

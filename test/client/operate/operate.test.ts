@@ -52,6 +52,14 @@ describe("get", () => {
     expect([input?.value, inputIsRecomputed]).toEqual([{ padding: PADDING, sum: -2 }, undefined]);
   });
 
+  test("gives and invokes on today's input in place of the stored one, if asked", async () => {
+    const { input, inputIsRecomputed } = await later.get("negative", { step: "total", recompute: true });
+    expect([input?.value, inputIsRecomputed]).toEqual([{ padding: "edited", sum: -2 }, true]);
+    expect((await later.invoke("negative", "total", { recompute: true })).stored.input?.json).toBe(input?.json);
+    expect((await later.get("null-a", { step: "total", recompute: true })).input).toBeUndefined();
+    await expect(later.get("good", { recompute: true })).rejects.toThrow("Name the step too");
+  });
+
   test("has no input for a step behind a failure", async () => {
     expect(await client.get("null-a", { step: "total" })).toEqual({
       runId: "null-a",

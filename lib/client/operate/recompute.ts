@@ -1,0 +1,133 @@
+// Makes a step's input again, by rehearsing today's code on the run's stored results as far as the step.
+import { errorLine } from "../../pipeline/error-summary.ts";
+import { isPaginated, progressOf } from "../../pipeline/rounds.ts";
+import { childOf, listsAround, type Site, type SiteOf } from "../../pipeline/site.ts";
+import { attempt } from "../../resume/call-rehearsal.ts";
+import { checkResume, type Resume } from "../../resume/check.ts";
+import { identifyIn } from "../../resume/identify.ts";
+import { rehearseList } from "../../resume/list-rehearsal.ts";
+import { rehearseLoop } from "../../resume/loop-rehearsal.ts";
+import { type Flow, type ItemVisit, type RehearsalPass, visitTo } from "../../resume/pass.ts";
+import { rehearse } from "../../resume/rehearsal.ts";
+import type { ListEntry, LoopEntry } from "../../store/entries.ts";
+import { ServiceFault } from "../../store/fault.ts";
+import { LazyValue } from "../../store/lazy-value.ts";
+import { loadIds } from "../../store/manifest.ts";
+import type { Target } from "../deployment.ts";
+import { Refusal } from "../refusal.ts";
+import type { Located } from "./locate.ts";
+
+/** Whether the items and outputs of lists are taken as they are stored, which is quicker, or made again. */
+type Lists = "stored" | "remade";
+
+/** Ends a rehearsal that has come to its step, or never will. A rehearsal lets only this class of error pass. */
+class Arrival extends ServiceFault {
+  readonly input: LazyValue | undefined;
+  /** Why there is no input, unless work before the step has yet to finish. */
+  readonly problem: string | undefined;
+
+  constructor(input: LazyValue | undefined, problem?: string) {
+    super("go on", new Error("The step has been reached."));
+    this.input = input;
+    this.problem = problem;
+  }
+}
+
+function arrivalOf({ value, obstacle }: Flow): Arrival {
+  if (value || obstacle?.reason === "unfinished" || !obstacle) return new Arrival(value);
+  const { error } = obstacle;
+  return new Arrival(
+    undefined,
+    error ? `"${error.stage}" fails with ${errorLine(error)}` : "the run takes another way",
+  );
+}
+
+/** An item as today's list has it: known by its key or content, or if a map has changed that, by its place. */
+function remadeItem(
+  pass: RehearsalPass,
+  site: SiteOf<"each">,
+  flow: Flow,
+  visit: ItemVisit,
+  index: number,
+): Promise<Flow> {
+  return attempt(site, flow, visit, async (list) => {
+    const ids = await loadIds(pass.store, visit.item.entries[pass.idOf(site)] as ListEntry);
+    const { items, maybeChanged } = await identifyIn(visit.item, site, list, pass.idOf);
+    const [own, inPlace] = [ids[index] as string, items[index]];
+    const isChanged = maybeChanged.has(own) && items.length === ids.length && !ids.includes(inPlace?.[0] as string);
+    const item = items.find(([id]) => id === own) ?? (isChanged ? inPlace : undefined);
+    if (!item)
+      throw new Arrival(undefined, `the list no longer has what was item ${index}, or it has both changed and moved`);
+    return { value: LazyValue.ofRef(pass.store, { value: item[1] }) };
+  });
+}
+
+/** Stands in for the rehearsal of lists and loops: it enters only the step's own item, and may take the others' stored output. */
+function shortcutsTo({ facts, levels, indices }: Located, goal: Site, lists: Lists): NonNullable<Resume["shortcuts"]> {
+  const scopes = listsAround(facts.site as Site);
+  const onStep: RehearsalPass["onStep"] = (site, flow, visit) => {
+    if (site === goal && visit.indices.every((index, depth) => index === indices[depth])) throw arrivalOf(flow);
+  };
+  async function shortcut(
+    pass: RehearsalPass,
+    site: SiteOf<"each" | "loop">,
+    flow: Flow,
+    visit: ItemVisit,
+  ): Promise<Flow> {
+    const depth = scopes.indexOf(site) + 1;
+    const { item, content } = (depth > 0 && levels[depth]) || {};
+    const stored = depth > 0 ? content : visit.item.counting<ListEntry | LoopEntry>(pass.idOf(site))?.value;
+    const asStored = stored ? { value: LazyValue.ofRef(pass.store, stored) } : item && site.kind === "loop" && flow;
+    // A resume never enters a finished round again, so what that gave stands either way.
+    const known =
+      site.kind === "each" && lists === "remade"
+        ? item && (await remadeItem(pass, site, flow, visit, indices[depth - 1] as number))
+        : asStored;
+    if (!known)
+      return site.kind === "each" ? rehearseList(pass, site, flow, visit) : rehearseLoop(pass, site, flow, visit);
+    if (!item) return known;
+    const inside = visitTo(item, indices.slice(0, depth), undefined, visit);
+    const first = await rehearse(pass, childOf(site), known, inside);
+    if (site.kind === "each" || !isPaginated(site)) return first;
+    const page = await attempt(site, first, visit, async (fetched) => {
+      const progress = await progressOf(
+        site,
+        await known.value?.value(),
+        await fetched.value(),
+        pass.contextOf(site, visit.item.path),
+      );
+      return { value: LazyValue.ofValue(pass.store, progress.page) };
+    });
+    return rehearse(pass, childOf(site, 1), page, inside);
+  }
+  return { onStep, rehearseList: shortcut, rehearseLoop: shortcut };
+}
+
+async function rehearseTo(target: Target, located: Located, goal: Site, lists: Lists): Promise<Arrival | undefined> {
+  const { plan, record } = located.reading;
+  const [hindsight, shortcuts] = [{ now: target.now() }, shortcutsTo(located, goal, lists)];
+  try {
+    await checkResume({ plan, record, storage: target.storage, hindsight, shortcuts });
+    return undefined;
+  } catch (error) {
+    if (error instanceof Arrival) return error;
+    throw error;
+  }
+}
+
+/** What today's code would give a step that has been found, or a loop around it, with the lists as they were. */
+export async function recompute(target: Target, located: Located, goal: Site): Promise<LazyValue | undefined> {
+  return (await rehearseTo(target, located, goal, "stored"))?.input;
+}
+
+/** What today's code would give a step, with the lists made again too. Undefined if work before it has not finished. */
+export async function inputOfToday(target: Target, located: Located): Promise<LazyValue | undefined> {
+  const { site, name, undoing } = located.facts;
+  const refusal = (why: string): Refusal =>
+    new Refusal("InvalidInput", `Today's code gives "${name}" no input: ${why}`);
+  if (!site) throw refusal("it is no longer in the code.");
+  if (undoing) throw refusal("undo and release steps get what the run has stored.");
+  const { input, problem } = (await rehearseTo(target, located, site, "remade")) ?? {};
+  if (problem) throw refusal(problem.replace(/\.?$/, "."));
+  return input;
+}
