@@ -204,7 +204,7 @@ export interface Cleanup {
   readonly owed: readonly string[];
   /** Whether it is under way, or was when the run ended. A resume then finishes it first. */
   readonly hasBegun: boolean;
-  /** Set if the run was told to stop, and failed before it had cleaned up. A resume with `unlessStopped` does that. */
+  /** Set if the run was told to stop, and failed before it had cleaned up. Another `stop` does that. */
   readonly isStopPending?: true;
   /** The failure that called for it. */
   readonly cause?: RunError;

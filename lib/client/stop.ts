@@ -1,3 +1,4 @@
+import { errorLine } from "../pipeline/error-summary.ts";
 import { UNDO_FAILED } from "../pipeline/undoing.ts";
 import type { Ref } from "../store/blobs.ts";
 import { reportedFailure } from "../store/failure.ts";
@@ -9,16 +10,21 @@ import { RUN_LOG, UndoLog } from "../store/undo-log.ts";
 import { failWait } from "../store/wake.ts";
 import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
-import { executionEnd } from "./outcome.ts";
+import { awaitOutcome, executionEnd } from "./outcome.ts";
 import { failureOf, isHeld, NO_STAGE, recordEnding, requireRun, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import { heldTime } from "./schedule/held.ts";
+import { startExecution } from "./start.ts";
 import { isStopPending, waitsOf } from "./waiting.ts";
 
 /** How to stop a run. */
 export interface StopOptions {
   /** Ends the execution at once, with nothing undone or released. @default false */
   readonly now?: boolean;
+}
+
+function undoFailed(runId: string, message: string): Refusal {
+  return new Refusal("UndoFailed", `Run "${runId}" has stopped, but ${message}`);
 }
 
 /** Has a run undo its sagas and release its resources, and waits until it has. */
@@ -33,8 +39,7 @@ async function windDown(target: Target, record: RunRecord): Promise<RunRecord> {
   const isStale = found.status === "RUNNING" && found.owner.arn === owner.arn;
   const ended = isStale ? await recordEnding(target, found, state) : found;
   const failure = await failureOf(target, ended);
-  if (failure?.name === UNDO_FAILED)
-    throw new Refusal("UndoFailed", `Run "${runId}" has stopped, but ${failure.message}`);
+  if (failure?.name === UNDO_FAILED) throw undoFailed(runId, failure.message);
   return ended;
 }
 
@@ -73,6 +78,30 @@ async function stopHeld(target: Target, record: RunRecord, options: StopOptions)
   if (!(await target.runs.mark(runId, owner.arn, ["FAILED"], "STOPPED", ending))) await stopRun(target, runId, options);
 }
 
+async function needsExecution(target: Target, record: RunRecord, { now }: StopOptions): Promise<boolean> {
+  return !now && (await isStopPending(target, record)) && !(await isHeld(target, record));
+}
+
+/** Whether a stop takes `finishStop`, and so needs the job deployed: one is pending, and nothing else will finish it. */
+export async function mustFinishStop(target: Target, runId: string, options: StopOptions): Promise<boolean> {
+  const record = await target.runs.get(runId);
+  return record?.watched === true && needsExecution(target, await requireRun(target, runId), options);
+}
+
+/** Runs the undo and release steps that a pending stop has left, and nothing else. It may be called again if interrupted. */
+export async function finishStop(target: Target, runId: string, signal?: AbortSignal): Promise<void> {
+  const record = await requireRun(target, runId);
+  if (record.status === "STOPPED") return;
+  // The same request would resume a run whose stop has been lifted, as while this one waited for a state folder.
+  if (!(await isStopPending(target, record)))
+    throw new Refusal("RunNotRunning", `Run "${runId}" has been resumed meanwhile, and is left as it is.`);
+  const started = await startExecution(target, { runId, unlessStopped: true });
+  const { status, error } = await awaitOutcome(target, started, signal);
+  if (status === "STOPPED") return;
+  if (!error) throw notRunning(runId);
+  throw undoFailed(runId, error.name === UNDO_FAILED ? error.message : `has not cleaned up: ${errorLine(error)}`);
+}
+
 /** Stops a run. Lambdas that are running finish their call, and their results are kept unless a saga undoes them. */
 export async function stopRun(target: Target, runId: string, options: StopOptions = {}): Promise<void> {
   const record = await requireRun(target, runId).catch(async (error) => {
@@ -80,6 +109,7 @@ export async function stopRun(target: Target, runId: string, options: StopOption
     throw error;
   });
   const executionArn = record.owner.arn;
+  if (await needsExecution(target, record, options)) return finishStop(target, runId);
   if (record.status !== "RUNNING") return stopHeld(target, record, options);
   if (isExpress(executionArn)) {
     throw new Refusal(

@@ -4,7 +4,11 @@ import type { StopCommandOptions } from "../jobs/stop-run.ts";
 
 /** Adds `stepline stop`. */
 export function stop(program: Command): void {
-  runsCommand(program, { name: "stop", summary: "Stop a run, until it is resumed", examples: ["job.ts nightly-42"] })
+  runsCommand(program, {
+    name: "stop",
+    summary: "Stop a run until it is resumed, or finish a pending stop",
+    examples: ["job.ts nightly-42"],
+  })
     .argument("<run-id>")
     .option("--now", "do not wait for sagas to undo, or for resources to be released")
     .option("--json", "print the run's id and status, and the steps that were left undone, as JSON")

@@ -1,12 +1,14 @@
 import { type JobClient, Refusal, type RunDetail } from "../../client/index.ts";
-import type { StopOptions } from "../../client/stop.ts";
+import { finishStop, mustFinishStop, type StopOptions } from "../../client/stop.ts";
 import { describeUndoing, describeWindDown } from "../../client/story.ts";
 import type { JobOptions } from "../arguments/options.ts";
+import { EXIT, Reported } from "../exit.ts";
 import { runConfig } from "../operate/run-config.ts";
+import { commandLine } from "../output/command-line.ts";
 import { finishingStop } from "../output/failure.ts";
-import { note, oneLine, printData } from "../output/terminal.ts";
-import type { Project } from "./project.ts";
-import { withRun } from "./stored-runs.ts";
+import { note, noteFailure, oneLine, printData } from "../output/terminal.ts";
+import { type Project, requireStateFolder } from "./project.ts";
+import { withRuns } from "./stored-runs.ts";
 
 /** The options of `stepline stop`. */
 export interface StopCommandOptions extends JobOptions, StopOptions {
@@ -37,25 +39,71 @@ function finishedStop(runId: string, skipped: readonly string[]): string {
   return `Stopped run ${runId}.${left}`;
 }
 
-/** Stops a run, and says what that waits for. */
-export function stopRun(project: Project, runId: string, { now, json }: StopCommandOptions): Promise<void> {
-  return withRun(project, runId, async (client) => {
-    const run = await undoableRun(project, client, runId);
-    if (run?.cleanup && run.status === "RUNNING" && !now) {
-      note(oneLine(`Stopping run ${runId}. ${describeWindDown(run)}`));
-      note("Ctrl-C ends only this wait. --now stops at once, and undoes nothing.");
-    }
-    const notRunning = await client.stop(runId, { now }).then(
-      () => undefined,
-      (error: unknown) => (error instanceof Refusal && error.code === "RunNotRunning" ? error : Promise.reject(error)),
-    );
-    const after = run && (await undoableRun(project, client, runId));
-    if (notRunning && !after?.cleanup?.isStopPending) throw notRunning;
-    // The page undoes a run that it has set aside once it has the state folder again. Nothing takes up one that has failed.
-    const status = after?.status === "QUEUED" || after?.cleanup?.isStopPending ? after.status : "STOPPED";
-    const owed = after?.cleanup?.owed ?? [];
-    if (json) printData(JSON.stringify({ runId, status, skipped: status === "STOPPED" ? owed : [] }));
-    else if (after?.cleanup?.isStopPending) note(pendingStop(project, after));
-    else note(oneLine(status === "QUEUED" ? queuedStop(runId, owed) : finishedStop(runId, owed)));
+/** Says how a stop has left a run, which is undefined if it has nothing to undo. */
+function report(project: Project, runId: string, after: RunDetail | undefined, json: boolean | undefined): void {
+  // The page undoes a run that it has set aside once it has the state folder again. Nothing takes up one that has failed.
+  const status = after?.status === "QUEUED" || after?.cleanup?.isStopPending ? after.status : "STOPPED";
+  const owed = after?.cleanup?.owed ?? [];
+  if (json) printData(JSON.stringify({ runId, status, skipped: status === "STOPPED" ? owed : [] }));
+  else if (after?.cleanup?.isStopPending) note(pendingStop(project, after));
+  else note(oneLine(status === "QUEUED" ? queuedStop(runId, owed) : finishedStop(runId, owed)));
+}
+
+/** The remedies that a refused resume prints would lift the stop. */
+function reportRefusal(project: Project, runId: string, error: unknown): never {
+  if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
+  const accepts = [...new Set(error.problems.map(({ step }) => step))].flatMap((step) => ["--accept", step]);
+  noteFailure([
+    oneLine(`The stop of run ${runId} is still pending, because the code does not fit its finished work.`),
+    ...error.problems.map(({ message }) => `  ${oneLine(message)}`),
+    "Undo the edit, or finish the stop as edited with:",
+    `  ${commandLine(project, "resume", [runId], ["--unless-stopped", ...accepts])}`,
+  ]);
+  throw new Reported(EXIT.badUsage);
+}
+
+/** Unlike any other stop, this runs stages. */
+async function finishPending(project: Project, runId: string, json: boolean | undefined): Promise<void> {
+  const { withDeployment } = await import("./deployment.ts");
+  const interrupted = (): string =>
+    `The stop of run ${oneLine(runId)} may not have finished. See with:\n  ${commandLine(project, "show", [runId])}`;
+  await withDeployment(project, { interrupted, runId }, async ({ client, follow }, interruption) => {
+    note(oneLine(`Finishing the pending stop of run ${runId}.`));
+    await follow(runId, () => finishStop(client.target, runId, interruption)).catch((error) => {
+      interruption.throwIfAborted();
+      reportRefusal(project, runId, error);
+    });
+    report(project, runId, undefined, json);
   });
+}
+
+async function stopWith(
+  project: Project,
+  client: JobClient,
+  runId: string,
+  { now, json }: StopCommandOptions,
+): Promise<void> {
+  const run = await undoableRun(project, client, runId);
+  if (run?.cleanup && run.status === "RUNNING" && !now) {
+    note(oneLine(`Stopping run ${runId}. ${describeWindDown(run)}`));
+    note("Ctrl-C ends only this wait. --now stops at once, and undoes nothing.");
+  }
+  const notRunning = await client.stop(runId, { now }).then(
+    () => undefined,
+    (error: unknown) => (error instanceof Refusal && error.code === "RunNotRunning" ? error : Promise.reject(error)),
+  );
+  const after = run && (await undoableRun(project, client, runId));
+  if (notRunning && !after?.cleanup?.isStopPending) throw notRunning;
+  report(project, runId, after, json);
+}
+
+/** Stops a run, and says what that waits for. */
+export async function stopRun(project: Project, runId: string, options: StopCommandOptions): Promise<void> {
+  requireStateFolder(project, runId);
+  const isPending = await withRuns(project, async (client) => {
+    if (await mustFinishStop(client.target, runId, options)) return true;
+    await stopWith(project, client, runId, options);
+    return false;
+  });
+  if (isPending) await finishPending(project, runId, options.json);
 }

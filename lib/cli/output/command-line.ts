@@ -31,7 +31,7 @@ export function shellLine(words: readonly string[]): string {
 /** A command on the same job and runs as this one, ready to paste. */
 export function commandLine(
   { file, options }: Pick<Project, "file" | "options">,
-  command: "resume" | "repair" | "reply" | "signal" | "show" | "get" | "logs" | "invoke",
+  command: "resume" | "repair" | "stop" | "reply" | "signal" | "show" | "get" | "logs" | "invoke",
   operands: readonly string[],
   more: readonly string[] = [],
 ): string {

@@ -77,5 +77,5 @@ export function describeFailure(
 /** The command that finishes a run's stop, if one is pending. */
 export function finishingStop(project: Project, { runId, cleanup }: RunDetail): string[] {
   if (!cleanup?.isStopPending) return [];
-  return ["Finish the stop with:", `  ${commandLine(project, "resume", [runId], ["--unless-stopped"])}`];
+  return ["Finish the stop with:", `  ${commandLine(project, "stop", [runId])}`];
 }

@@ -88,7 +88,7 @@ test("a stopped run is undone once the folder is free, whether it was held or a 
 
 test("a stop that its page did not live to finish is shown as pending, can be finished, and is lifted by a resume", async () => {
   const { user, ui, command, hasCalls, takeFolder } = await setUp("trip");
-  const ids = ["started", "resumed", "finished", "now"];
+  const ids = ["started", "resumed", "finished", "edited", "clicked", "now"];
   for (const id of ids) await ui.post("jobs/trip/start", { id });
   await hasCalls(ids.length);
   const giveBack = await takeFolder();
@@ -97,22 +97,38 @@ test("a stop that its page did not live to finish is shown as pending, can be fi
   await ui.child.ended;
   await giveBack();
 
-  const pending =
-    /A stop is pending: release .*Finish the stop with:\n.* resume job.ts finished --job trip --unless-stopped\n/s;
+  const pending = /A stop is pending: release .*Finish the stop with:\n.* stop job.ts finished --job trip\n/s;
   expect((await command("show", "finished")).stdout).toMatch(pending);
-  expect(await command("stop", "finished")).toMatchObject({ code: 0, stderr: expect.stringMatching(pending) });
-  const stopped = JSON.parse((await command("stop", "finished", "--json")).stdout);
-  expect(stopped).toEqual({ runId: "finished", status: "FAILED", skipped: [] });
-  expect((await command("resume", "finished", "--unless-stopped")).stderr).toContain("was stopped");
-  // By now it is a stopped run, which the same command leaves alone.
+  const { code, stdout } = await command("stop", "finished", "--json");
+  expect([code, JSON.parse(stdout)]).toEqual([0, { runId: "finished", status: "STOPPED", skipped: [] }]);
+  // By now it is a stopped run, which this leaves alone.
   expect((await command("resume", "finished", "--unless-stopped")).stderr).toContain("was stopped");
   expect((await command("show", "finished")).stdout).toMatch(/STOPPED.*reserve +UNDONE(?!.*pending)/s);
   expect((await command("stop", "now", "--now")).stderr).toContain("release will not run");
   expect((await command("show", "now")).stdout).toMatch(/STOPPED(?!.*pending)/s);
 
+  const source = user.read("job.ts");
+  user.write(
+    "job.ts",
+    source
+      .replace('saga(stage("reserve"', 'stage("first", () => {}).pipe(saga(stage("reserve"')
+      .replace("600_000 }))", "600_000 })))"),
+  );
+  const refused = await command("stop", "edited");
+  const [remedy = ""] = /.* --unless-stopped --accept .*/.exec(refused.stderr) ?? [];
+  expect([refused.code, (await user.paste(remedy)).stderr]).toEqual([2, expect.stringContaining("was stopped")]);
+  user.write("job.ts", source);
+
+  const page = await serveIn(user, ["job.ts"]);
+  expect(await page.words("jobs/trip/run?run=clicked")).toContain("Finish the stop");
+  expect(await page.words("jobs/trip/stop/review?run=clicked")).toContain("This runs release and nothing else");
+  expect(await page.words("jobs/trip/stop/review?run=clicked&now=on")).toContain("release will not run");
+  await page.post("jobs/trip/stop", { run: "clicked" });
+  await expect.poll(() => page.words("jobs/trip/run?run=clicked")).toMatch(/clicked ■ stopped(?!.*Finish the stop)/);
+
   expect((await command("run", "--run-id", "started")).stderr).toContain("stopped");
   await user.start("resume", "job.ts", "--job", "trip", "resumed").says(/for a reply/);
-  expect(user.calls().filter((call) => call === "release")).toHaveLength(2);
+  expect(user.calls().filter((call) => call === "release")).toHaveLength(4);
 });
 
 test.each(["backfill", "resume-many"])(

@@ -6,7 +6,7 @@ import { readHalt } from "../../../lib/store/halt.ts";
 import { RunStore } from "../../../lib/store/run-store.ts";
 import { hold } from "../harness.ts";
 import { pageOf } from "../report/pages.ts";
-import { instalments, nested, order, orders, table } from "./jobs.ts";
+import { instalments, nested, order, orders, pending, table } from "./jobs.ts";
 
 const client = await testJob(order);
 afterAll(() => client.close());
@@ -128,4 +128,19 @@ test("what a stop would run is named in the order in which it runs", async () =>
   await job.stop("r");
   expect(ran).toEqual(["refund", "release", "first"]);
   expect(cleanup?.owed).toEqual(ran);
+});
+
+test("a stop whose undo failed is pending, and another finishes it without going on", async () => {
+  const job = await client.addJob(pending);
+  job.inject("refund", new Error("bank down")).inject("refund", new Error("bank still down"));
+  await job.start(1, { runId: "r" });
+  await job.called("approve");
+  for (const why of ["bank down", "bank still down"]) {
+    await expect(job.stop("r")).rejects.toMatchObject({ code: "UndoFailed", message: expect.stringContaining(why) });
+    expect((await job.show("r")).cleanup).toMatchObject({ owed: ["refund"], isStopPending: true });
+  }
+  await job.stop("r");
+  expect([(await job.show("r")).status, job.calls("charge").length]).toEqual(["STOPPED", 1]);
+  expect(await statuses("r", job)).toMatchObject({ charge: "UNDONE", refund: "SUCCEEDED" });
+  await expect(job.stop("r")).rejects.toMatchObject({ code: "RunNotRunning" });
 });

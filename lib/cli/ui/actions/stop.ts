@@ -1,23 +1,36 @@
 import { html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
+import { finishStop, mustFinishStop } from "../../../client/stop.ts";
 import { describeWindDown } from "../../../client/story.ts";
-import { urlOf } from "../page-job.ts";
+import { currentProject, type PageJob, urlOf } from "../page-job.ts";
 import { runIdOf } from "../params.ts";
 import { button, notice } from "../views/parts.ts";
 import { shownRun } from "../views/run-header.ts";
-import type { Action } from "./action.ts";
+import type { Action, Review } from "./action.ts";
 
-/** Stops a run. */
+function reviewPending(job: PageJob, runId: string, owed: readonly string[]): Review {
+  // A stack has its own code.
+  if (job.place === undefined) currentProject(job);
+  const shown = [
+    html`<p>The run was told to stop, and has not cleaned up. This runs <b>${owed.join(", ")}</b> and nothing else, and the run then ends as stopped.</p>`,
+    button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
+  ];
+  return { shown, confirm: ["Finish the stop", { run: runId }] };
+}
+
+/** Stops a run, or finishes its pending stop. */
 export const stop: Action = {
   title: "Stop",
 
   async review(job, params) {
     const [run] = await shownRun(job, params);
     const { runId, status, endedAt, steps, cleanup, waitingFor } = run;
-    if (endedAt) return { shown: notice("idle", `Nothing: the run has ended (${STATUSES[status].word}).`) };
+    const now = params.has("now");
+    if (cleanup?.isStopPending && !now) return reviewPending(job, runId, cleanup.owed);
+    if (endedAt && !cleanup?.isStopPending)
+      return { shown: notice("idle", `Nothing: the run has ended (${STATUSES[status].word}).`) };
     const open = steps.filter((step) => step.status === "RUNNING" || step.status === "WAITING").map(({ name }) => name);
     const canUndo = (await job.client.target.runs.get(runId))?.watched;
-    const now = params.has("now");
     const isHeld = waitingFor?.some(({ kind }) => kind === "stateFolder");
     const undoing = now
       ? notice(
@@ -38,9 +51,15 @@ A call that is under way finishes. The run goes on, from its finished work, only
 
   // Undoing takes as long as its steps do.
   async perform(job, params, activities) {
-    const runId = runIdOf(params);
+    const [runId, now] = [runIdOf(params), params.has("now")];
+    if (await mustFinishStop(job.client.target, runId, { now })) {
+      return activities.begin(job, `Stop ${runId}`, { runId }, (activity) => async ({ client, follow }, signal) => {
+        await follow(runId, () => finishStop(client.target, runId, signal));
+        activity.isShownByRun = true;
+      });
+    }
     return activities.track(job, `Stop ${runId}`, { runId }, async (activity) => {
-      await job.client.stop(runId, { now: params.has("now") });
+      await job.client.stop(runId, { now });
       activity.isShownByRun = true;
     });
   },

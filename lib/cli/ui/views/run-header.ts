@@ -32,10 +32,12 @@ export function takesReply({ kind, status, items }: StepDetail): boolean {
 function actions(job: PageJob, run: RunDetail): Content {
   const to = (action: string): string => urlOf(job, action, { run: run.runId });
   if (!run.endedAt) return run.executionCount > 0 && button(["Stop", to("stop")]);
-  if (run.expired || !job.project) return undefined;
+  const finishing = run.cleanup?.isStopPending && button(["Finish the stop", to("stop")], true);
+  if (run.expired || !job.project) return job.place !== undefined && finishing;
   return [
+    finishing,
     run.steps.some(({ items }) => items?.handled) && button(["Repair", to("repair")]),
-    isResumable(run) ? button(["Resume", to("resume")], true) : button(["Rerun from a stage", to("resume")]),
+    isResumable(run) ? button(["Resume", to("resume")], !finishing) : button(["Rerun from a stage", to("resume")]),
   ];
 }
 
