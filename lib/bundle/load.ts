@@ -6,11 +6,13 @@ import { pathToFileURL } from "node:url";
 import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { Job } from "../pipeline/job.ts";
 import { fallbackFolders } from "./compile/compile.ts";
-import { KEEPING_NAMES, withInlineMap } from "./compile/debugging.ts";
 import { refuseDecoratorMetadata } from "./compile/decorators.ts";
 import { type Bundled, type Exports, evaluate, importModule, jobsAmong } from "./compile/evaluate.ts";
 import { withLocations } from "./compile/locations.ts";
 import { type Mapped, outputOf } from "./compile/mapped.ts";
+import { listingImports } from "./debug/imports.ts";
+import { withInlineMap } from "./debug/inline-map.ts";
+import { withOwnNames } from "./debug/own-names.ts";
 import {
   COMMON_OPTIONS,
   DEPLOY_TIME_PACKAGES,
@@ -113,8 +115,9 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
       conditions: [],
       // Node runs every import, whatever a package.json says of side effects.
       ignoreAnnotations: true,
-      ...(isDebugged && KEEPING_NAMES),
-      plugins: [installedPackages],
+      // A debugger may ask for a name that nothing uses.
+      treeShaking: !isDebugged,
+      plugins: isDebugged ? [installedPackages, listingImports] : [installedPackages],
     })
     .catch((failure: unknown) => Promise.reject(explainFailure(failure, root)));
   refuseDeployTimeImports(built.metafile, root);
@@ -123,7 +126,7 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
   const inputs = Object.keys(built.metafile.inputs)
     .filter((input) => !input.startsWith(`${FACADE}:`))
     .map((input) => resolve(root, input));
-  const mapped = isDebugged ? withInlineMap(located, root, inputs) : located;
+  const mapped = isDebugged ? withInlineMap(withOwnNames(located, built), root, inputs) : located;
   // Jobs from an earlier load may still be about, and their lines are those of the earlier text.
   const shownAs = `${path}.${randomUUID()}`;
   rewriteFrames(shownAs, originsIn(mapped, root));
@@ -132,7 +135,7 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
     code: mapped.code,
     metafile: built.metafile,
     shownAs,
-    countsPrelude: isDebugged,
+    hasPrelude: isDebugged,
   });
   return {
     exports,

@@ -13,13 +13,18 @@ export function keepsEntries(site: Site): boolean {
   return traitsOf(site).entry !== undefined;
 }
 
+/** A word without the number that a bundler may have given it. */
+export function unnumbered(word: string): string {
+  return word.replace(/(?<=\D)\d$/, "");
+}
+
 /**
  * All that tells one tap or handler from another is its function. Its words survive a bundler, which changes spaces and
  * quotes and numbers names; hashing them keeps secrets out of the record.
  */
 function wordsOf(fn: (...args: never[]) => unknown): string {
   const words = `${fn.name} ${fn}`.match(/[\p{L}\d_$]+/gu) ?? [];
-  const telling = words.map((word) => word.replace(/(?<=\D)\d$/, "")).filter((word) => !SYNTAX.has(word));
+  const telling = words.map(unnumbered).filter((word) => !SYNTAX.has(word));
   const hashes = new Set(telling.map((word) => fingerprint(word).slice(0, 3)));
   return [...hashes].sort().slice(0, MOST_WORDS).join(" ");
 }

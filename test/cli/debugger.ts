@@ -3,36 +3,58 @@ import { decode } from "@jridgewell/sourcemap-codec";
 import { WebSocket } from "ws";
 import type { Child } from "./harness.ts";
 
-/** Does as a debugger does: sets a breakpoint on a line of a source file, and evaluates an expression when it is hit. */
-export async function evaluateAt(child: Child, file: string, line: number, expression: string): Promise<unknown> {
+/** A line of a source file, and what to evaluate there. */
+export type Stop = readonly [file: string, line: number, ...expressions: string[]];
+
+/**
+ * Does as a debugger does: sets breakpoints in the source files, and evaluates a stop's expressions when it is first hit.
+ * Gives the values for each stop, with the first line of the error for an expression that throws.
+ */
+export async function evaluateAt(child: Child, ...stops: Stop[]): Promise<unknown[][]> {
   const [url] = await child.says(/ws:\/\/\S+(?=\n)/);
   const socket = new WebSocket(url);
   await once(socket, "open");
   let ids = 0;
-  const send = (method: string, params = {}) => socket.send(JSON.stringify({ id: ++ids, method, params }));
-  const messages = on(socket, "message");
-  send("Debugger.enable");
-  send("Runtime.runIfWaitingForDebugger");
-  for await (const [data] of messages) {
-    const { method, params, result } = JSON.parse(String(data));
-    if (method === "Debugger.scriptParsed" && params.url.includes(`/${file}.`)) {
-      const map = JSON.parse(atob(params.sourceMapURL.split(",")[1]));
-      const source = map.sources.findIndex((name: string) => name.endsWith(`/${file}`));
-      const lineNumber = decode(map.mappings).findIndex((all) =>
-        all.some(([, from, at]) => from === source && at === line - 1),
-      );
-      send("Debugger.setBreakpoint", { location: { scriptId: params.scriptId, lineNumber } });
-    } else if (method === "Debugger.paused" && params.hitBreakpoints?.length > 0) {
-      send("Debugger.evaluateOnCallFrame", {
-        callFrameId: params.callFrames[0].callFrameId,
-        expression,
-        returnByValue: true,
-      });
-    } else if (method === "Debugger.paused") send("Debugger.resume");
-    else if (result?.result) {
-      socket.close();
-      return result.result.value;
+  async function send(method: string, params = {}) {
+    const id = ++ids;
+    socket.send(JSON.stringify({ id, method, params }));
+    for await (const [data] of on(socket, "message")) {
+      const answer = JSON.parse(String(data));
+      if (answer.id === id) return answer.result;
     }
   }
-  return undefined;
+  const messages = on(socket, "message");
+  await send("Debugger.enable");
+  await send("NodeRuntime.notifyWhenWaitingForDisconnect", { enabled: true });
+  await send("Runtime.runIfWaitingForDebugger");
+  const values: unknown[][] = stops.map(() => []);
+  const waiting = new Map<string, number>();
+  for await (const [data] of messages) {
+    const { method, params } = JSON.parse(String(data));
+    if (method === "NodeRuntime.waitingForDisconnect") break;
+    if (method === "Debugger.scriptParsed" && params.url.includes("/job.ts.")) {
+      const map = JSON.parse(Buffer.from(params.sourceMapURL.split(",")[1], "base64").toString());
+      for (const [index, [file, line]] of stops.entries()) {
+        const source = map.sources.findIndex((name: string) => name.endsWith(`/${file}`));
+        const lineNumber = decode(map.mappings).findIndex((all) =>
+          all.some(([, from, at]) => from === source && at === line - 1),
+        );
+        const location = { scriptId: params.scriptId, lineNumber };
+        waiting.set((await send("Debugger.setBreakpoint", { location })).breakpointId, index);
+      }
+    } else if (method === "Debugger.paused") {
+      const breakpointId = params.hitBreakpoints?.[0];
+      const index = waiting.get(breakpointId) ?? -1;
+      waiting.delete(breakpointId);
+      const [, , ...expressions] = stops[index] ?? [];
+      for (const expression of expressions) {
+        const { callFrameId } = params.callFrames[0];
+        const { result } = await send("Debugger.evaluateOnCallFrame", { callFrameId, expression, returnByValue: true });
+        values[index]?.push(result.subtype === "error" ? result.description.split("\n")[0] : result.value);
+      }
+      await send("Debugger.resume");
+    }
+  }
+  socket.close();
+  return values;
 }

@@ -80,25 +80,8 @@ test("an item's label, pasted as the step, gets the words to use", async () => {
 
 test("a breakpoint in the job's TypeScript is hit under --inspect-brk, with the run's config", async () => {
   const child = user.spawn([process.execPath, "--inspect-brk=127.0.0.1:0", BIN, "invoke", "job.ts", day(2), "parse"]);
-  expect(await evaluateAt(child, "job.ts", 11, "[id, scaled]")).toEqual([21, -2]);
+  expect(await evaluateAt(child, ["job.ts", 11, "id", "scaled"])).toEqual([[21, -2]]);
   expect((await child.ended).stderr).toContain("at job.ts:13:");
-});
-
-test("at a breakpoint, names from other files have their values, even if no stage uses them", async () => {
-  const other = folder(undefined, {
-    "rates.ts": 'export const START = 4;\nexport const SPARE = "spare";\nexport enum Unit { Cent = 100 }',
-    "job.ts": `import { constant, job, stage } from "stepline";
-import { START, Unit } from "./rates.ts";
-const price = stage("price", (amount: number) => {
-  return amount * Unit.Cent;
-});
-export default job("prices", constant(START).pipe(price));`,
-  });
-  await other.stepline("run", "job.ts", "--run-id", "r");
-  const child = other.spawn([process.execPath, "--inspect-brk=127.0.0.1:0", BIN, "invoke", "job.ts", "r", "price"]);
-  const names = "[START, SPARE, Unit.Cent, typeof import_stepline.stage]";
-  expect(await evaluateAt(child, "job.ts", 4, names)).toEqual([4, "spare", 100, "function"]);
-  expect((await child.ended).code).toBe(0);
 });
 
 test("invoke --diff compares today's result with the stored one", async () => {

@@ -21,8 +21,8 @@ export interface Bundled {
   readonly metafile: Metafile;
   /** What stack traces call it. */
   readonly shownAs: string;
-  /** Whether its lines count from the prelude above it, as they do for a debugger. @default false */
-  readonly countsPrelude?: boolean;
+  /** Whether it has a prelude of its own, from which its lines count, as for a debugger. @default false */
+  readonly hasPrelude?: boolean;
 }
 
 /** Node's `import()`. */
@@ -31,7 +31,7 @@ export const importModule: Import = (...args) =>
 
 /** Runs bundled code in this process, on this copy of stepline. `load` stands in for Node's `require`. */
 export function evaluate(
-  { file, code, metafile, shownAs, countsPrelude }: Bundled,
+  { file, code, metafile, shownAs, hasPrelude }: Bundled,
   load: (specifier: string) => unknown,
 ): Exports {
   const root = projectRoot(file);
@@ -46,8 +46,8 @@ export function evaluate(
     require,
     [MODULE_AT]: moduleAt,
   };
-  const body = `${preludeOf(code, metafile)}\n${code.replace(/^#!.*/, "")}`;
-  compileFunction(body, Object.keys(scope), { filename: shownAs, lineOffset: countsPrelude ? 0 : -1 })(
+  const body = hasPrelude ? code : `${preludeOf(code, metafile)}\n${code.replace(/^#!.*/, "")}`;
+  compileFunction(body, Object.keys(scope), { filename: shownAs, lineOffset: hasPrelude ? 0 : -1 })(
     ...Object.values(scope),
   );
   return isJob(module.exports) ? { [WHOLE_MODULE]: module.exports } : { ...module.exports };
