@@ -11,7 +11,7 @@ export interface Part extends Span {
 /** Parses a bundle, and cuts it at the comments with which esbuild names each file. */
 export function partsOf(code: string): { program: Program; parts: Part[] } {
   const comments: Comment[] = [];
-  const program = parse(code, { ...COMPILED_SYNTAX, locations: true, onComment: comments });
+  const program = parse(code, { ...COMPILED_SYNTAX, locations: true, ranges: true, onComment: comments });
   const headings = comments.filter(
     (comment) =>
       code.startsWith("\n// ", comment.start - 1) && !program.body.some((statement) => contains(statement, comment)),

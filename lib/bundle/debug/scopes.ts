@@ -10,7 +10,7 @@ import type { Edit } from "../compile/mapped.ts";
 import { contains, isCallOf } from "../slice/syntax.ts";
 import { ASIDE, type FileNames, type Naming } from "./names.ts";
 import type { Part } from "./parts.ts";
-import { scopeOfVar, type Variable } from "./variables.ts";
+import type { Variable } from "./variables.ts";
 
 /** V8 drops the variables that no function uses, unless one might `eval` them. */
 const KEEP_VARIABLES = ';() => eval("");';
@@ -62,7 +62,7 @@ function declarationEdits(program: Program): Edit[] {
   const edits: Edit[] = [];
   ancestor(program, {
     VariableDeclaration({ kind, start }, _state, ancestors): void {
-      if (kind !== "var" || scopeOfVar(ancestors as AnyNode[]) !== program) return;
+      if (kind !== "var" || ancestors.some(({ type }) => /Function|StaticBlock/.test(type))) return;
       // A statement cannot start with the brace of a pattern.
       edits.push({ start, end: start + kind.length, text: ancestors.at(-2)?.type.startsWith("For") ? "" : "0," });
     },
@@ -80,8 +80,7 @@ function commonJsEdits({ program, renamed }: Outline): Edit[] {
       if (!isCallOf(ancestors.at(-4) as AnyNode, "__commonJS")) return;
       insert(node.end - 1, KEEP_VARIABLES);
       const [exports, module] = node.params;
-      if (exports && !module && !modules.includes(node) && !modules.includes(node.body))
-        insert(exports.end, ", module");
+      if (exports && !module && !modules.includes(node)) insert(exports.end, ", module");
     },
   });
   return edits;
