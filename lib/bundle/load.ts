@@ -10,9 +10,6 @@ import { refuseDecoratorMetadata } from "./compile/decorators.ts";
 import { type Bundled, type Exports, evaluate, importModule, jobsAmong } from "./compile/evaluate.ts";
 import { withLocations } from "./compile/locations.ts";
 import { type Mapped, outputOf } from "./compile/mapped.ts";
-import { listingImports } from "./debug/imports.ts";
-import { withInlineMap } from "./debug/inline-map.ts";
-import { withOwnNames } from "./debug/own-names.ts";
 import {
   COMMON_OPTIONS,
   DEPLOY_TIME_PACKAGES,
@@ -101,7 +98,7 @@ async function evaluateWaiting(bundled: Bundled, imported = new Map<string, unkn
 export async function loadJobs(file: string): Promise<LoadedModule> {
   const path = existingFile(file);
   const root = projectRoot(path);
-  const isDebugged = debuggerUrl() !== undefined;
+  const debug = debuggerUrl() === undefined ? undefined : await import("./debug/index.ts");
   const built = await esbuild()
     .build({
       ...COMMON_OPTIONS,
@@ -116,8 +113,8 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
       // Node runs every import, whatever a package.json says of side effects.
       ignoreAnnotations: true,
       // A debugger may ask for a name that nothing uses.
-      treeShaking: !isDebugged,
-      plugins: isDebugged ? [installedPackages, listingImports] : [installedPackages],
+      treeShaking: !debug,
+      plugins: debug ? [installedPackages, debug.listingImports] : [installedPackages],
     })
     .catch((failure: unknown) => Promise.reject(explainFailure(failure, root)));
   refuseDeployTimeImports(built.metafile, root);
@@ -126,7 +123,7 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
   const inputs = Object.keys(built.metafile.inputs)
     .filter((input) => !input.startsWith(`${FACADE}:`))
     .map((input) => resolve(root, input));
-  const mapped = isDebugged ? withInlineMap(withOwnNames(located, built), root, inputs) : located;
+  const mapped = debug ? debug.withInlineMap(debug.withOwnNames(located, built), root, inputs) : located;
   // Jobs from an earlier load may still be about, and their lines are those of the earlier text.
   const shownAs = `${path}.${randomUUID()}`;
   rewriteFrames(shownAs, originsIn(mapped, root));
@@ -135,7 +132,7 @@ export async function loadJobs(file: string): Promise<LoadedModule> {
     code: mapped.code,
     metafile: built.metafile,
     shownAs,
-    hasPrelude: isDebugged,
+    hasPrelude: debug !== undefined,
   });
   return {
     exports,

@@ -15,7 +15,7 @@ export function keepsEntries(site: Site): boolean {
 
 /** A word without the number that a bundler may have given it. */
 export function unnumbered(word: string): string {
-  return word.replace(/(?<=\D)\d$/, "");
+  return word.replace(/(?<=\D)\d+$/, "");
 }
 
 /**

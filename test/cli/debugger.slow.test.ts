@@ -67,9 +67,9 @@ let rate = 10;
 const marked = (..._: unknown[]) => {};
 class Till { static rate = rate; add(@marked amount: Shape, row?: Row) { return amount; } }
 const tapped = (s3: unknown) => [{ rate, r, s3 }, all.rate, z, [1].map((rate) => rate + r)];
-function shadow(rate: number, { count = r } = {}) {
+function shadow(rate: number, { count = r, s3 = "inner s3" } = {}) {
   for (const data of ["inner data"]) {
-    return [{ rate, count }, r, data]; // stop in shadow
+    return [{ rate, count }, r, data, s3]; // stop in shadow
   }
 }
 const price = stage("price", async () => {
@@ -125,7 +125,7 @@ test("at a breakpoint, each name means what it does in that file", async () => {
         "[rate = 11, tapped()[0].rate]": [11, 11],
       },
     ],
-    ["job.ts", "stop in shadow", { rate: 5, count: 2, r: 2, data: "inner data" }],
+    ["job.ts", "stop in shadow", { rate: 5, count: 2, r: 2, data: "inner data", s3: "inner s3" }],
     ["lib/rates.ts", "stop", { rate: 2, count: 0, crypto: "own crypto", __dirname: `${user.path}/lib` }],
     ["old.cjs", "stop", { rate: "old rate", unused: "unused", "Object.keys(module.exports)": ["old"] }],
     ["lazy.ts", "stop", { rate: 200, base: 2 }],

@@ -1,6 +1,5 @@
 // esbuild numbers a name that the bundle has already, even that of a parameter. Here each gets its meaning back.
 import type { Program } from "acorn";
-import { unnumbered } from "../../resume/describe.ts";
 import { contains } from "../slice/syntax.ts";
 import { isOfList, listedImports } from "./imports.ts";
 import type { Part } from "./parts.ts";
@@ -52,8 +51,7 @@ export function nameVariables(
   for (const variable of variables) {
     const { scope } = variable;
     const name = scope && !isOuter(variable) ? written(variable) : variable.name;
-    // `s32` for `s3` is another word, and a resume would not know a tap that has it.
-    if (!scope || name === variable.name || unnumbered(name) !== unnumbered(variable.name)) continue;
+    if (!scope || name === variable.name) continue;
     const hidden = (holders.get(name) ?? []).filter(
       (other) =>
         other.uses.some((use) => contains(scope, use)) && (isOuter(other) || contains(other.scope ?? program, scope)),
