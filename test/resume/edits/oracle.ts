@@ -269,6 +269,7 @@ export class Oracle {
       const wasSwapped = old.items.some((item, depth) => {
         const other = step.items[depth];
         if (other?.list.id !== item.list.id || other.list.hasKey || item.list.hasKey) return false;
+        if (item.list.kind !== "list" && other.index !== item.index) return false;
         const isAmongSame = sharesItems({ ...old, items: old.items.slice(0, depth) }, step);
         return isAmongSame && !other.among.includes(item.content) && !item.among.includes(other.content);
       });
