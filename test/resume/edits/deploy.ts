@@ -22,8 +22,8 @@ import { startCloud } from "../../../lib/local/cloud/index.ts";
 import { Tables } from "../../../lib/local/cloud/tables.ts";
 import { LOCAL_TABLE, localConnection, localDefinition } from "../../../lib/local/deploy.ts";
 import { planJob } from "../../../lib/synth/index.ts";
+import type { Call } from "./edit.ts";
 import { addressOf } from "./model.ts";
-import type { Call } from "./oracle.ts";
 import * as functions from "./program.ts";
 import { ATTEMPTS, type Node, needOf, PREVIOUS, type Program, walk } from "./program.ts";
 

@@ -1,9 +1,11 @@
 // One case: a random program fails at a random point, is edited, and resumes.
 import { type startHost, TODAY, usesByKey } from "./deploy.ts";
+import { type Call, Edit, rejects } from "./edit.ts";
 import { Author, Dice } from "./generator.ts";
 import { trace } from "./model.ts";
-import { type Call, faultsOfExecution, Oracle, rejects } from "./oracle.ts";
+import { faultsOfAcceptance, faultsOfExecution, faultsOfRerun, faultsOfResume } from "./oracle.ts";
 import { INPUT, type Program, print, walk } from "./program.ts";
+import { mustGoOn } from "./promises.ts";
 
 /** How a case went. */
 export interface Verdict {
@@ -66,8 +68,8 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
   const first = await before.observe(before.client.run(INPUT, { runId: seed, processingDate: TODAY }));
   tell("first", first.calls);
   faults.push(...Array.from(faultsOfExecution(past, first), (fault) => `first execution: ${fault}`));
-  const oracle = new Oracle(old, past, first.calls, edited);
-  const mustGoOn = oracle.mustGoOn() && !edits.some((edit) => UNPROMISED.includes(edit));
+  const edit = new Edit(old, past, first.calls, edited);
+  const isPromised = mustGoOn(edit) && !edits.some((name) => UNPROMISED.includes(name));
 
   const { client, observe, calls } = host.deploy(edited);
   async function resume(options = {}) {
@@ -96,10 +98,10 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
 
   const { execution, problems } = await resume();
   if (execution) {
-    faults.push(...oracle.faultsOf(execution));
-    return verdictOf(mustGoOn ? "had to go on" : "went on");
+    faults.push(...faultsOfResume(edit, execution));
+    return verdictOf(isPromised ? "had to go on" : "went on");
   }
-  if (mustGoOn) faults.push("needless refusal");
+  if (isPromised) faults.push("needless refusal");
   const reruns = problems.every(({ from }) => from) && !dice.oneIn(3);
   const remedy = reruns ? { from: problems.map(({ from }) => from) } : { accept: problems.map(({ step }) => step) };
   let { execution: remedied } = await resume(remedy);
@@ -112,6 +114,6 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
     remedied = (await resume({ accept: later.map(({ step }) => step) })).execution;
   }
   if (!remedied) faults.push(`remedy refused: ${Object.keys(remedy)}`);
-  else faults.push(...(reruns ? oracle.faultsOfRerun(remedied) : oracle.faultsOfAcceptance(remedied)));
+  else faults.push(...(reruns ? faultsOfRerun(edit, remedied) : faultsOfAcceptance(edit, remedied)));
   return verdictOf(reruns ? "refused, then from" : "refused, then accept");
 }
