@@ -14,7 +14,7 @@ import { RUN_STOPPED } from "../lib/store/halt.ts";
 import { LazyValue } from "../lib/store/lazy-value.ts";
 import { codecsOf, RunStore } from "../lib/store/run-store.ts";
 import { isExpired, RUN_STATUSES, Runs, runExpired } from "../lib/store/runs.ts";
-import { DUPLICATE, FROZEN, STILL_RUNNING, STOPPED, TRANSIENT } from "../lib/synth/error-names.ts";
+import { DUPLICATE, FROZEN, STILL_RUNNING, STOPPED, TRANSIENT, UNDO_FIRST } from "../lib/synth/error-names.ts";
 import { mayBeUndone, type Op, type TaskState } from "../lib/synth/flow.ts";
 import { type Plan, planJob } from "../lib/synth/plan.ts";
 import {
@@ -64,6 +64,7 @@ async function firstState(host: Host, start: Start, redrives: number): Promise<S
     interrupted: record.interrupted,
     config: start.config,
     reserved: start.reserved,
+    undoesFirst: record.undoesFirst,
     isStopping: (await inheritsStop(host, start, record)) || undefined,
   };
   const position = { run, items: [], path: [], rounds: {}, held: {}, replay: record.executions > 1 };
@@ -116,8 +117,10 @@ async function invoke(host: Host, task: TaskState, event: Invocation): Promise<u
   const isRedriven = event.redrives > data.position.run.redrives;
   if (event.inLine) return sleepInLine(session, task, data.position, isRedriven, event.token as string);
   if (isRedriven) await (await import("./runs/index.ts")).retakePlace(host, session.run);
-  if (session.run.isStopping && !session.run.haltedBy && op.kind !== "open")
-    throw routed(STOPPED, { message: RUN_STOPPED.Cause });
+  if (!session.run.haltedBy && op.kind !== "open") {
+    if (session.run.isStopping) throw routed(STOPPED, { message: RUN_STOPPED.Cause });
+    if (session.run.undoesFirst) throw routed(UNDO_FIRST, { message: "The resume has sagas to undo first." });
+  }
   if (op.kind === "watch") return (await import("./relays/index.ts")).watch(session, event.token as string);
   if (op.kind === "freeze") return (await import("./relays/index.ts")).freeze(session, event.token as string);
   if (!mayBeUndone(op)) return runState(session, task, event, data);

@@ -5,7 +5,7 @@ import type { Ref } from "../../lib/store/blobs.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { isExpress } from "../../lib/store/owner.ts";
-import { CHILD_EVENTS, UNLIMITED_EVENTS } from "../../lib/synth/history-budget.ts";
+import { CHILD_EVENTS, UNDO_FIRST_EVENTS, UNLIMITED_EVENTS } from "../../lib/synth/history-budget.ts";
 import { EVENTS, moveEvents } from "../../lib/synth/list-body.ts";
 import { type Directions, type RelayData, ROUTE, type StateData } from "../../lib/synth/protocol.ts";
 import { type Relay, relayRoutes } from "../../lib/synth/relay.ts";
@@ -42,7 +42,8 @@ class Move {
     this.#position = position;
     this.#state = state;
     this.#given = state.relay?.site === relay.site.id ? state.relay : undefined;
-    const own = isExpress(run.owner) ? UNLIMITED_EVENTS : inlineEvents(plan.root);
+    const share = run.undoesFirst ? UNDO_FIRST_EVENTS : inlineEvents(plan.root);
+    const own = isExpress(run.owner) ? UNLIMITED_EVENTS : share;
     const states = (state.crash ? 2 : 1) * (EVENTS.task + 3 * EVENTS.step) + EVENTS.retry * retries;
     const { errand } = position;
     const before = errand ? errand.events - errand.spent : (this.#given?.events ?? own);

@@ -132,6 +132,7 @@ async function fitToCode(
     accepted: accepted.length > 0 ? [...(record.accepted ?? []), ...accepted] : record.accepted,
     generation: record.generation + (verdict.reruns ? 1 : 0),
     unchangedSince: record.executions + 1,
+    undoesFirst: verdict.undoesFirst || undefined,
   };
 }
 

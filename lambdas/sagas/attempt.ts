@@ -2,9 +2,9 @@
 
 import { FatalError, type StageError } from "../../lib/pipeline/errors.ts";
 import type { SiteOf } from "../../lib/pipeline/site.ts";
-import { counts } from "../../lib/store/amendments.ts";
+import { amendmentOf, counts } from "../../lib/store/amendments.ts";
 import type { RoundEntry, SagaState } from "../../lib/store/entries.ts";
-import { type Epoch, epochFrom, latest, rankFrom, sortable } from "../../lib/store/epochs.ts";
+import { type Epoch, epochFrom, executionOf, latest, rankFrom, sortable } from "../../lib/store/epochs.ts";
 import { toFailure } from "../../lib/store/failure.ts";
 import { ServiceFault } from "../../lib/store/fault.ts";
 import { noteHalt } from "../../lib/store/halt.ts";
@@ -55,6 +55,12 @@ export class Attempt {
   /** Whether no retry around it, and no `--from`, has set it aside. */
   get counts(): boolean {
     return counts(this.#entry, this.required);
+  }
+
+  /** Whether it is open, and no resume has abandoned it since. */
+  get goesOn(): boolean {
+    const { abandoned } = amendmentOf(this.#session.amendments, idOf(this.#session, this.site), this.outside.path);
+    return this.state?.status === "open" && executionOf((this.#entry as SagaEntry).term) >= abandoned;
   }
 
   /** The position of the steps in it. */
@@ -114,8 +120,10 @@ export class Attempt {
 
   /** Moves it on. Once it is done or undone, the saga around it need not look into it after a failure beside it. */
   async advance(changes: Partial<SagaState>, keepsKeys = false): Promise<void> {
-    const { saga, round } = this.#entry as SagaEntry;
-    await this.#write({ round: keepsKeys ? round - 1 : round }, { ...saga, ...changes });
+    const { saga, round, epoch } = this.#entry as SagaEntry;
+    // The run may not come back to it, and what a later execution has undone must not pass for finished work.
+    const after = changes.status === "undone" ? latest(epoch, this.#epochOf(round)) : epoch;
+    await this.#write({ round: keepsKeys ? round - 1 : round, epoch: after }, { ...saga, ...changes });
     const isClosed = changes.status === "done" || changes.status === "undone";
     if (isClosed) await new UndoLog(this.#session.store, saga.listed.log).close(saga.listed.key);
   }

@@ -1,5 +1,9 @@
 // Notes that a step with an undo has started, and what it gave.
+import { isNamed } from "../../lib/pipeline/kinds.ts";
+import { walk } from "../../lib/pipeline/node.ts";
+import { childOf, type Site } from "../../lib/pipeline/site.ts";
 import { sagasAround, type Undoable } from "../../lib/pipeline/undoing.ts";
+import { amendmentOf } from "../../lib/store/amendments.ts";
 import { hashText } from "../../lib/store/digest.ts";
 import { formerUndoIdOf, type UndoEntry, undoIdOf } from "../../lib/store/entries.ts";
 import { latest, rankFrom, sortable } from "../../lib/store/epochs.ts";
@@ -34,6 +38,11 @@ export function keepFormer(session: Session, site: Undoable, { path }: Place, en
   return session.store.put(formerUndoIdOf(idOf(session, site), entry.work), path, { ...entry, rank });
 }
 
+function generationIn(session: Session, site: Undoable, { path }: Place): number {
+  const stages = walk<Site>(childOf(site)).filter(isNamed);
+  return Math.max(0, ...stages.map((stage) => amendmentOf(session.amendments, idOf(session, stage), path).generation));
+}
+
 /** Stores all that the undo will need, before the step may have any effect. */
 export async function noteStart(session: Session, site: Undoable, position: Position): Promise<void> {
   const saga = site.kind === "saga" ? site : sagasAround(site).find(({ role }) => role !== "implicit");
@@ -41,9 +50,11 @@ export async function noteStart(session: Session, site: Undoable, position: Posi
   // The attempts of a resource that was never acquired share a log, and differ only in their epoch.
   const required = latest(requiredFor(session, site, position), position.rounds[site.id]?.epoch);
   const stored = await undoEntryOf(session, site, position);
-  if (stored?.log === log && stored.epoch >= required) return;
+  const generation = generationIn(session, site, position) || undefined;
+  const work = hashText(JSON.stringify([await position.value.digest(), saltsAround(site, position), generation]));
+  // A step that has not finished may have been given another input since it started.
+  if (stored?.log === log && stored.epoch >= required && (stored.output || stored.work === work)) return;
   const input = await position.value.ref(session.plan.inlineBytes);
-  const work = hashText(JSON.stringify([await position.value.digest(), saltsAround(site, position)]));
   const isOtherWork = site.kind === "undo" && stored !== undefined && stored.work !== work;
   if (isOtherWork) await keepFormer(session, site, position, stored);
   // Later steps have built on the same work, so it keeps its place before them.
@@ -57,6 +68,7 @@ export async function noteStart(session: Session, site: Undoable, position: Posi
     input,
     earlierOutput: earlier?.output ?? earlier?.earlierOutput,
     work,
+    generation,
     repeats: (stored?.repeats ?? 0) + (isOtherWork ? 1 : 0),
     ...surroundingsOf(session, site, position),
   });

@@ -5,7 +5,7 @@ import { isNamed } from "../../lib/pipeline/kinds.ts";
 import { walk } from "../../lib/pipeline/node.ts";
 import { childOf, type Site } from "../../lib/pipeline/site.ts";
 import { acquiresPlainly, type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
-import { formerUndoIdOf, type ItemPath, type SagaState, type UndoEntry } from "../../lib/store/entries.ts";
+import { formerUndoIdOf, type ItemPath, type Round, type SagaState, type UndoEntry } from "../../lib/store/entries.ts";
 import { DAWN, epochFrom } from "../../lib/store/epochs.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
@@ -20,11 +20,12 @@ import { Attempt } from "./attempt.ts";
 import { whereaboutsIn } from "./surroundings.ts";
 import { keepFormer, noteOutput, reviseUndo, undoEntryOf } from "./undoable.ts";
 
-/** Which of a log's records are undone: all, only the releases, or only the sagas that are under way. */
-type Reach = "all" | "releases" | "open";
+/** Which of a log's records are undone: all, the releases, the sagas that are under way, or those that a resume has abandoned. */
+type Reach = "all" | "releases" | "open" | "abandoned";
 
-function inRound(site: Site, where: Whereabouts, round = 0, epoch = DAWN): Whereabouts {
-  return { ...where, rounds: { ...where.rounds, [site.id]: { round, epoch, since: 0, failures: [] } } };
+function inRound(site: Site, where: Whereabouts, changes: Partial<Round>): Whereabouts {
+  const round = { round: 0, epoch: DAWN, since: 0, failures: [], ...where.rounds[site.id], ...changes };
+  return { ...where, rounds: { ...where.rounds, [site.id]: round } };
 }
 
 /** The undoing that one relay does. */
@@ -72,7 +73,9 @@ export class Unwinding {
       ? this.undoAll(log, "open")
       : this.#undoStart(site, outside.path, log));
     if (failure) return undoFailed(failure, undefined);
-    await attempt.advance({ status: "done" });
+    const isSetAside = site.role === "resource" && !attempt.counts;
+    if (isSetAside) await attempt.beginUndoing();
+    await attempt.advance({ status: isSetAside ? "undone" : "done" });
     return undefined;
   }
 
@@ -82,16 +85,15 @@ export class Unwinding {
     // A resume is refused if the code has lost an undo that is still owed, unless that was accepted.
     const site = session.plan.sites.find((other) => idOf(session, other) === step) as Undoable | undefined;
     if (!inner) {
-      const isDue = site && (reach === "all" || site.kind === "saga");
+      const isDue = site && (reach === "all" || (site.kind === "saga" && reach !== "abandoned"));
       return isDue ? this.#undoStart(site, path, log, work) : undefined;
     }
-    if (reach !== "open") return this.undoAll(inner.log, reach);
+    if (reach === "all" || reach === "releases") return this.undoAll(inner.log, reach);
     if (closed) return undefined;
     if (site?.kind !== "saga" || site.role === "implicit") return this.undoAll(inner.log, reach);
-    return this.#cutOff(
-      await Attempt.read(session, site, whereaboutsIn(session, site, path, inner, this.#from)),
-      inner.log,
-    );
+    const attempt = await Attempt.read(session, site, whereaboutsIn(session, site, path, inner, this.#from));
+    if (reach === "abandoned" && attempt.goesOn) return this.undoAll(inner.log, reach);
+    return this.#cutOff(attempt, inner.log);
   }
 
   /** Undoes a saga that a stop, or a failure beside it, has left under way. */
@@ -121,7 +123,7 @@ export class Unwinding {
     const output = await this.#outputOf(site, entry, where);
     // What was not acquired cannot be released.
     if (site.kind === "saga" && !output) return undefined;
-    const failure = await this.#runUndoStep(site, entry, output, site.kind === "undo" ? inRound(site, where) : where);
+    const failure = await this.#runUndoStep(site, entry, output, where);
     if (failure) return failure;
     const noted = (await undoEntryOf(session, site, where)) as UndoEntry;
     await reviseUndo(session, site, where, { ...noted, undone: true });
@@ -149,7 +151,7 @@ export class Unwinding {
     const epoch = epochFrom(entry.undoingIn as number, [...outer, round]);
     const given = entry.output ?? entry.earlierOutput;
     const output = given && LazyValue.ofRef(session.store, given);
-    const failure = await this.#runUndoStep(site, entry, output, inRound(site, where, round, epoch));
+    const failure = await this.#runUndoStep(site, entry, output, inRound(site, where, { round, epoch }));
     if (!failure) await revise(entry, { undone: true });
     return failure;
   }
@@ -165,8 +167,9 @@ export class Unwinding {
       const input = await LazyValue.ofRef(session.store, entry.input).value();
       return LazyValue.ofValue(session.store, { input, output: await output?.value() });
     };
+    const input = site.kind === "saga" ? (output as LazyValue) : await both();
     const failure = await this.#relay
-      .through(site.children.at(-1) as Site, site.kind === "saga" ? (output as LazyValue) : await both(), where)
+      .through(site.children.at(-1) as Site, input, inRound(site, where, { generation: entry.generation ?? 0 }))
       .then(
         () => undefined,
         (error) => (error instanceof StageError && !isCutOff(error) ? error : Promise.reject(error)),

@@ -6,10 +6,10 @@ import { undoFailed } from "../../lib/pipeline/undoing.ts";
 import { type ReportedError, reportedFailure, toFailure } from "../../lib/store/failure.ts";
 import { leaveToken, noteHalt, RUN_STOPPED, readHalt, tokensOf } from "../../lib/store/halt.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
-import { Runs, saveFailure } from "../../lib/store/runs.ts";
+import { type RunRecord, Runs, saveFailure } from "../../lib/store/runs.ts";
 import { RUN_LOG } from "../../lib/store/undo-log.ts";
 import { wake } from "../../lib/store/wake.ts";
-import { STOPPED, TIMED_OUT } from "../../lib/synth/error-names.ts";
+import { STOPPED, TIMED_OUT, UNDO_FIRST } from "../../lib/synth/error-names.ts";
 import type { Interpreter } from "../relays/interpreter.ts";
 import type { Position } from "../shared/position.ts";
 import { type Session, termOf } from "../shared/session.ts";
@@ -32,9 +32,19 @@ export async function endWatch({ storage, store, run }: Session): Promise<void> 
   for await (const token of tokensOf(store, ["watch", run.execution])) await wake(storage.clients, END_WATCH, token);
 }
 
+/** Undoes the sagas that a resume has abandoned, and gives the run's input, with which the run then begins. */
+async function undoFirst(relay: Interpreter, position: Position): Promise<LazyValue> {
+  const { storage, store, run, plan } = relay.session;
+  await relay.outwait(plan.root, position);
+  const failure = await new Unwinding(relay, position).undoAll(RUN_LOG, "abandoned");
+  if (failure) throw undoFailed(failure, undefined);
+  return LazyValue.ofRef(store, ((await new Runs(storage).get(run.id)) as RunRecord).input);
+}
+
 /** Undoes the sagas that are under way. A halted run then fails, or gives its output if it had succeeded just before. */
 export async function windDown(relay: Interpreter, position: Position): Promise<LazyValue> {
   const { storage, store, run, plan } = relay.session;
+  if (run.haltedBy?.Error === UNDO_FIRST) return undoFirst(relay, position);
   await noteHalt(store, { halted: termOf(relay.session) });
   await relay.outwait(plan.root, position);
   const failure = await new Unwinding(relay, position).undoAll(RUN_LOG, "open");

@@ -1,10 +1,11 @@
 import { type Context, createLog } from "../../lib/pipeline/context.ts";
 import { isNamed } from "../../lib/pipeline/kinds.ts";
 import { keyPrefix, type Site } from "../../lib/pipeline/site.ts";
+import { amendmentOf } from "../../lib/store/amendments.ts";
 import { idempotencyKeyOf } from "../../lib/store/idempotency.ts";
 import { type LogScope, writeLog, writeMetric } from "./log.ts";
 import type { Position } from "./position.ts";
-import { idOf, type Session, saltsAround } from "./session.ts";
+import { idOf, roundsAround, type Session, saltsAround } from "./session.ts";
 
 /** Who a log line about this site is about. */
 export function scopeOf(
@@ -37,6 +38,9 @@ export function contextFor(
   const { run, storage, amendments } = session;
   const scope = scopeOf(session, site, position, attempt);
   const salts = saltsAround(site, position);
+  const id = idOf(session, site);
+  const undoing = roundsAround(site, position).findLast(({ generation }) => generation !== undefined);
+  const generation = undoing?.generation ?? amendmentOf(amendments, id, position.path).generation;
   const end = new Date(run.processingDate);
   return {
     config: site.config,
@@ -44,7 +48,7 @@ export function contextFor(
     processingDate: new Date(run.processingDate),
     window: run.windowStart === undefined ? undefined : { start: new Date(run.windowStart), end },
     attempt,
-    idempotencyKey: idempotencyKeyOf(storage, run.id, amendments, idOf(session, site), position.path, salts),
+    idempotencyKey: idempotencyKeyOf(storage, run.id, generation, id, position.path, salts),
     signal,
     log: createLog((level, message, fields) => writeLog(scope, level, message, fields)),
     metric: (name, value, unit = "Count") => writeMetric(scope, name, value, unit),

@@ -44,6 +44,7 @@ const WHY_RUN = {
   owed: "Its saga has to be undone first.",
   new: "It has not finished.",
   rounds: "It may run in the rounds to come.",
+  attempt: "Its saga is undone first, and begins again if the run comes to it.",
   items: "It may run for new items, since its list is not known yet.",
 } as const;
 

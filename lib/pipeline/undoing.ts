@@ -17,6 +17,11 @@ export type Undoable = SiteOf<"undo" | "saga">;
 /** The name of the error of a run that could not clean up. */
 export const UNDO_FAILED = "UndoFailed";
 
+/** Whether a step has an undo or a release. */
+export function isUndoable(site: Site): site is Undoable {
+  return site.kind === "undo" || (site.kind === "saga" && site.role === "resource");
+}
+
 /** The steps that undo or release, among some sites. */
 export function undoStepsIn(site: Site): Site[] {
   return walk(site, (inner) => inner === site || !isUndoStep(inner)).filter(

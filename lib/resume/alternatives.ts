@@ -3,7 +3,7 @@ import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
 import { listsAround, type Site } from "../pipeline/site.ts";
 import { isFinished } from "../store/amendments.ts";
-import { DAWN, type Epoch, latest } from "../store/epochs.ts";
+import { type Epoch, latest } from "../store/epochs.ts";
 import type { StoredStep } from "../store/layout.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import type { RehearsalPass } from "./pass.ts";
@@ -34,10 +34,7 @@ export async function hasWorkInAlternative(pass: RehearsalPass, site: Site, item
   if (everFinished.filter(isInside).some(stands) || (await item.findEverFinished(isInside, required, list)))
     return true;
   const isAmongSteps = (step: StoredStep): boolean => steps.includes(matched.get(step.id) as Site);
-  const owing = await item.findUnderWay(isAmongSteps, DAWN, list);
-  if (owing && (await item.findUnderWay(isAmongSteps, required, list))) return true;
-  // `--from` has sent the run back to the primary.
-  if (owing) findings.object(PROBLEMS.owed(matched.get(owing.id) as Site), { item, id: owing.id });
+  if (await item.findUnderWay(isAmongSteps, required, list)) return true;
 
   const newcomers = new Map(uses.filter((use) => madeAlternatives.has(use)).map((use) => [idOf(use), use]));
   const isNewcomer = (step: StoredStep): boolean => newcomers.has(step.id);

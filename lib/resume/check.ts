@@ -5,7 +5,7 @@ import { has, isNamed } from "../pipeline/kinds.ts";
 import { usesPrevious } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
 import { outline, type Site } from "../pipeline/site.ts";
-import type { Amendments } from "../store/amendments.ts";
+import { type Amendments, amendmentOf } from "../store/amendments.ts";
 import type { KeptEntry } from "../store/entries.ts";
 import type { StartRequest } from "../store/envelope.ts";
 import { idempotencyKeyOf } from "../store/idempotency.ts";
@@ -17,6 +17,7 @@ import { type JobStorage, RunStore } from "../store/run-store.ts";
 import type { Acceptance, ResumeProblem, RunRecord } from "../store/runs.ts";
 import { StoredRun } from "../store/stored-run.ts";
 import type { Plan } from "../synth/plan.ts";
+import { markAbandoned } from "./abandoned.ts";
 import { storedContext } from "./context.ts";
 import { describeStep, layoutOf } from "./describe.ts";
 import { Findings, type Tally } from "./findings.ts";
@@ -54,6 +55,8 @@ export interface Verdict {
   readonly tallies: ReadonlyMap<Site, Tally>;
   /** Whether it runs finished work again. */
   readonly reruns: boolean;
+  /** Whether it has sagas to undo before it begins. */
+  readonly undoesFirst: boolean;
   /** What the run's record must say for it to go on. */
   readonly layout: Layout;
   readonly amendments: Amendments;
@@ -116,8 +119,10 @@ function contextsFor(
   idOf: RehearsalPass["idOf"],
 ): RehearsalPass["contextOf"] {
   const { signal } = new AbortController();
-  return (site, path) =>
-    storedContext(record, site, idempotencyKeyOf(storage, record.runId, amendments, idOf(site), path), signal);
+  return (site, path) => {
+    const { generation } = amendmentOf(amendments, idOf(site), path);
+    return storedContext(record, site, idempotencyKeyOf(storage, record.runId, generation, idOf(site), path), signal);
+  };
 }
 
 /** Goes through the run once, taking the steps of the code to be those that `pins` and the record suggest. */
@@ -155,6 +160,7 @@ async function makePass(
     successions: new Successions(hasRemoved ? plan.sites.filter(isHeir) : []),
     madeAlternatives: madeAlternatives(record.layout, matched),
     unknownConfigs: new UnknownConfigs(),
+    continued: new Set(),
     isUnedited: resume.isUnedited === true,
     twins: matching.twins,
     movedTaps: matching.movedTaps,
@@ -201,8 +207,11 @@ async function allProblems(resume: Resume, { findings: { problems } }: Rehearsal
   const { accept = [] } = resume;
   const configs = problems.filter(({ reason, step }) => reason === "config" && !accept.includes(step));
   if (configs.length === 0) return problems;
-  const lenient = { ...resume, accept: [...accept, ...configs.map(({ step }) => step)] };
-  return [...configs, ...(await allProblems(lenient, await settle(lenient)))];
+  const steps = configs.map(({ step }) => step);
+  // Accepting a stage also accepts what has become of its undo, which `--from` does not resolve.
+  const undos = problems.filter(({ reason, step, from }) => reason === "removed" && !from && steps.includes(step));
+  const lenient = { ...resume, accept: [...accept, ...steps] };
+  return [...configs, ...undos, ...(await allProblems(lenient, await settle(lenient)))];
 }
 
 /** Checks a resume. It takes time in proportion to the run. */
@@ -216,6 +225,7 @@ export async function checkResume(resume: Resume): Promise<Verdict> {
     plan.sites.filter((site) => idOf(site) !== site.key).map((site) => [site.key, idOf(site)]),
   );
   return {
+    undoesFirst: record.watched === true && (await markAbandoned(pass)),
     problems: await allProblems(resume, pass),
     running: [...findings.running],
     tallies: findings.tallies,

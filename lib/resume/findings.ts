@@ -12,8 +12,8 @@ export interface Tally {
   run: number;
   /** Whether a call of it has ended without a result, its result has been set aside, or it is an undo that is owed. */
   tried?: "failed" | "setAside" | "owed";
-  /** It is in a loop that may have more rounds, or in a list whose items are not known yet. */
-  ahead?: "rounds" | "items";
+  /** It is in a loop that may have more rounds, a list whose items are not known yet, or a saga that may begin again. */
+  ahead?: "rounds" | "items" | "attempt";
   problem?: ResumeProblem;
 }
 

@@ -21,7 +21,7 @@ import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
 import { repair } from "./repair.ts";
 import { downstreamOf } from "./reruns.ts";
-import { rehearseDropped } from "./saga-rehearsal.ts";
+import { checkDropped } from "./saga-rehearsal.ts";
 
 type ListSite = SiteOf<"each">;
 
@@ -129,7 +129,7 @@ class ListRehearsal {
       const step = await item.findFinished((stored) => storedName(stored) === use.name, this.#id);
       if (step) findings.object(PROBLEMS.moved(use), { item, id: step.id }, use);
     }
-    await rehearseDropped(this.#pass, this.#site, item, this.#visit);
+    await checkDropped(this.#pass, this.#site, item, this.#visit);
     await checkLeftovers(this.#pass, this.#id, visitTo(item));
   }
 

@@ -193,10 +193,10 @@ class Matcher {
     const isUnmet = members.every((id) => id === "");
     const taps = isUnmet ? overlap(step.innerWords, old.innerWords) : 0;
     // A loop's rounds are work even without a stage, and stay its own when it gets one.
-    const shared =
-      old.members.length === 0 && (step.kind === "loop" ? isUnmet : members.length === 0)
-        ? Math.max(taps, neighbours / 3)
-        : overlap(members, old.members) || (has(step, "itemized") ? Math.max(taps, this.#byNames(step, old)) : 0);
+    const isBare = old.members.length === 0 && (step.kind === "loop" ? isUnmet : members.length === 0);
+    const shared = isBare
+      ? Math.max(taps, neighbours / 3)
+      : overlap(members, old.members) || Math.max(has(step, "itemized") ? taps : 0, this.#byNames(step, old));
     // Its rounds would void the work of a step that it has taken in.
     if (has(step, "repeats") && (shared < 1 || old.gone)) return 0;
     // What a list holds is stored under the ids of its stages, so taking over another list's journal does no harm.
@@ -205,8 +205,9 @@ class Matcher {
     return 16 * shared + 4 * alike + (step.nesting === old.nesting ? 2 : 0) + (1 + neighbours) / 4;
   }
 
-  /** A stage that has got another config has no match, but still tells which list or loop it is in. */
+  /** A stage that has got another config has no match, but still tells which list, loop or saga it is in. */
   #byNames(step: Step, old: Step): number {
+    if (!["each", "loop", "saga", "undo"].includes(step.kind)) return 0;
     const taken = new Set(this.ids.values());
     const left = this.#old
       .filter(({ id, gone }) => old.members.includes(id) && !gone && !taken.has(id))

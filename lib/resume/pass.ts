@@ -46,6 +46,10 @@ export interface ItemVisit {
   readonly isUndone?: boolean;
   /** The nearest saga around it would go on from where it is. */
   readonly isInOpenSaga?: boolean;
+  /** The sagas and resources around it. Each collects the finished steps that it would not know to undo. */
+  readonly sagas?: readonly { readonly id: string; readonly unlisted: Map<Site, StoredItem> }[];
+  /** It lies in a branch of a route that waits for unfinished work. */
+  readonly mayBePassedBy?: boolean;
   /** What would come of the steps that later ones need, and the item around this one, which has more of those. */
   readonly results: Map<Site, Flow>;
   readonly outer?: ItemVisit;
@@ -75,6 +79,8 @@ export interface RehearsalPass {
   readonly findings: Findings;
   readonly successions: Successions;
   readonly unknownConfigs: UnknownConfigs;
+  /** Collects the entry keys of the sagas under way that the run is sure to go on in. */
+  readonly continued: Set<string>;
   /** The execution that would resume the run. */
   readonly execution: number;
   /** Whether items whose failure was tolerated or handled are to be tried again. */

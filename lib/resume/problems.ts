@@ -53,21 +53,33 @@ export const PROBLEMS = {
   owed: (saga: Site): ResumeProblem => ({
     reason: "route",
     step: handleOf(saga),
-    message: `"${saga.label}" is neither complete nor undone, and the run would no longer come to it.`,
+    message: `"${saga.label}" is neither complete nor undone, and the run would no longer come to it. If this is accepted, it is undone first.`,
+  }),
+  lateUndo: (undo: Site): ResumeProblem => ({
+    reason: "moved",
+    step: handleOf(undo),
+    from: nameIn(undo),
+    message:
+      `"${handleOf(undo)}" has finished in a round or a resource that is over, and its undo or saga is new. ` +
+      "If this is accepted, a failure does not undo that work, and the saga's next attempt repeats it.",
   }),
   droppedFromSaga: (list: Site): ResumeProblem => ({
     reason: "items",
     step: handleOf(list),
     message: `"${list.label}" has lost an item whose work has begun, and its saga would finish without undoing that.`,
   }),
-  undoGone: (undo: StoredStep, steps: ReadonlyMap<string, StoredStep>): ResumeProblem => {
+  undoChanged: (undo: StoredStep, steps: ReadonlyMap<string, StoredStep>, change: "gone" | "config"): ResumeProblem => {
     const name = storedName(
       [...steps.values()].find((step) => has(step, "named") && step.within?.includes(undo.id)) ?? undo,
     );
+    const what = {
+      gone: "is gone from it. If this is accepted, that does not run.",
+      config: "has got another config. If this is accepted, that runs with a new idempotency key.",
+    };
     return {
       reason: "removed",
       step: name,
-      message: `The saga or resource that "${name}" was in is neither complete nor undone, and what undoes or releases that step is gone from it, or has got another config.`,
+      message: `The saga or resource that "${name}" was in is neither complete nor undone, and what undoes or releases "${name}" ${what[change]}`,
     };
   },
   acrossUndone: (site: Site): ResumeProblem => ({

@@ -56,7 +56,8 @@ async function branch(
     const isOpen = chosen === undefined || chosen === index;
     const bypassed =
       flow.obstacle?.reason === "bypassed" ? flow.obstacle : ({ reason: "bypassed", cause: site } as const);
-    const outcome = await rehearse(pass, child, isOpen ? inner : { obstacle: bypassed }, visit);
+    const within = chosen === undefined ? { ...visit, mayBePassedBy: true } : visit;
+    const outcome = await rehearse(pass, child, isOpen ? inner : { obstacle: bypassed }, within);
     if (chosen === index) result = outcome;
   }
   return result;

@@ -1,11 +1,20 @@
 // Rehearses sagas and resources, and looks after the undoing that they still owe.
 import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
-import { ancestors, childOf, type Site, type SiteOf } from "../pipeline/site.ts";
+import { ancestors, childOf, isUndoStep, type Site, type SiteOf } from "../pipeline/site.ts";
 import { sagasAround, type Undoable } from "../pipeline/undoing.ts";
-import { entryKey, isUnderWay, type RoundEntry, type SagaState, type UndoEntry, undoIdOf } from "../store/entries.ts";
+import {
+  entryKey,
+  type ItemPath,
+  isUnderWay,
+  type RoundEntry,
+  type SagaState,
+  type UndoEntry,
+  undoIdOf,
+} from "../store/entries.ts";
 import { type StoredStep, storedName } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
+import type { RunStore } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { objectTo } from "./call-rehearsal.ts";
 import { causesOf, digestOf, type Flow, type ItemVisit, type RehearsalPass } from "./pass.ts";
@@ -15,18 +24,15 @@ import { rehearse } from "./rehearsal.ts";
 type SagaSite = SiteOf<"saga">;
 
 /** Whether a step with an undo or release has started, for an item or one inside it, and has not been undone. */
-async function isOwed({ run, path }: StoredItem, step: string): Promise<boolean> {
-  for await (const found of run.store.entries(entryKey(undoIdOf(step), path))) {
+export async function isOwed(store: RunStore, step: string, path: ItemPath): Promise<boolean> {
+  for await (const found of store.entries(entryKey(undoIdOf(step), path))) {
     if (path.every((id, depth) => found.path[depth] === id) && !(found.entry as UndoEntry).undone) return true;
   }
   return false;
 }
 
-function isUndoable(site: Site): site is Undoable {
-  return site.kind === "undo" || (site.kind === "saga" && site.role === "resource");
-}
-
-function tallyOwed({ findings }: RehearsalPass, { children }: Undoable): void {
+/** Counts the stages of an undo or release as due. */
+export function tallyOwed({ findings }: RehearsalPass, { children }: Undoable): void {
   for (const step of walk(children.at(-1) as Site).filter(isNamed)) {
     const tally = findings.tally(step);
     tally.run++;
@@ -41,24 +47,21 @@ export async function rehearseUndo(
   flow: Flow,
   visit: ItemVisit,
 ): Promise<Flow> {
-  if (visit.isUndoing && (await isOwed(visit.item, pass.idOf(site)))) tallyOwed(pass, site);
+  const [{ item, isUndoing, isClosed, sagas = [] }, id] = [visit, pass.idOf(site)];
+  if (isUndoing && (await isOwed(pass.store, id, item.path))) tallyOwed(pass, site);
+  // A saga learns of a step as that starts, which it never does again in a finished round or resource.
+  for (const saga of !flow.obstacle && isClosed?.() ? sagas : [])
+    if (!item.run.steps.get(id)?.within?.includes(saga.id)) saga.unlisted.set(site, item);
   return rehearse(pass, childOf(site), flow, visit);
 }
 
-/** Looks after an item that a list has dropped. Its own sagas get undone, but one around the list would go on without it. */
-export async function rehearseDropped(
-  pass: RehearsalPass,
-  list: Site,
-  item: StoredItem,
-  visit: ItemVisit,
-): Promise<void> {
-  for (const site of walk(list).filter(isUndoable)) {
-    const saga = site.kind === "saga" ? site : (sagasAround(site).find(({ role }) => role !== "implicit") as SagaSite);
-    const isOwn = ancestors(saga).includes(list);
-    const state = isOwn ? (item.entries[pass.idOf(saga)] as RoundEntry | undefined)?.saga : undefined;
-    if (!(isOwn ? isUnderWay(state) : visit.isInOpenSaga) || !(await isOwed(item, pass.idOf(site)))) continue;
-    if (isOwn) tallyOwed(pass, site);
-    else pass.findings.object(PROBLEMS.droppedFromSaga(list), { item, id: pass.idOf(list), site: list });
+/** Checks an item that a list has dropped. Its own sagas get undone, but one around the list would go on without it. */
+export async function checkDropped(pass: RehearsalPass, list: Site, item: StoredItem, visit: ItemVisit): Promise<void> {
+  if (!visit.isInOpenSaga) return;
+  for (const site of walk(list).filter(({ kind }) => kind === "undo")) {
+    const saga = sagasAround(site).find(({ role }) => role !== "implicit") as SagaSite;
+    if (!ancestors(saga).includes(list) && (await isOwed(pass.store, pass.idOf(site), item.path)))
+      pass.findings.object(PROBLEMS.droppedFromSaga(list), { item, id: pass.idOf(list), site: list });
   }
 }
 
@@ -94,22 +97,38 @@ async function rehearseResource(
   return { value, obstacle: isDone ? flow.obstacle : obstacle };
 }
 
+/** A saga that is undone first begins again, whatever its steps have finished. */
+function tallyAgain({ findings }: RehearsalPass, saga: SagaSite): void {
+  for (const step of walk<Site>(saga, (site) => !isUndoStep(site)))
+    if (!isUndoStep(step)) findings.tally(step).ahead ??= "attempt";
+}
+
 /** What would come of a saga. */
 export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Flow, outer: ItemVisit): Promise<Flow> {
   const { item } = outer;
   const id = pass.idOf(site);
   const state = item.counting<RoundEntry>(id)?.saga;
-  if (isUnderWay(state) && flow.obstacle && flow.obstacle.reason !== "unfinished")
-    pass.findings.object(PROBLEMS.owed(site), { item, id, site });
+  const isPassedBy = flow.obstacle !== undefined && flow.obstacle.reason !== "unfinished";
+  if (isUnderWay(state) && isPassedBy) pass.findings.object(PROBLEMS.owed(site), { item, id, site });
+  const unlisted = new Map<Site, StoredItem>();
   let visit = outer;
   if (site.role !== "implicit") {
-    visit = { ...visit, isInOpenSaga: state?.status === "open" };
-    if ((item.entries[id] as RoundEntry | undefined)?.saga?.status === "undoing") visit = { ...visit, isUndoing: true };
+    const goesOn = isUnderWay(state) && !isPassedBy && !outer.mayBePassedBy;
+    if (goesOn) pass.continued.add(entryKey(id, item.path));
+    else if (isUnderWay(state) && !isPassedBy) tallyAgain(pass, site);
+    visit = { ...visit, isInOpenSaga: goesOn && state?.status === "open" };
+    if (goesOn && state?.status === "undoing") visit = { ...visit, isUndoing: true };
+    visit = { ...visit, sagas: [...(outer.sagas ?? []), { id, unlisted }] };
     // Undoing has set the failure aside, along with all that led to it.
     if (outer.handled && state?.failure) visit = { ...visit, item: item.without(id), isUndone: true };
   }
-  if (site.role === "resource") return rehearseResource(pass, site, flow, visit, state);
-  return rehearse(pass, childOf(site), flow, visit);
+  const result = await (site.role === "resource"
+    ? rehearseResource(pass, site, flow, visit, state)
+    : rehearse(pass, childOf(site), flow, visit));
+  const mayFail = (!state?.value || (site.role === "saga" && result.obstacle)) && !outer.handled && !outer.isClosed?.();
+  for (const [undo, holder] of mayFail ? unlisted : [])
+    pass.findings.object(PROBLEMS.lateUndo(undo), { item: holder, id: pass.idOf(undo), site: undo });
+  return result;
 }
 
 /** Whether a step has finished for an item or, if it has a name, for any inside it. */
@@ -145,8 +164,8 @@ export async function checkSaga(pass: RehearsalPass, saga: StoredStep, item: Sto
     const undoes = !step.gone && (step.kind === "undo" || step.role === "withResource");
     const isLost = step === saga ? !site : was && !is;
     const isChanged = (): boolean => isLost || ((was || step === saga) && !!use && hasOtherConfig(pass, use, item));
-    if (undoes && isUnderWay(entry.saga) && isChanged() && (await isOwed(item, step.id)))
-      findings.object(PROBLEMS.undoGone(step, item.run.steps), { item, id: saga.id });
+    if (undoes && isUnderWay(entry.saga) && isChanged() && (await isOwed(pass.store, step.id, item.path)))
+      findings.object(PROBLEMS.undoChanged(step, item.run.steps, isLost ? "gone" : "config"), { item, id: saga.id });
     if (!hasBeenUndone || was === is || !use || has(step, "repeats")) continue;
     // What was undone stays so outside the saga, with new keys, and what was not must not be taken for undone.
     if (was && item.finished(step.id)) continue;

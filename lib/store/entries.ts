@@ -132,6 +132,8 @@ export interface Round {
   readonly failures: readonly number[];
   /** What it adds to the idempotency keys of the steps in it. */
   readonly salt?: string;
+  /** Around an undo step: the generation in its idempotency keys, which is that of the work that it undoes. */
+  readonly generation?: number;
   /** The id of the undo log of that attempt of a saga. */
   readonly log?: string;
   /** This is an undo step of that attempt of a saga. */
@@ -155,7 +157,9 @@ export interface UndoEntry extends Common, Surroundings {
   /** What the same work gave before it was repeated. */
   readonly earlierOutput?: Ref;
   readonly undone?: true;
-  /** The hash of its input and salts, and how often a repeat has started the step with others. */
+  /** The latest generation among the step's stages, if that is not the first. */
+  readonly generation?: number;
+  /** The hash of its input, salts and generation, and how often a repeat has started the step with others. */
   readonly work: string;
   readonly repeats: number;
   /** Once a repeat has taken its place: the execution in which its undoing began. */

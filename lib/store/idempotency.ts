@@ -1,5 +1,4 @@
 import { hash } from "node:crypto";
-import { type Amendments, amendmentOf } from "./amendments.ts";
 import { entryKey, type ItemPath } from "./entries.ts";
 import type { JobStorage } from "./run-store.ts";
 
@@ -7,13 +6,13 @@ import type { JobStorage } from "./run-store.ts";
 export function idempotencyKeyOf(
   { tableName, job }: JobStorage,
   runId: string,
-  amendments: Amendments,
+  generation: number,
   step: string,
   path: ItemPath,
   salts: readonly string[] = [],
 ): string {
   // The table keeps staging and production apart when both call the same service.
-  const identity = [tableName, job, runId, entryKey(step, path), amendmentOf(amendments, step, path).generation];
+  const identity = [tableName, job, runId, entryKey(step, path), generation];
   return hash("sha256", JSON.stringify([...identity, ...salts]), "hex").slice(0, 32);
 }
 

@@ -95,6 +95,8 @@ export interface RunRecord {
   readonly layout: Layout;
   /** A state of its owner watches for a stop, so that its sagas can undo first. */
   readonly watched?: true;
+  /** The amendments have abandoned sagas, which an execution undoes before it begins. */
+  readonly undoesFirst?: true;
   /** Refers to the `Amendments`. */
   readonly amendments?: Ref;
   readonly accepted?: readonly Acceptance[];

@@ -13,7 +13,7 @@ import {
   type Renderer,
   type Template,
 } from "./asl-parts.ts";
-import { BRANCH_FAILED, STOPPED, TIMED_OUT } from "./error-names.ts";
+import { BRANCH_FAILED, STOPPED, TIMED_OUT, UNDO_FIRST } from "./error-names.ts";
 import type { ChoiceState, MapState, State, WatchedState } from "./flow.ts";
 import { INLINE_MAP_WIDTH } from "./limits.ts";
 import type { Dispatch, RelayData, RunHeader, SavedPosition, StateData } from "./protocol.ts";
@@ -60,13 +60,26 @@ export function renderLegs({ names }: Renderer, { next }: MapState, leg: Asl, la
   };
 }
 
-const HALTED_BY = inside<RunHeader>(inside<SavedPosition>(input("position"), "run"), "haltedBy");
+const RUN = inside<SavedPosition>(input("position"), "run");
+const HALTED_BY = inside<RunHeader>(RUN, "haltedBy");
 
-/** After winding down, a run that had failed fails with the same error. One that was halted gets here only if it had succeeded. */
+function positionWith(changes: Partial<Record<keyof RunHeader, string>>): string {
+  return expression(merged<SavedPosition>(input("position"), { run: merged<RunHeader>(RUN, changes) }));
+}
+
+/**
+ * After winding down, a run that had failed fails with the same error. One that was halted gets here only if it had
+ * succeeded, and one that only had sagas to undo first begins.
+ */
 export function renderWoundDown({ names }: Renderer, { targets }: ChoiceState): Asl {
-  const [failed, succeeded] = targets.map((target) => names.get(target));
+  const [failed, succeeded, watched] = targets.map((target) => names.get(target));
   const Condition = expression([STOPPED, TIMED_OUT].map((name) => `${HALTED_BY}.Error = '${name}'`).join(" or "));
-  return { Type: "Choice", Choices: [{ Condition, Next: succeeded }], Default: failed };
+  const begin = {
+    Condition: expression(`${HALTED_BY}.Error = '${UNDO_FIRST}'`),
+    Output: { position: positionWith({ haltedBy: "null", undoesFirst: "false" }), value: expression(input("value")) },
+    Next: watched,
+  };
+  return { Type: "Choice", Choices: [{ Condition, Next: succeeded }, begin], Default: failed };
 }
 
 /** Fails with the error that the run was winding down for. */
@@ -78,10 +91,8 @@ export const FAIL_AGAIN: Asl = {
 
 /** Runs the job beside the state that watches it. A failure that no Lambda of ours has seen may leave a saga under way too. */
 export function renderWatched({ names, plan }: Renderer, { rescue }: WatchedState, branches: readonly Asl[]): Asl {
-  const run = merged<RunHeader>(inside<SavedPosition>(input("position"), "run"), {
-    haltedBy: "$merge([{'Cause': ''}, $states.errorOutput])",
-  });
-  const halted = { position: expression(merged<SavedPosition>(input("position"), { run })), value: { value: null } };
+  const position = positionWith({ haltedBy: "$merge([{'Cause': ''}, $states.errorOutput])" });
+  const halted = { position, value: { value: null } };
   return {
     Type: "Parallel",
     Branches: branches,

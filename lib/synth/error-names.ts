@@ -28,6 +28,9 @@ export const BRANCH_FAILED = "Stepline.BranchFailed";
 export const STOPPED = "Stepline.Stopped";
 export const TIMED_OUT = "Stepline.TimedOut";
 
+/** The run is to undo the sagas that its resume has abandoned, and then to begin. */
+export const UNDO_FIRST = "Stepline.UndoFirst";
+
 /** The run winds down once its tasks have ended. */
 export const FROZEN = "Stepline.Frozen";
 

@@ -12,6 +12,9 @@ import { wholeSeconds } from "./retriers.ts";
 /** The history events that a child execution may use. The rest is for the states that are under way, and their retries. */
 export const CHILD_EVENTS = 15_000;
 
+/** What undoing may use before a resume begins, out of the events that the budget leaves over. */
+export const UNDO_FIRST_EVENTS = 500;
+
 /** An Express execution has no history to fill. */
 export const UNLIMITED_EVENTS = 1e9;
 

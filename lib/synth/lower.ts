@@ -203,12 +203,10 @@ function watchOver(site: Site, body: State, graph: Graph): State {
   const succeeded = run({ kind: "close", site }, undefined, graph, "Finished after all");
   const targets: State[] = [{ type: "failAgain", title: "Failed" }, succeeded];
   const woundDown: State = { type: "choice", title: "Wound down", targets, afterWindDown: true };
-  return {
-    type: "watched",
-    title: "Run",
-    branches: [body, watch],
-    rescue: relayed(relayOf(site, true), woundDown, graph),
-  };
+  const rescue = relayed(relayOf(site, true), woundDown, graph);
+  const watched: State = { type: "watched", title: "Run", branches: [body, watch], rescue };
+  targets.push(watched);
+  return watched;
 }
 
 /** The graph of a whole job, and the body of each of its lists by site id. */

@@ -28,8 +28,10 @@ export interface RunHeader extends Settings {
   readonly interrupted?: number;
   /** The execution only finishes a stop that an earlier one could not. */
   readonly isStopping?: true;
-  /** The error that ended the watched part of the run, once it is winding down. */
-  readonly haltedBy?: ReportedError;
+  /** The execution has yet to undo the sagas that its resume has abandoned. */
+  readonly undoesFirst?: boolean;
+  /** The error that ended the watched part of the run, while it is winding down. */
+  readonly haltedBy?: ReportedError | null;
 }
 
 /** The rounds of the scopes around a step, by site id. */

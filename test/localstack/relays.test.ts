@@ -39,6 +39,18 @@ test("a stop undoes a saga that waits for a reply", async () => {
   expect(await callsOf(client, started.runId, "echo")).toBe(1);
 });
 
+test("a resume from before a saga that is under way undoes it, and then begins the run", async () => {
+  const client = await clientOf(jobs.abandoning);
+  const { runId } = await client.start(1);
+  const asked = () => expect.poll(() => callsOf(client, runId, "approval"), { timeout: 60_000, interval: 500 });
+  await asked().toBe(1);
+  await client.stop(runId, { now: true });
+  const resumed = client.resume(runId, { from: "mix" });
+  await asked().toBe(2);
+  await client.reply(runId, "approval", 5);
+  expect([(await resumed).output, await callsOf(client, runId, "echo")]).toEqual([5, 1]);
+});
+
 test("a stop lets a task end before it is undone, and holds the branch beside it", async () => {
   const client = await clientOf(jobs.outwaiting);
   const started = await client.start(7);

@@ -112,3 +112,26 @@ export const savingByTenant = named(
     .map(() => [7])
     .pipe(eachPar(1, savingTwice, { key: (n) => `tenant ${n}` })),
 );
+
+const isOne = (n: number) => n === 1;
+export const orderingIfOne = named(count.if(isOne).do(order).else(audit).pipe(last));
+export const neverOrdering = named(count.if(Number.isNaN).do(order).else(audit).pipe(last));
+export const stagingIfOne = named(count.if(isOne).do(table).else(audit).pipe(last));
+export const orderingPages = named(
+  paginate(
+    fetch,
+    pass()
+      .map(([first]) => first)
+      .pipe(order),
+  ),
+);
+export const orderingTenfold = named(
+  pass()
+    .map((n) => n * 10)
+    .pipe(order, last),
+);
+export const countingUndoably = named(saga(upTo(5, count.undo(refund)).pipe(last)));
+export const stagingUndoably = named(saga(withResource(create, fill.undo(refund).pipe(swap), drop).pipe(last)));
+export const countingInSaga = named(saga(upTo(5)).pipe(last));
+export const countingInSagaUndoably = named(saga(upTo(5, count.undo(refund))).pipe(last));
+export const orderingElsewhere = named(order.provide({ other: true }).pipe(last));

@@ -28,7 +28,9 @@ test("a saga that was undone runs again with new keys, and --from keeps the step
   expect(keyCount(client, "charge")).toBe(3);
 
   await client.inject("ship", broken).resume(runId, { from: "ship" });
-  expect(callCounts(client, ...ORDER)).toEqual([2, 3, 4, 2, 2]);
+  // Both charges of this attempt stand, so each gets a refund of its own.
+  expect(callCounts(client, ...ORDER)).toEqual([2, 3, 4, 3, 2]);
+  expect(keyCount(client, "refund")).toBe(3);
 });
 
 test("after an undo has failed, a resume finishes undoing before it begins again", async () => {
@@ -46,6 +48,8 @@ test("an undo that a resume with --from has caught up on runs again for the next
     stage: "ship",
   });
   expect(callCounts(client, ...ORDER)).toEqual([2, 2, 2, 2, 3]);
+  // The release that failed may have had its effect, so its second call has the same key.
+  expect(keyCount(client, "release")).toBe(2);
 });
 
 test("an undo that is still owed can be neither removed nor moved, and one that has run can", async () => {
@@ -119,7 +123,6 @@ test.for([
     const before = await deploy(name);
     await before.inject("count", broken).inject("ship", broken).inject("release", broken).run(0, { runId });
     const owing = await edit(before, name, options);
-    await expect(owing.resume(runId, { from: "count" })).rejects.toMatchObject({ problems: [{ reason: "route" }] });
     expect((await owing.resume(runId)).output).toBe(3);
     expect(callCounts(owing, "count", ...ORDER)).toEqual([1, 2, 2, 2, 1, 2]);
 

@@ -1,7 +1,9 @@
 // What a stored run gives a stage besides its input: its idempotency key, and what it needs.
 import { needsOf, type Source } from "../../pipeline/needs.ts";
-import { listsAround, type Site } from "../../pipeline/site.ts";
-import type { CallEntry, KeptEntry, LoopRoundEntry } from "../../store/entries.ts";
+import { ancestors, isUndoStep, listsAround, type Site } from "../../pipeline/site.ts";
+import { isUndoable } from "../../pipeline/undoing.ts";
+import { amendmentOf } from "../../store/amendments.ts";
+import { type CallEntry, type KeptEntry, type LoopRoundEntry, type UndoEntry, undoIdOf } from "../../store/entries.ts";
 import { idempotencyKeyOf, sagaSalt } from "../../store/idempotency.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
@@ -33,6 +35,19 @@ async function saltOf(target: Target, located: Located, scope: StoredStep): Prom
   return loop && (await recompute(target, located, loop))?.digest();
 }
 
+/** For a step that undoes or releases, the generation of the work that it is for. `scopes` are the stored ones around it. */
+async function undoneGeneration(
+  { reading, facts, levels }: Located,
+  scopes: StoredStep[],
+): Promise<number | undefined> {
+  const undo = facts.site && [facts.site, ...ancestors(facts.site)].find(isUndoStep);
+  const undoable = scopes.filter(({ kind, role }) => kind === "undo" || role === "withResource");
+  const owner = undo && undoable[ancestors(undo).filter(isUndoable).length - 1];
+  if (!owner) return undefined;
+  const { path } = (levels[reading.run.listsAround(owner).length] as Level).item;
+  return (await reading.run.store.get<UndoEntry>(undoIdOf(owner.id), path))?.generation ?? 0;
+}
+
 /** The idempotency key of a step's last call, or of its first if it has had none. */
 export async function keyOfCall(target: Target, located: Located): Promise<string> {
   const { reading, facts, levels } = located;
@@ -43,7 +58,7 @@ export async function keyOfCall(target: Target, located: Located): Promise<strin
   return idempotencyKeyOf(
     target.storage,
     record.runId,
-    run.amendments,
+    (await undoneGeneration(located, scopes)) ?? amendmentOf(run.amendments, id, path).generation,
     id,
     path,
     salts.flatMap((salt) => salt ?? []),

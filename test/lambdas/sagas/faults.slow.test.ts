@@ -51,7 +51,7 @@ const AT_INVOCATIONS = {
   },
 };
 
-async function run(job, runId: string, kind?: string, nth?: number) {
+async function run(job, runId: string, kind?: string, nth?: number, start = () => job.run("order", { runId })) {
   const trial = { job, runId, pending: [] };
   const seen = { writes: 0, invocations: 0 };
   job.intercept.request = (request, proceed) =>
@@ -60,11 +60,19 @@ async function run(job, runId: string, kind?: string, nth?: number) {
       : proceed();
   job.intercept.invoke = (_name, _payload, proceed) =>
     ++seen.invocations === nth && kind in AT_INVOCATIONS ? AT_INVOCATIONS[kind](trial, proceed) : proceed();
-  const outcome = await job.run("order", { runId }).catch((error) => void expect(error.code).toBe("StartFailed"));
+  const outcome = await start().catch((error) => void expect(error.code).toBe("StartFailed"));
   await Promise.all(trial.pending);
   await job.cloud.drain();
   job.intercept.request = job.intercept.invoke = undefined;
   return { outcome, seen };
+}
+
+/** The faults to try, given what an undisturbed run does. */
+function* faultsIn(seen): Generator<[kind: string, nth: number]> {
+  for (const [offset, kind] of Object.keys({ ...AT_WRITES, ...AT_INVOCATIONS }).entries()) {
+    const points = kind in AT_WRITES ? seen.writes : seen.invocations;
+    for (let nth = 1 + (offset % STRIDE); nth <= points; nth += STRIDE) yield [kind, nth];
+  }
 }
 
 const WHOLE = {
@@ -85,33 +93,47 @@ test.for(cases)(
     await using job = await withLedger(name, 10);
     if (!ships) job.world.refuses.add("ship");
     const { seen } = await run(job, "undisturbed");
-    let struck = 0;
-    for (const [offset, kind] of Object.keys({ ...AT_WRITES, ...AT_INVOCATIONS }).entries()) {
-      const points = kind in AT_WRITES ? seen.writes : seen.invocations;
-      for (let nth = 1 + (offset % STRIDE); nth <= points; nth += STRIDE, struck++) {
-        const runId = `${kind} ${nth}`;
-        const { outcome } = await run(job, runId, kind, nth);
-        const story = () =>
-          `${runId}: ${JSON.stringify([outcome?.status, outcome?.error?.name, job.ledgerOf(runId).calls])}`;
-        // What a failed acquire has made is unknown until its next try, which has the same key.
-        const isSettled = kind !== "kill" && outcome?.error?.name !== "UndoFailed" && outcome?.error?.stage !== "open";
-        if (isSettled) expect([[], ...WHOLE[name]], story()).toContainEqual(job.standing(runId));
-        let last = outcome ?? (await job.run("order", { runId }));
-        // Waiting out a dead Lambda may use up the time of one resume.
-        for (
-          let resumes = 0;
-          last.status !== "SUCCEEDED" && (resumes === 0 || last.status === "TIMED_OUT");
-          resumes++
-        ) {
-          expect(resumes, story()).toBeLessThan(20);
-          last = await job.resume(runId);
-        }
-        await job.cloud.drain();
-        expect(last.error?.message, story()).toBe(ships ? undefined : "ship refused");
-        expect(job.standing(runId), story()).toEqual(ships ? WHOLE[name][0] : []);
-        expect(job.ledgerOf(runId).wrongs, story()).toEqual([]);
+    const struck = [...faultsIn(seen)];
+    for (const [kind, nth] of struck) {
+      const runId = `${kind} ${nth}`;
+      const { outcome } = await run(job, runId, kind, nth);
+      const story = () =>
+        `${runId}: ${JSON.stringify([outcome?.status, outcome?.error?.name, job.ledgerOf(runId).calls])}`;
+      // What a failed acquire has made is unknown until its next try, which has the same key.
+      const isSettled = kind !== "kill" && outcome?.error?.name !== "UndoFailed" && outcome?.error?.stage !== "open";
+      if (isSettled) expect([[], ...WHOLE[name]], story()).toContainEqual(job.standing(runId));
+      let last = outcome ?? (await job.run("order", { runId }));
+      // Waiting out a dead Lambda may use up the time of one resume.
+      for (let resumes = 0; last.status !== "SUCCEEDED" && (resumes === 0 || last.status === "TIMED_OUT"); resumes++) {
+        expect(resumes, story()).toBeLessThan(20);
+        last = await job.resume(runId);
       }
+      await job.cloud.drain();
+      expect(last.error?.message, story()).toBe(ships ? undefined : "ship refused");
+      expect(job.standing(runId), story()).toEqual(ships ? WHOLE[name][0] : []);
+      expect(job.ledgerOf(runId).wrongs, story()).toEqual([]);
     }
-    console.info(`${struck} faults in ${name}`);
+    console.info(`${struck.length} faults in ${name}`);
   },
 );
+
+test("with a fault anywhere in a resume that abandons a saga, it ends undone", { timeout: 3_600_000 }, async () => {
+  await using job = await withLedger("ifWanted", 10);
+  async function abandon(runId: string, kind?: string, nth?: number) {
+    job
+      .replace("kept", () => "order")
+      .world.refuses.add("ship")
+      .add("refund");
+    expect((await job.run("order", { runId })).error.name).toBe("UndoFailed");
+    job.replace("kept", () => "").world.refuses.clear();
+    const resume = () => job.resume(runId, { from: "kept" });
+    let { outcome, seen } = await run(job, runId, kind, nth, resume);
+    for (let resumes = 0; outcome?.status !== "SUCCEEDED" && resumes < 20; resumes++) outcome = await resume();
+    await job.cloud.drain();
+    expect([outcome.output, job.standing(runId), job.ledgerOf(runId).wrongs], runId).toEqual(["", [], []]);
+    return seen;
+  }
+  const struck = [...faultsIn(await abandon("undisturbed"))];
+  for (const [kind, nth] of struck) await abandon(`${kind} ${nth}`, kind, nth);
+  console.info(`${struck.length} faults in an abandoned saga`);
+});

@@ -62,3 +62,4 @@ export const queued = job("queued", withResource(open, sleep(45_000).pipe(ship),
   timeoutMs: TIMEOUT_MS,
   concurrency: { limit: 1 },
 });
+export const ifWanted = job("ifWanted", kept.if(Boolean).do(order).else(kept.map(String)));

@@ -28,3 +28,4 @@ export const summing = job(
   "summing",
   allPar(pass<number>(), previous<number>()).map(([n, before]) => n + (before ?? 0)),
 );
+export const abandoning = job("abandoning", mix.pipe(saga(inc.undo(echo).pipe(approval))));

@@ -2,7 +2,7 @@
 import type { Edit } from "./edit.ts";
 import { contains, isSamePlace, isStage, listsOf, sharesItems, usesPrevious } from "./likeness.ts";
 import type { Place, Seal, Step } from "./model.ts";
-import { keyOf, PREVIOUS, walk } from "./program.ts";
+import { keyOf, type Node, PREVIOUS, walk } from "./program.ts";
 
 /** Whether the edits leave all finished work as it was, apart from items that were dropped. */
 export function mustGoOn(edit: Edit): boolean {
@@ -31,6 +31,18 @@ export function mustGoOn(edit: Edit): boolean {
   const isBare = (now: Seal) => !now.steps.some((step) => isStage(step) && !step.cleans);
   if (seals.some((now) => isBare(now) && !edit.past.seals.some((old) => isSamePlace(old, now)))) return false;
   if (done.some((old) => edit.hasCrossedSaga(old))) return false;
+  // What has finished in a round or resource that is over cannot get an undo, or another saga.
+  const undoesFor = (root: Node, { node }: Seal) =>
+    walk(node).flatMap((undo) =>
+      undo.kind === "undo"
+        ? walk(root)
+            .filter((saga) => ["saga", "resource"].includes(saga.kind) && walk(saga).includes(undo))
+            .map((saga) => `${undo.id} ${saga.id}`)
+        : [],
+    );
+  const hasLateUndo = (old: Seal, now: Seal) =>
+    undoesFor(edit.edited.root, now).some((pair) => !undoesFor(edit.old.root, old).includes(pair));
+  if (edit.past.seals.some((old) => seals.some((now) => isSamePlace(old, now) && hasLateUndo(old, now)))) return false;
   // A handler gets the input too, so what it gave is known to hold only for that.
   const hasOtherInput = (old: Place) => decisions.some((now) => isSamePlace(old, now) && now.input !== old.input);
   if (edit.past.decisions.some((old) => old.node.kind === "onFailure" && hasOtherInput(old))) return false;
