@@ -89,19 +89,34 @@ export async function recover(session: Session, site: SiteOf<"recover">, positio
     await checkpoint.run((input) => site.handler(error, contextFor(session, site, position), input));
 }
 
-/** When a sleep ends, which is fixed when it first begins. */
+type Span = Pick<SleepEntry, "since" | "until">;
+
+/** A `sleep` lasts as long as the code now says, from when it first began. */
+function spanOfSleep({ ms }: SiteOf<"sleep">, begun: Span | undefined): Span {
+  // An entry that does not say when it began keeps its end, unless that is more than the whole duration away.
+  const since = begun ? (begun.since ?? Math.min(begun.until - ms, Date.now())) : Date.now();
+  return begun?.until === since + ms ? begun : { since, until: since + ms };
+}
+
+/** The date of a `sleepUntil`. One that is still to come is worked out again after an edit, which may have corrected it. */
+async function spanToDate(
+  session: Session,
+  site: SiteOf<"sleep">,
+  position: Position,
+  begun: SleepEntry | undefined,
+): Promise<Span> {
+  if (begun && (begun.until <= Date.now() || begun.epoch >= epochFrom(session.run.unchangedSince ?? 0))) return begun;
+  return { until: await timeToWake(site, await position.value.value(), contextFor(session, site, position)) };
+}
+
+/** When a sleep ends. */
 export async function wakeTime(session: Session, site: SiteOf<"sleep">, position: Position): Promise<number> {
   const stored = await entryOf<SleepEntry>(session, site, position);
   const input = site.at && (await position.value.digest());
-  // A time that is still to come is worked out again after an edit, which may have corrected it.
-  const isStale =
-    site.at && stored && stored.until > Date.now() && stored.epoch < epochFrom(session.run.unchangedSince ?? 0);
-  if (isFinished(stored, requiredFor(session, site, position)) && stored.input === input && !isStale)
-    return stored.until;
-  const until = site.at
-    ? await timeToWake(site, await position.value.value(), contextFor(session, site, position))
-    : Date.now() + site.ms;
-  const entry: SleepEntry = { kind: "sleep", ...finishedIn(epochFor(session, site, position)), until, input };
+  const begun = isFinished(stored, requiredFor(session, site, position)) && stored.input === input ? stored : undefined;
+  const span = site.at ? await spanToDate(session, site, position, begun) : spanOfSleep(site, begun);
+  if (span === begun) return span.until;
+  const entry: SleepEntry = { kind: "sleep", ...finishedIn(epochFor(session, site, position)), ...span, input };
   return (await putEntry(session, site, position, entry)).until;
 }
 

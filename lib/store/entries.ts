@@ -225,6 +225,8 @@ export interface KeptEntry extends Common {
 export interface SleepEntry extends Common {
   readonly kind: "sleep";
   readonly until: number;
+  /** For a `sleep`, when it began. Format 1 did not store that. */
+  readonly since?: number;
   /** For a `sleepUntil`, the digest of the input that gave that time. */
   readonly input?: string;
 }
