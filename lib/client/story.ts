@@ -4,13 +4,18 @@ import { errorLine } from "../pipeline/error-summary.ts";
 import { count } from "./count.ts";
 import type { LoopDetail, RunDetail, StepDetail } from "./detail.ts";
 
+/** That a stop is pending, with the steps that it owes if they are known. */
+export function describePendingStop(owed: readonly string[] = []): string {
+  const steps = owed.length > 0 ? `: ${owed.join(", ")} must still run` : "";
+  return `A stop is pending${steps}. A plain resume lifts the stop, and the run goes on.`;
+}
+
 /** What a run is undoing, what a pending stop or a resume will undo first, or what `stop --now` has left. */
 export function describeUndoing({ endedAt, cleanup }: RunDetail): string | undefined {
   if (!cleanup || !(cleanup.hasBegun || endedAt)) return undefined;
   const { owed, hasBegun, cause, isStopPending } = cleanup;
   const steps = owed.join(", ");
-  if (isStopPending)
-    return `A stop is pending: ${steps} must still run. A plain resume lifts the stop, and the run goes on.`;
+  if (isStopPending) return describePendingStop(owed);
   if (!hasBegun)
     return `Nothing has been undone or released: ${steps} did not run. A resume goes on from where the run was.`;
   const after = cause ? ` after "${cause.stage}" failed with ${errorLine(cause)}` : "";

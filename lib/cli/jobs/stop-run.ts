@@ -2,7 +2,7 @@ import { type JobClient, Refusal, type RunDetail } from "../../client/index.ts";
 import { finishStop, mustFinishStop, type StopOptions } from "../../client/stop.ts";
 import { describeUndoing, describeWindDown } from "../../client/story.ts";
 import type { JobOptions } from "../arguments/options.ts";
-import { EXIT, Reported } from "../exit.ts";
+import { EXIT, Reported, reportError } from "../exit.ts";
 import { runConfig } from "../operate/run-config.ts";
 import { commandLine } from "../output/command-line.ts";
 import { finishingStop } from "../output/failure.ts";
@@ -13,6 +13,10 @@ import { withRuns } from "./stored-runs.ts";
 /** The options of `stepline stop`. */
 export interface StopCommandOptions extends JobOptions, StopOptions {
   readonly json?: boolean;
+}
+
+function isRefusal(error: unknown, code: Refusal["code"]): boolean {
+  return error instanceof Refusal && error.code === code;
 }
 
 /** A run that may have to undo. One that cannot be shown must still be stopped. */
@@ -49,6 +53,21 @@ function report(project: Project, runId: string, after: RunDetail | undefined, j
   else note(oneLine(status === "QUEUED" ? queuedStop(runId, owed) : finishedStop(runId, owed)));
 }
 
+/** A failed undo is thrown as a refusal, but stages have run, and the stop is pending. */
+async function reportFailedUndo(
+  project: Project,
+  client: JobClient,
+  runId: string,
+  json: boolean | undefined,
+  error: unknown,
+): Promise<never> {
+  if (!isRefusal(error, "UndoFailed")) throw error;
+  reportError(error);
+  const after = await undoableRun(project, client, runId);
+  if (after?.cleanup?.isStopPending) report(project, runId, after, json);
+  throw new Reported(EXIT.failed);
+}
+
 /** The remedies that a refused resume prints would lift the stop. */
 function reportRefusal(project: Project, runId: string, error: unknown): never {
   if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
@@ -69,10 +88,12 @@ async function finishPending(project: Project, runId: string, json: boolean | un
     `The stop of run ${oneLine(runId)} may not have finished. See with:\n  ${commandLine(project, "show", [runId])}`;
   await withDeployment(project, { interrupted, runId }, async ({ client, follow }, interruption) => {
     note(oneLine(`Finishing the pending stop of run ${runId}.`));
-    await follow(runId, () => finishStop(client.target, runId, interruption)).catch((error) => {
-      interruption.throwIfAborted();
-      reportRefusal(project, runId, error);
-    });
+    await follow(runId, () => finishStop(client.target, runId, interruption))
+      .catch((error) => {
+        interruption.throwIfAborted();
+        reportRefusal(project, runId, error);
+      })
+      .catch((error) => reportFailedUndo(project, client, runId, json, error));
     report(project, runId, undefined, json);
   });
 }
@@ -90,7 +111,8 @@ async function stopWith(
   }
   const notRunning = await client.stop(runId, { now }).then(
     () => undefined,
-    (error: unknown) => (error instanceof Refusal && error.code === "RunNotRunning" ? error : Promise.reject(error)),
+    (error: unknown) =>
+      isRefusal(error, "RunNotRunning") ? error : reportFailedUndo(project, client, runId, json, error),
   );
   const after = run && (await undoableRun(project, client, runId));
   if (notRunning && !after?.cleanup?.isStopPending) throw notRunning;

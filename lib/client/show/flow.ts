@@ -12,7 +12,7 @@ function cleanupOf({ record, steps, outcomes: { sagas } }: Reading, isStopPendin
   // What began last is undone first, so a resource outlasts the sagas in its body.
   const scopes = record.layout.flatMap(({ id }) => (sagas.owed.has(id) ? id : [])).reverse();
   const inOrder = scopes.flatMap((scope) => owed.filter(({ stored }) => sagas.undoers.get(stored?.id ?? "") === scope));
-  if (inOrder.length === 0) return undefined;
+  if (inOrder.length === 0 && !isStopPending) return undefined;
   const cause = sagas.undoing?.cause;
   return {
     owed: [...new Set(inOrder.map(({ name }) => name))],

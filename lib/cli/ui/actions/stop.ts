@@ -12,7 +12,7 @@ function reviewPending(job: PageJob, runId: string, owed: readonly string[]): Re
   // A stack has its own code.
   if (job.place === undefined) currentProject(job);
   const shown = [
-    html`<p>The run was told to stop, and has not cleaned up. This runs <b>${owed.join(", ")}</b> and nothing else, and the run then ends as stopped.</p>`,
+    html`<p>The run was told to stop, and has not cleaned up. This runs ${owed.length > 0 ? html`<b>${owed.join(", ")}</b> and nothing else` : "no stage"}, and the run then ends as stopped.</p>`,
     button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
   ];
   return { shown, confirm: ["Finish the stop", { run: runId }] };
@@ -35,7 +35,7 @@ export const stop: Action = {
     const undoing = now
       ? notice(
           "warn",
-          `Its sagas are not undone, and its resources are not released${cleanup ? `: ${cleanup.owed.join(", ")} will not run` : ""}.`,
+          `Its sagas are not undone, and its resources are not released${cleanup?.owed.length ? `: ${cleanup.owed.join(", ")} will not run` : ""}.`,
         )
       : notice("warn", [
           html`<span>It first undoes any saga that it is in, and releases its resources${isHeld && ", as soon as the state folder is free"}. ${describeWindDown(run) ?? "So far it has nothing to undo."}</span>`,

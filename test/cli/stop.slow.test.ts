@@ -1,0 +1,50 @@
+// Stops that do not finish at once, as the terminal and the page tell of them.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { Folder, PRELUDE } from "./harness.ts";
+
+const source = (before: string, pauseMs = 1) => `${PRELUDE}
+import { saga } from "stepline";
+const step = (name: string) => stage(name, async (order: unknown) => {
+  called(name);
+  if (existsSync(name + " down")) throw new Error(name + " is down");
+  while (existsSync(name + " slow")) await delay(10);
+  return order;
+});
+const [note, charge, refund, ship] = [step("note"), step("charge"), step("refund"), step("ship")];
+export default job("order", ${before}(saga(charge.undo(refund).pipe(sleep(${pauseMs}), ship))));`;
+
+/** A run "r" that has charged. A later execution does not pause, so one that wrongly goes on ships. */
+async function charged() {
+  const user = new Folder({ "job.ts": source("", 3_600_000) });
+  onTestFinished(() => user.remove());
+  const command = (name: string, ...more: string[]) => user.stepline(name, "job.ts", ...more);
+  const mend = (file: string) => rmSync(join(user.path, file));
+  const run = user.start("run", "job.ts", "--run-id", "r");
+  await run.says(/ charge\b.* charge\b/s);
+  user.write("job.ts", source(""));
+  return { user, command, mend, run };
+}
+
+/** A run "r" whose stop is pending, because its refund has failed once. */
+async function pending() {
+  const { user, command, mend, run } = await charged();
+  user.write("refund down", "");
+  const stopped = await command("stop", "r", "--json");
+  const ran = await run.ended;
+  mend("refund down");
+  return { user, command, stopped, ran };
+}
+
+const FINISH = /Finish the stop with:\n.* stop job.ts r\n/;
+
+test("a stop whose undo fails exits as a failure, and says how to finish it", async () => {
+  const { user, command, stopped } = await pending();
+  user.write("refund down", "");
+  for (const { code, stdout } of [stopped, await command("stop", "r", "--json")])
+    expect([code, stdout]).toEqual([1, '{"runId":"r","status":"FAILED","skipped":[]}\n']);
+  const { code, stderr } = await command("stop", "r");
+  expect([code, stderr]).toEqual([1, expect.stringContaining("refund is down")]);
+  expect(stderr).toMatch(FINISH);
+});
