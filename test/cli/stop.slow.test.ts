@@ -48,3 +48,15 @@ test("a stop whose undo fails exits as a failure, and says how to finish it", as
   expect([code, stderr]).toEqual([1, expect.stringContaining("refund is down")]);
   expect(stderr).toMatch(FINISH);
 });
+
+test("a stop outlives the process of its run, and says that it is pending", async () => {
+  const { user, run } = await charged();
+  user.write("refund slow", "");
+  const stops = [["--json"], []].map((more) => user.start("stop", "job.ts", "r", ...more));
+  for (const stop of stops) await stop.says(/Stopping run r/);
+  await expect.poll(() => user.calls()).toContain("refund");
+  run.process.kill("SIGKILL");
+  const [json, text] = await Promise.all(stops.map(({ ended }) => ended));
+  expect(json.stdout).toBe('{"runId":"r","status":"FAILED","skipped":[]}\n');
+  expect(text.stderr).toMatch(FINISH);
+});

@@ -8,7 +8,7 @@ import { commandLine } from "../output/command-line.ts";
 import { finishingStop } from "../output/failure.ts";
 import { note, noteFailure, oneLine, printData } from "../output/terminal.ts";
 import { type Project, requireStateFolder } from "./project.ts";
-import { withRuns } from "./stored-runs.ts";
+import { hasLostCloud, withRuns } from "./stored-runs.ts";
 
 /** The options of `stepline stop`. */
 export interface StopCommandOptions extends JobOptions, StopOptions {
@@ -25,7 +25,7 @@ async function undoableRun(project: Project, client: JobClient, runId: string): 
   if (!record?.watched) return undefined;
   return runConfig(project, client, runId)
     .then((config) => client.show(runId, { config }))
-    .catch(() => undefined);
+    .catch((error) => (hasLostCloud(project, error) ? Promise.reject(error) : undefined));
 }
 
 function queuedStop(runId: string, owed: readonly string[]): string {
@@ -119,13 +119,26 @@ async function stopWith(
   report(project, runId, after, json);
 }
 
+/** Says how the end of the process that had a run has left it, unless the stop had not reached the run. */
+async function reportOrphan(project: Project, runId: string, { now, json }: StopCommandOptions): Promise<boolean> {
+  const after = await withRuns(project, (client) => undoableRun(project, client, runId));
+  const wasHeard = after?.status === "STOPPED" || (!now && after?.cleanup?.isStopPending === true);
+  if (wasHeard) report(project, runId, after, json);
+  return wasHeard;
+}
+
 /** Stops a run, and says what that waits for. */
 export async function stopRun(project: Project, runId: string, options: StopCommandOptions): Promise<void> {
   requireStateFolder(project, runId);
-  const isPending = await withRuns(project, async (client) => {
-    if (await mustFinishStop(client.target, runId, options)) return true;
-    await stopWith(project, client, runId, options);
-    return false;
+  const stopUnlessPending = (): Promise<boolean> =>
+    withRuns(project, async (client) => {
+      if (await mustFinishStop(client.target, runId, options)) return true;
+      await stopWith(project, client, runId, options);
+      return false;
+    });
+  const isPending = await stopUnlessPending().catch(async (error: unknown) => {
+    if (!hasLostCloud(project, error)) throw error;
+    return (await reportOrphan(project, runId, options)) ? false : stopUnlessPending();
   });
   if (isPending) await finishPending(project, runId, options.json);
 }

@@ -2,6 +2,7 @@ import { JobClient } from "../../client/index.ts";
 import { connect, explainAwsError } from "../../client/stack.ts";
 import { reachCloud } from "../../local/cloud/index.ts";
 import { localConnection } from "../../local/deploy.ts";
+import { ServiceFault } from "../../store/fault.ts";
 import { heldIn } from "./held-runs.ts";
 import { type Project, requireStateFolder } from "./project.ts";
 
@@ -21,6 +22,11 @@ export async function withRuns<Result>(
   } finally {
     await cloud.close();
   }
+}
+
+/** Whether the work failed because the process that held the state folder has gone. Another `withRuns` reaches the folder anew. */
+export function hasLostCloud({ options }: Project, error: unknown): boolean {
+  return options.stack === undefined && error instanceof ServiceFault && !error.answered;
 }
 
 /** Like `withRuns`, for work on one run, which must exist. */
