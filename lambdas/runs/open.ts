@@ -16,6 +16,7 @@ import { RunStore } from "../../lib/store/run-store.ts";
 import {
   isExpired,
   OWNERS_REMEMBERED,
+  type ResumeTerms,
   type RunRecord,
   Runs,
   recordInlineBytes,
@@ -104,6 +105,13 @@ async function endOf(
   return { status: record.status === "TIMED_OUT" ? record.status : status, endedAt };
 }
 
+/** What a remedy for a refusal has to ask for again. */
+function termsOf({ from = [], accept = [], repair, unlessStopped }: StartRequest): ResumeTerms | undefined {
+  const stages = [from].flat();
+  const isPlain = stages.length === 0 && accept.length === 0 && !repair && !unlessStopped;
+  return isPlain ? undefined : { from: stages, accept, repair, unlessStopped };
+}
+
 /** What the record must say for the run to go on with this code. Undefined if a repair finds nothing to do. */
 async function fitToCode(
   host: Host,
@@ -120,7 +128,8 @@ async function fitToCode(
   const store = new RunStore(storage, record.runId, record.expiresAt);
   if (verdict.problems.length > 0) {
     const problems = await store.save(verdict.problems, recordInlineBytes(record.expiresAt));
-    await new Runs(storage).noteRefusal(record, { at: hindsight.now, executionArn: start.execution, problems });
+    const refusal = { at: hindsight.now, executionArn: start.execution, problems, terms: termsOf(request) };
+    await new Runs(storage).noteRefusal(record, refusal);
     throw resumeRefused(...verdict.problems);
   }
   if (record.status === "SUCCEEDED" && !verdict.reruns) return undefined;

@@ -1,6 +1,6 @@
 // What `runs` and `show` give. None of it holds a task token or an error's fields.
 import type { TimeWindow } from "../pipeline/context.ts";
-import type { Acceptance, ResumeProblem, RunStatus } from "../store/runs.ts";
+import type { Acceptance, ResumeProblem, ResumeTerms, RunStatus } from "../store/runs.ts";
 import type { RunError } from "./outcome.ts";
 
 /** A run's status. `QUEUED` means that it waits for a place under its job's `concurrency`, for upstream jobs, or for a state folder. */
@@ -42,8 +42,8 @@ export interface RunSummary {
   /** 1, and one more for each resume. It is 0 for a scheduled time that waits for upstream jobs, and has no run yet. */
   readonly executionCount: number;
   readonly error?: RunError;
-  /** Why the latest resume was refused, if none has gone ahead since. */
-  readonly refusal?: { readonly at: Date; readonly problems: readonly ResumeProblem[] };
+  /** Why the latest resume was refused and what it was asked for, if none has gone ahead since. */
+  readonly refusal?: ResumeTerms & { readonly at: Date; readonly problems: readonly ResumeProblem[] };
 }
 
 /** The start of a value's stored JSON. */

@@ -11,6 +11,7 @@ import { awaitTurnToDescribe } from "./quota.ts";
 import { requireRecord } from "./records.ts";
 import { refuse } from "./refusal.ts";
 import { planFor, type ShowOptions } from "./show/index.ts";
+import { isStopPending } from "./waiting.ts";
 
 /** What a resume would do with one use of a stage, callback or task. */
 export interface StepPreview {
@@ -31,6 +32,8 @@ export interface ResumePreview {
   readonly status: RunStatus;
   /** Whether it would go ahead, be refused, or find the run running or succeeded and do nothing. */
   readonly verdict: "resume" | "refuse" | "nothing";
+  /** Set if the run has a pending stop, which the resume would lift. */
+  readonly isStopPending?: true;
   /** Why it would be refused. */
   readonly problems: readonly ResumeProblem[];
   /** The steps whose earlier calls it would first wait for. */
@@ -89,6 +92,7 @@ export async function previewResume(
     runId,
     status,
     verdict: isIdle ? "nothing" : problems.length > 0 ? "refuse" : "resume",
+    ...((await isStopPending(target, { ...record, status })) && { isStopPending: true }),
     problems,
     waitsFor: running,
     steps: plan.sites.filter(isNamed).map((site) => previewOf(site, tallies.get(site))),

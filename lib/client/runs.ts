@@ -46,6 +46,7 @@ export async function summaryOf(target: Target, record: RunRecord): Promise<RunS
   const expired = isExpired(record, target.now());
   const failure = expired ? undefined : await failureOf(target, record);
   const problems = expired ? undefined : await problemsOf(target, record);
+  const { refusal } = record;
   const isHeld = awaitsResume(target, record, failure);
   const waitingFor = isHeld ? [await folderWait(target, record)] : await waitsOf(target, record);
   return {
@@ -59,7 +60,7 @@ export async function summaryOf(target: Target, record: RunRecord): Promise<RunS
     processingDate: new Date(record.processingDate),
     executionCount: record.executions,
     ...(failure && !isHeld && { error: runErrorOf(failure) }),
-    ...(problems && record.refusal && { refusal: { at: new Date(record.refusal.at), problems } }),
+    ...(problems && refusal && { refusal: { at: new Date(refusal.at), problems, ...refusal.terms } }),
   };
 }
 

@@ -88,6 +88,18 @@ export async function mustFinishStop(target: Target, runId: string, options: Sto
   return record?.watched === true && needsExecution(target, await requireRun(target, runId), options);
 }
 
+/** The remedies in the message of a refused resume would lift the stop. */
+function stillPending(runId: string, error: unknown): never {
+  if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
+  const steps = [...new Set(error.problems.map(({ step }) => `"${step}"`))].join(", ");
+  const lines = [
+    `The stop of run "${runId}" is still pending, because the code does not fit its finished work.`,
+    ...error.problems.map(({ message }) => message),
+    `Undo the edit, or resume with --unless-stopped and an --accept for ${steps}.`,
+  ];
+  throw new Refusal(error.code, lines.join("\n"), error.problems);
+}
+
 /** Runs the undo and release steps that a pending stop has left, and nothing else. It may be called again if interrupted. */
 export async function finishStop(target: Target, runId: string, signal?: AbortSignal): Promise<void> {
   const record = await requireRun(target, runId);
@@ -96,7 +108,7 @@ export async function finishStop(target: Target, runId: string, signal?: AbortSi
   if (!(await isStopPending(target, record)))
     throw new Refusal("RunNotRunning", `Run "${runId}" has been resumed meanwhile, and is left as it is.`);
   const started = await startExecution(target, { runId, unlessStopped: true });
-  const { status, error } = await awaitOutcome(target, started, signal);
+  const { status, error } = await awaitOutcome(target, started, signal).catch((thrown) => stillPending(runId, thrown));
   if (status === "STOPPED") return;
   if (!error) throw notRunning(runId);
   throw undoFailed(runId, error.name === UNDO_FAILED ? error.message : `has not cleaned up: ${errorLine(error)}`);

@@ -45,10 +45,15 @@ export async function waitsOf(target: Target, record: RunRecord): Promise<Wait[]
   return (await Promise.all(FINDERS.map((find) => find(target, record)))).flat();
 }
 
+/** Whether a run was told to stop and has yet to. Its record need not know that its execution has died. */
+export async function isToStop(target: Target, record: RunRecord | undefined): Promise<boolean> {
+  if (!record?.watched || (record.status !== "FAILED" && record.status !== "RUNNING")) return false;
+  return Boolean((await readHalt(storeOf(target, record))).stopWanted);
+}
+
 /** Whether a run has failed since it was told to stop, so that only another execution can finish the stop. */
 export async function isStopPending(target: Target, record: RunRecord): Promise<boolean> {
-  if (record.status !== "FAILED" || !record.watched) return false;
-  return Boolean((await readHalt(storeOf(target, record))).stopWanted);
+  return record.status === "FAILED" && isToStop(target, record);
 }
 
 /** What a run that the page has set aside is waiting for. */

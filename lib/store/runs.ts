@@ -35,12 +35,21 @@ export interface Acceptance extends Pick<ResumeProblem, "reason" | "step"> {
   readonly execution: number;
 }
 
+/** What a resume was asked for, besides to go on. */
+export interface ResumeTerms {
+  readonly from?: readonly string[];
+  readonly accept?: readonly string[];
+  readonly repair?: boolean;
+  readonly unlessStopped?: boolean;
+}
+
 /** The latest resume that was refused, if none has gone ahead since. */
 export interface RefusedResume {
   readonly at: number;
   readonly executionArn: string;
   /** Refers to the `ResumeProblem`s. */
   readonly problems: Ref;
+  readonly terms?: ResumeTerms;
 }
 
 /** How many of its earlier executions a run's record keeps. */

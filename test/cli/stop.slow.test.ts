@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Folder, PRELUDE } from "./harness.ts";
 
-const source = (before: string, pauseMs = 1) => `${PRELUDE}
+const source = (edit: string, pauseMs = 1) => `${PRELUDE}
 import { saga } from "stepline";
 const step = (name: string) => stage(name, async (order: unknown) => {
   called(name);
@@ -12,8 +12,8 @@ const step = (name: string) => stage(name, async (order: unknown) => {
   while (existsSync(name + " slow")) await delay(10);
   return order;
 });
-const [note, charge, refund, ship] = [step("note"), step("charge"), step("refund"), step("ship")];
-export default job("order", ${before}(saga(charge.undo(refund).pipe(sleep(${pauseMs}), ship))));`;
+const [charge, refund, ship] = [step("charge"), step("refund"), step("ship")];
+export default job("order", saga(charge.undo(refund).pipe(sleep(${pauseMs}), ship))${edit});`;
 
 /** A run "r" that has charged. A later execution does not pause, so one that wrongly goes on ships. */
 async function charged() {
@@ -59,4 +59,38 @@ test("a stop outlives the process of its run, and says that it is pending", asyn
   const [json, text] = await Promise.all(stops.map(({ ended }) => ended));
   expect(json.stdout).toBe('{"runId":"r","status":"FAILED","skipped":[]}\n');
   expect(text.stderr).toMatch(FINISH);
+});
+
+test("the remedies for a refusal keep a pending stop, whichever command prints them", async () => {
+  const { user, command } = await pending();
+  user.write("job.ts", source(".provide({ bank: 2 })"));
+  const commands = [
+    ["resume", "r", "--unless-stopped"],
+    ["stop", "r"],
+    ["run", "--run-id", "r"],
+    ["show", "r"],
+    ["plan"],
+  ];
+  let remedies: string[] = [];
+  for (const [name, ...more] of commands) {
+    const { stdout, stderr } = await command(name, ...more);
+    remedies = (stdout + stderr).match(/.* resume job.ts .*/g) ?? [];
+    expect(remedies, name).toEqual([expect.stringMatching(/ r --unless-stopped --accept \S+$/)]);
+  }
+  expect((await user.paste(remedies[0])).stderr).toContain("was stopped");
+  expect(user.calls()).toEqual(["charge", "refund", "refund"]);
+});
+
+test("show repeats a refusal with the flags of the resume that met it", async () => {
+  const steps = (...names: string[]) =>
+    `${PRELUDE}\nconst step = (name: string) => stage(name, () => { if (name === "end") throw new Error("no"); });
+export default job("steps", ${names.map((name) => `step("${name}")`).join(".pipe(")}${")".repeat(names.length)};`;
+  const user = new Folder({ "job.ts": steps("a", "b", "end") });
+  onTestFinished(() => user.remove());
+  await user.stepline("run", "job.ts", "--run-id", "r");
+  user.write("job.ts", steps("first", "a", "b", "end"));
+  const remedies = (text: string) => text.match(/ resume job.ts .*/g);
+  const refused = remedies((await user.stepline("resume", "job.ts", "r", "--from", "b")).stderr);
+  expect(refused).toEqual([expect.stringContaining("--from b --from"), expect.stringContaining("--from b --accept")]);
+  expect(remedies((await user.stepline("show", "job.ts", "r")).stdout)).toEqual(refused);
 });

@@ -20,6 +20,8 @@ export interface JobOptions {
   /** The stages from which `resume` runs again, and the steps whose problems it goes past. */
   readonly from?: readonly string[];
   readonly accept?: readonly string[];
+  /** Whether `resume` keeps a stop. */
+  readonly unlessStopped?: boolean;
   /** Whether the command is `repair`. */
   readonly repair?: boolean;
   /** Whether `backfill` runs again what has succeeded. */

@@ -15,7 +15,6 @@ import { withRun, withRuns } from "./stored-runs.ts";
 export interface ResumeCommandOptions extends JobOptions {
   readonly dryRun?: boolean;
   readonly json?: boolean;
-  readonly unlessStopped?: boolean;
 }
 
 /** Refuses a `--from` that names a stage of neither the code nor the run, before anything is deployed. */
@@ -51,7 +50,7 @@ export async function resumeRun(
   if (dryRun) return previewRun(project, runId, json);
   requireStateFolder(project, runId);
   const { from, accept, repair } = project.options;
-  await followRun(project, { runId, json }, (client) =>
+  await followRun(project, { runId, json, isResume: true }, (client) =>
     repair ? client.repair(runId, { from, accept }) : client.resume(runId, { from, accept, unlessStopped }),
   );
 }

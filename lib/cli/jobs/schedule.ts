@@ -1,6 +1,7 @@
 // What `catch-up` and `backfill` do and print.
 
 import { count } from "../../client/count.ts";
+import type { JobClient } from "../../client/index.ts";
 import { type BackfillOptions, type BackfillSummary, backfillSlots } from "../../client/schedule/backfill.ts";
 import { calendarOf } from "../../client/schedule/calendar.ts";
 import type { Slot, SlotResult } from "../../client/schedule/slot.ts";
@@ -10,7 +11,7 @@ import type { RunStatus } from "../../store/runs.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
 import { describeFailure } from "../output/failure.ts";
-import { describeRefusal } from "../output/refusal.ts";
+import { describeRefusal, keepingAnyStop } from "../output/refusal.ts";
 import { note, noteFailure, paint, printData } from "../output/terminal.ts";
 import { withDeployment } from "./deployment.ts";
 import { mayHaveRuns, type Project } from "./project.ts";
@@ -61,9 +62,9 @@ function whyNotRun({ runId, date, coveredBy, waitingFor }: SlotResult): string[]
   ];
 }
 
-function whyFailed(project: Project, result: SlotResult): string[] {
+async function whyFailed(project: Project, client: JobClient, result: SlotResult): Promise<string[]> {
   const { runId, status, error, problems } = result;
-  if (problems) return describeRefusal(project, runId, problems);
+  if (problems) return describeRefusal(await keepingAnyStop(project, client, runId), runId, problems);
   if (!error) return whyNotRun(result);
   return describeFailure(project, { runId, status: status as RunStatus, error }, project.options.stack === undefined);
 }
@@ -81,7 +82,8 @@ export async function runCatchUp(project: Project, { now, json, stack }: CatchUp
   await withDeployment(project, WORK, async ({ client }, signal) => {
     const summary = await client.catchUp({ now, signal, onProgress: noteResult });
     const { succeeded, expired, heldBy, next } = summary;
-    for (const result of [...expired, ...(heldBy ? [heldBy] : [])]) noteFailure(whyFailed(project, result));
+    for (const result of [...expired, ...(heldBy ? [heldBy] : [])])
+      noteFailure(await whyFailed(project, client, result));
     const standing = next ? `Up to date; the next is ${next.runId}.` : `Later times wait for ${heldBy?.runId}.`;
     printSummary(summary, json, `${count(succeeded, "run")} succeeded. ${standing}`);
     process.exitCode = heldBy || expired.length > 0 ? EXIT.failed : EXIT.succeeded;
@@ -103,13 +105,18 @@ function printPlan(summary: BackfillSummary, json: boolean | undefined): void {
   note(`Would start ${count(planned.length, "run")}, and skip ${skipped} that succeeded.`);
 }
 
-function printBackfill(project: Project, summary: BackfillSummary, { json, rerun }: BackfillCommandOptions): void {
+async function printBackfill(
+  project: Project,
+  client: JobClient,
+  summary: BackfillSummary,
+  { json, rerun }: BackfillCommandOptions,
+): Promise<void> {
   const { succeeded, skipped, failed } = summary;
   noteReruns(summary);
   // Each refused run needs a command of its own, whereas one command resumes all the others.
   const [refused, others] = [failed.filter(({ problems }) => problems), failed.filter(({ problems }) => !problems)];
   for (const result of [...refused, ...others.slice(0, MOST_FAILURES_DESCRIBED)])
-    noteFailure(whyFailed(project, result));
+    noteFailure(await whyFailed(project, client, result));
   if (others.some(({ status }) => status === "FAILED" || status === "TIMED_OUT")) {
     note(`\nTo resume all that failed, give the same command again${rerun ? " without --rerun" : ""}.`);
   }
@@ -143,6 +150,6 @@ export async function runBackfill(project: Project, options: BackfillCommandOpti
   let done = 0;
   const onProgress = (result: SlotResult): void => noteResult(result, ` (${++done} of ${Math.max(done, total)})`);
   await withDeployment(project, WORK, async ({ client }, signal) => {
-    printBackfill(project, await client.backfill({ ...wanted, onProgress, signal }), options);
+    await printBackfill(project, client, await client.backfill({ ...wanted, onProgress, signal }), options);
   });
 }

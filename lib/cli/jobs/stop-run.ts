@@ -6,7 +6,8 @@ import { EXIT, Reported, reportError } from "../exit.ts";
 import { runConfig } from "../operate/run-config.ts";
 import { commandLine } from "../output/command-line.ts";
 import { finishingStop } from "../output/failure.ts";
-import { note, noteFailure, oneLine, printData } from "../output/terminal.ts";
+import { keepingStop, reportRefusal } from "../output/refusal.ts";
+import { note, oneLine, printData } from "../output/terminal.ts";
 import { type Project, requireStateFolder } from "./project.ts";
 import { hasLostCloud, withRuns } from "./stored-runs.ts";
 
@@ -68,19 +69,6 @@ async function reportFailedUndo(
   throw new Reported(EXIT.failed);
 }
 
-/** The remedies that a refused resume prints would lift the stop. */
-function reportRefusal(project: Project, runId: string, error: unknown): never {
-  if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
-  const accepts = [...new Set(error.problems.map(({ step }) => step))].flatMap((step) => ["--accept", step]);
-  noteFailure([
-    oneLine(`The stop of run ${runId} is still pending, because the code does not fit its finished work.`),
-    ...error.problems.map(({ message }) => `  ${oneLine(message)}`),
-    "Undo the edit, or finish the stop as edited with:",
-    `  ${commandLine(project, "resume", [runId], ["--unless-stopped", ...accepts])}`,
-  ]);
-  throw new Reported(EXIT.badUsage);
-}
-
 /** Unlike any other stop, this runs stages. */
 async function finishPending(project: Project, runId: string, json: boolean | undefined): Promise<void> {
   const { withDeployment } = await import("./deployment.ts");
@@ -91,7 +79,7 @@ async function finishPending(project: Project, runId: string, json: boolean | un
     await follow(runId, () => finishStop(client.target, runId, interruption))
       .catch((error) => {
         interruption.throwIfAborted();
-        reportRefusal(project, runId, error);
+        reportRefusal(keepingStop(project), runId, error, `The stop of run ${runId} is still pending`);
       })
       .catch((error) => reportFailedUndo(project, client, runId, json, error));
     report(project, runId, undefined, json);

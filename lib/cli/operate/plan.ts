@@ -15,7 +15,6 @@ import { resumeConfig } from "./run-config.ts";
 
 /** The options of a command on many runs. */
 export interface ManyCommandOptions extends JobOptions, PickingOptions {
-  readonly concurrency?: number;
   readonly json?: boolean;
 }
 

@@ -5,12 +5,20 @@ import type { JobClient, ResumeProblem, RunSelection } from "../../client/index.
 import { shortId } from "../../client/operate/kinds.ts";
 import type { RunFilterOptions } from "../arguments/options.ts";
 import type { Project } from "../jobs/project.ts";
-import { describeRefusal, type PickedRuns } from "../output/refusal.ts";
+import { describeRefusal, keepingStop, type PickedRuns } from "../output/refusal.ts";
 import { resumeConfig } from "./run-config.ts";
 
 /** How a command was told its runs. */
 export interface PickingOptions extends RunFilterOptions {
   readonly runIds?: readonly string[];
+  readonly concurrency?: number;
+}
+
+/** One of the runs of a command, with its problems if it is refused. */
+interface CheckedRun {
+  readonly runId: string;
+  readonly problems?: readonly ResumeProblem[];
+  readonly isStopPending?: boolean;
 }
 
 const MOST_NAMED = 3;
@@ -56,19 +64,28 @@ function pick(project: Project, options: PickingOptions, id: string, runIds: str
 export function describeRefusals(
   project: Project,
   options: PickingOptions,
-  runs: readonly { readonly runId: string; readonly problems?: readonly ResumeProblem[] }[],
+  runs: readonly CheckedRun[],
   verb: string,
 ): string[][] {
   const groups = new Map<string, { readonly problems: readonly ResumeProblem[]; readonly runIds: string[] }>();
-  for (const { runId, problems = [] } of runs.filter((run) => run.problems?.length)) {
+  const stopping: string[][] = [];
+  for (const { runId, problems = [], isStopPending } of runs.filter((run) => run.problems?.length)) {
+    // The remedy that keeps a stop takes one run.
+    if (isStopPending) {
+      stopping.push(describeRefusal(keepingStop(project), runId, problems, `Run ${runId} ${verb}`));
+      continue;
+    }
     const id = refusalId(problems);
     const group = groups.get(id) ?? { problems, runIds: [] };
     groups.set(id, group);
     group.runIds.push(runId);
   }
-  return [...groups].map(([id, { problems, runIds }]) => {
+  const pace = options.concurrency === undefined ? [] : ["--concurrency", String(options.concurrency)];
+  const shared = [...groups].map(([id, { problems, runIds }]) => {
     const others = runIds.length > 1 ? `, like ${count(runIds.length - 1, "other run")}` : "";
     const picked = pick(project, options, id, runIds, runs.length);
-    return describeRefusal(project, picked, problems, `Run ${runIds[0]} ${verb}${others}`);
+    const flags = [...(picked.flags ?? []), ...pace];
+    return describeRefusal(project, { ...picked, flags }, problems, `Run ${runIds[0]} ${verb}${others}`);
   });
+  return [...shared, ...stopping];
 }

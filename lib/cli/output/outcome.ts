@@ -1,11 +1,11 @@
 import { type JobClient, Refusal, type RunOutcome } from "../../client/index.ts";
-import { EXIT, Reported } from "../exit.ts";
+import { EXIT } from "../exit.ts";
 import { withDeployment } from "../jobs/deployment.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "./command-line.ts";
 import { describeFailure } from "./failure.ts";
 import { formatDuration, readableJson } from "./format.ts";
-import { describeRefusal } from "./refusal.ts";
+import { keepingAnyStop, reportRefusal } from "./refusal.ts";
 import { printRunJson } from "./run-json.ts";
 import { note, noteFailure, oneLine, paint, printData } from "./terminal.ts";
 
@@ -33,23 +33,29 @@ function noteEnding(project: Project, outcome: RunOutcome, ms: number): void {
   noteFailure(describeFailure(project, outcome, project.options.stack === undefined));
 }
 
-function reportRefusal(project: Project, runId: string, error: unknown): never {
-  if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
-  noteFailure(describeRefusal(project, runId, error.problems));
-  throw new Reported(EXIT.badUsage);
+/** The run that a command follows. */
+interface Followed {
+  readonly runId: string;
+  readonly json?: boolean;
+  readonly signal?: AbortSignal;
+  /** Whether the command is `resume` or `repair`, whose own flags say what becomes of a stop. A start keeps it. */
+  readonly isResume?: boolean;
 }
 
 /** Starts or resumes one run, shows its progress, prints how it ended, and sets the exit code. */
 export function followRun(
   project: Project,
-  { runId, json, signal }: { readonly runId: string; readonly json?: boolean; readonly signal?: AbortSignal },
+  { runId, json, signal, isResume }: Followed,
   begin: (client: JobClient) => Promise<RunOutcome>,
 ): Promise<void> {
   const interrupted = (client: JobClient): Promise<string> => interruptedRun(project, runId, client);
   return withDeployment(project, { interrupted, runId, signal }, async ({ client, follow }, interruption) => {
     note(paint.bold(`Run ${oneLine(runId)} of job ${project.job.name}`));
     const since = Date.now();
-    const outcome = await follow(runId, () => begin(client)).catch((error) => reportRefusal(project, runId, error));
+    const outcome = await follow(runId, () => begin(client)).catch(async (error) => {
+      const mayHaveStop = !isResume && error instanceof Refusal;
+      return reportRefusal(mayHaveStop ? await keepingAnyStop(project, client, runId) : project, runId, error);
+    });
     interruption.throwIfAborted();
     noteEnding(project, outcome, Date.now() - since);
     if (json) await printRunJson(client, outcome, [outcome.executionArn]);

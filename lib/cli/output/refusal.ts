@@ -1,10 +1,12 @@
 // A resume that does not fit its run's finished work, and the commands that get past that.
 
 import { count } from "../../client/count.ts";
-import type { ResumeProblem } from "../../client/index.ts";
+import { type JobClient, Refusal, type ResumeProblem } from "../../client/index.ts";
+import { isToStop } from "../../client/waiting.ts";
+import { EXIT, Reported } from "../exit.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "./command-line.ts";
-import { oneLine } from "./terminal.ts";
+import { noteFailure, oneLine } from "./terminal.ts";
 
 type Remedy = "from" | "accept";
 
@@ -23,19 +25,32 @@ function remedyLine(
   problems: readonly ResumeProblem[],
   remedy: Remedy,
 ): string {
-  const { from = [], accept = [], repair } = project.options;
+  const { from = [], accept = [], repair, unlessStopped } = project.options;
   const steps = { from: new Set(from), accept: new Set(accept) };
   for (const problem of problems) {
     if (remedy === "from" && problem.from !== undefined) steps.from.add(problem.from);
     else steps.accept.add(problem.step);
   }
   const flags = Object.entries(steps).flatMap(([flag, names]) => [...names].flatMap((name) => [`--${flag}`, name]));
-  return commandLine(project, repair ? "repair" : "resume", runIds, [...picking, ...flags]);
+  const keeping = unlessStopped ? ["--unless-stopped"] : [];
+  return commandLine(project, repair ? "repair" : "resume", runIds, [...picking, ...keeping, ...flags]);
 }
 
 function remedies(project: Project, runs: PickedRuns, problems: readonly ResumeProblem[]): string[] {
-  const offered: Remedy[] = problems.some(({ from }) => from !== undefined) ? ["from", "accept"] : ["accept"];
+  // `--from` does not go with `--unless-stopped`.
+  const mayRunAgain = !project.options.unlessStopped && problems.some(({ from }) => from !== undefined);
+  const offered: Remedy[] = mayRunAgain ? ["from", "accept"] : ["accept"];
   return offered.flatMap((remedy) => [`   ${PURPOSES[remedy]}`, `     ${remedyLine(project, runs, problems, remedy)}`]);
+}
+
+/** The project for remedies that finish a pending stop. A plain resume would lift it. */
+export function keepingStop(project: Project): Project {
+  return { ...project, options: { ...project.options, unlessStopped: true, from: undefined, repair: undefined } };
+}
+
+/** The project for the remedies of a command that does not lift a run's stop, if it has one. */
+export async function keepingAnyStop(project: Project, { target }: JobClient, runId: string): Promise<Project> {
+  return (await isToStop(target, await target.runs.get(runId))) ? keepingStop(project) : project;
 }
 
 /** A headline that ends `subject`, then each problem with its commands, and the commands for all of them together. */
@@ -55,4 +70,11 @@ export function describeRefusal(
     ...(problems.length > 1 ? ["All of them together:", ...remedies(project, runs, problems)] : []),
     "Undoing the edit also lets it go on.",
   ];
+}
+
+/** Ends the command with the remedies for an error that has any. Any other is thrown as it is. */
+export function reportRefusal(project: Project, runId: string, error: unknown, subject?: string): never {
+  if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
+  noteFailure(describeRefusal(project, runId, error.problems, subject));
+  throw new Reported(EXIT.badUsage);
 }

@@ -27,7 +27,7 @@ import {
   stepLabel,
   titleOf,
 } from "./format.ts";
-import { describeRefusal } from "./refusal.ts";
+import { describeRefusal, keepingStop } from "./refusal.ts";
 import { printRunJson } from "./run-json.ts";
 import { printTable } from "./table.ts";
 import { note, oneLine, paintResult, printResult } from "./terminal.ts";
@@ -134,6 +134,15 @@ function signals(project: Project, { waitingFor = [] }: RunDetail): string[] {
   return lines.length > 0 ? ["Send a signal with:", ...new Set(lines)] : [];
 }
 
+/** The latest refusal, with remedies that ask for what that resume asked for. */
+function refusedResume(project: Project, { runId, refusal, cleanup }: RunDetail): string[] {
+  if (!refusal) return [];
+  const { at, problems, ...terms } = refusal;
+  const asked = { ...project, options: { ...project.options, ...terms } };
+  const subject = `A resume of this run was refused at ${formatTime(at)}`;
+  return describeRefusal(cleanup?.isStopPending ? keepingStop(asked) : asked, runId, problems, subject);
+}
+
 function printRun(project: Project, run: RunDetail): void {
   const { runId, status, error, refusal, accepted = [] } = run;
   const facts = {
@@ -155,9 +164,6 @@ function printRun(project: Project, run: RunDetail): void {
   printResult("");
   printTable(["STAGE", "STATUS", "CALLS", "RETRIES", "TOOK", "RESULT"], run.steps.map(rowOf));
   const failure = error ? describeFailure(project, { runId, status, error, isRefused: !!refusal }, false) : [];
-  const refused = refusal
-    ? describeRefusal(project, runId, refusal.problems, `A resume of this run was refused at ${formatTime(refusal.at)}`)
-    : [];
   const acceptances = accepted.map((acceptance) => oneLine(describeAcceptance(acceptance)));
   for (const lines of [
     [
@@ -170,7 +176,7 @@ function printRun(project: Project, run: RunDetail): void {
     signals(project, run),
     inquiries(project, run),
     failure,
-    refused,
+    refusedResume(project, run),
     finishingStop(project, run),
   ]) {
     if (lines.length > 0) printResult(["", ...lines].join("\n"));

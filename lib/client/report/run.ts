@@ -40,10 +40,11 @@ export function runNotes(run: RunDetail): string[] {
 }
 
 /** The resume that was refused, and the edits that resumes went past. */
-export function resumes({ refusal, accepted = [] }: RunDetail): Content {
+export function resumes({ refusal, cleanup, accepted = [] }: RunDetail): Content {
+  const keepsStop = cleanup?.isStopPending || refusal?.unlessStopped;
   const problems = refusal?.problems.map(({ message, step, from }) => {
-    const again = from !== undefined && html`<code>--from ${from}</code> runs that work again, and `;
-    return html`<li>${message} ${again}<code>--accept ${step}</code> goes on as edited.`;
+    const again = !keepsStop && from !== undefined && html`<code>--from ${from}</code> runs that work again, and `;
+    return html`<li>${message} ${again}<code>${keepsStop && "--unless-stopped "}--accept ${step}</code> goes on as edited.`;
   });
   const acceptances = accepted.map((acceptance) => html`<li>${describeAcceptance(acceptance)}`);
   return [

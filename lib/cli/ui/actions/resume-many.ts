@@ -29,12 +29,16 @@ async function chosenRuns(
   return { runIds: runs.map(({ runId }) => runId).reverse(), hasMore: next !== undefined };
 }
 
-function row(job: PageJob, { runId, verdict, status, message, problems, steps }: PlannedRun): Html {
+function row(
+  job: PageJob,
+  params: URLSearchParams,
+  { runId, verdict, status, message, problems, steps }: PlannedRun,
+): Html {
   const named = (action: string): string =>
     steps.flatMap((step) => (step.action === action ? useLabel(step.key) : [])).join(", ");
   const cells = {
     resume: html`<span class="badge live">resumed</span><td class="wraps">Runs ${named("run") || "no stage"}.${named("reuse") && html` <span class="muted">Reuses ${named("reuse")}.</span>`}`,
-    refuse: html`<span class="badge bad">refused</span><td class="wraps">${message ?? problems[0]?.message} <a href="${urlOf(job, "resume", { run: runId })}">See the ways forward</a>`,
+    refuse: html`<span class="badge bad">refused</span><td class="wraps">${message ?? problems[0]?.message} <a href="${urlOf(job, "resume", { run: runId, ...requestOf(params) })}">See the ways forward</a>`,
     nothing: html`<span class="badge idle">left</span><td class="wraps">It ${status === "RUNNING" ? "is running" : "has succeeded"}.`,
   };
   return html`<tr><th scope="row">${runLink(job, runId, true)}<td>${cells[verdict]}`;
@@ -68,7 +72,7 @@ export const resumeMany: Action = {
     const going = runs.flatMap(({ runId, verdict }) => (verdict === "resume" ? runId : []));
     const rows = runs
       .toSorted((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict))
-      .map((run) => row(job, run));
+      .map((run) => row(job, params, run));
     const summary = [
       `${count(going.length)} of ${count(runs.length, "run")} will go on, each from its finished work.`,
       request.from.length > 0 && ` Each runs again from ${request.from.join(", ")}.`,
