@@ -158,3 +158,22 @@ test.each([
   expect(words(debugged.stdout)).toEqual(words(plain.stdout));
   expect(debugged.stdout + debugged.stderr).not.toContain("types.ts ran");
 });
+
+test("a breakpoint in a map is hit, also by the command that is named for a map that threw", async () => {
+  const user = folder(undefined, {
+    "job.ts": `import { each, job, stage } from "stepline";
+const load = stage("load", (word: string | null) => [{ word }]);
+export default job("j", load.pipe(each(stage("use", (row) => row).map((row) => {
+  return row.word.length;
+})), stage("sum", (all) => all)));`,
+  });
+  await user.stepline("run", "job.ts", "--run-id", "fine", "--input", '"ab"');
+  await user.stepline("run", "job.ts", "--run-id", "threw", "--input", "null");
+  const seen = (...args: string[]) => evaluateAt(debug(user, ...args), ["job.ts", 4, "row.word"]);
+  for (const command of ["invoke", "get"])
+    expect(await seen(command, "job.ts", "fine", "sum", "--recompute")).toEqual([["ab"]]);
+
+  const { code, stderr } = await user.stepline("invoke", "job.ts", "threw", "map after use");
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/is not a stage.* resume job\.ts threw --dry-run\n$/s)]);
+  expect(await seen("resume", "job.ts", "threw", "--dry-run")).toEqual([[null]]);
+});

@@ -7,7 +7,8 @@ import type { Child } from "./harness.ts";
 export type Stop = readonly [file: string, line: number, ...expressions: string[]];
 
 /**
- * Does as a debugger does: sets breakpoints in the source files, and evaluates a stop's expressions when it is first hit.
+ * Does as the docs say: sets breakpoints in the source files at the first pause after they have loaded.
+ * Evaluates a stop's expressions when it is first hit.
  * Gives the values for each stop, with the first line of the error for an expression that throws.
  */
 export async function evaluateAt(child: Child, ...stops: Stop[]): Promise<unknown[][]> {
@@ -29,20 +30,24 @@ export async function evaluateAt(child: Child, ...stops: Stop[]): Promise<unknow
   await send("Runtime.runIfWaitingForDebugger");
   const values: unknown[][] = stops.map(() => []);
   const waiting = new Map<string, number>();
+  let loaded: { scriptId: string; sourceMapURL: string } | undefined;
   for await (const [data] of messages) {
     const { method, params } = JSON.parse(String(data));
     if (method === "NodeRuntime.waitingForDisconnect") break;
-    if (method === "Debugger.scriptParsed" && params.url.includes("/job.ts.")) {
-      const map = JSON.parse(Buffer.from(params.sourceMapURL.split(",")[1], "base64").toString());
+    if (method === "Debugger.scriptParsed" && params.url.includes("/job.ts.")) loaded = params;
+    if (method !== "Debugger.paused") continue;
+    if (loaded) {
+      const map = JSON.parse(Buffer.from(loaded.sourceMapURL.split(",")[1], "base64").toString());
       for (const [index, [file, line]] of stops.entries()) {
         const source = map.sources.findIndex((name: string) => name.endsWith(`/${file}`));
         const lineNumber = decode(map.mappings).findIndex((all) =>
           all.some(([, from, at]) => from === source && at === line - 1),
         );
-        const location = { scriptId: params.scriptId, lineNumber };
+        const location = { scriptId: loaded.scriptId, lineNumber };
         waiting.set((await send("Debugger.setBreakpoint", { location })).breakpointId, index);
       }
-    } else if (method === "Debugger.paused") {
+      loaded = undefined;
+    } else {
       const breakpointId = params.hitBreakpoints?.[0];
       const index = waiting.get(breakpointId) ?? -1;
       waiting.delete(breakpointId);
@@ -52,8 +57,8 @@ export async function evaluateAt(child: Child, ...stops: Stop[]): Promise<unknow
         const { result } = await send("Debugger.evaluateOnCallFrame", { callFrameId, expression, returnByValue: true });
         values[index]?.push(result.subtype === "error" ? result.description.split("\n")[0] : result.value);
       }
-      await send("Debugger.resume");
     }
+    await send("Debugger.resume");
   }
   socket.close();
   return values;

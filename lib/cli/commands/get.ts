@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { configOption, itemOption, recomputeOption, roundOption, runsCommand } from "../arguments/options.ts";
+import { pauseForBreakpoints } from "../jobs/breakpoints.ts";
 import type { GetCommandOptions } from "../operate/get.ts";
 
 /** Adds `stepline get`. */
@@ -16,6 +17,7 @@ export function get(program: Command): void {
     .option("--json", "print both, with the status and the error")
     .action(async (file: string, runId: string, step: string | undefined, options: GetCommandOptions) => {
       const project = await (await import("../jobs/project.ts")).openProject(file, options);
+      pauseForBreakpoints();
       await (await import("../operate/get.ts")).printValue(project, runId, step, options);
     });
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { configOption, itemOption, recomputeOption, roundOption, runsCommand } from "../arguments/options.ts";
+import { pauseForBreakpoints } from "../jobs/breakpoints.ts";
 import type { InvokeCommandOptions } from "../operate/invoke.ts";
 
 /** Adds `stepline invoke`. */
@@ -28,6 +29,7 @@ export function invoke(program: Command): void {
     )
     .action(async (file: string, runId: string, step: string, options: InvokeCommandOptions) => {
       const project = await (await import("../jobs/project.ts")).openProject(file, options);
+      pauseForBreakpoints();
       await (await import("../operate/invoke.ts")).invokeStep(project, runId, step, options);
     });
 }

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { collect, deployingCommand, jsonOption, parseCount, type Usage, withRunFilter } from "../arguments/options.ts";
+import { pauseForBreakpoints } from "../jobs/breakpoints.ts";
 import type { ResumeCommandOptions } from "../jobs/resume-run.ts";
 import type { ManyCommandOptions } from "../operate/plan.ts";
 
@@ -37,6 +38,7 @@ function continuingCommand(program: Command, usage: Usage, repair: boolean): voi
       const { openProject } = await import("../jobs/project.ts");
       const loading = [openProject(file, { ...options, repair }), import("../jobs/resume-run.ts")] as const;
       const [project, { resumeRun }] = await Promise.all(loading);
+      if (options.dryRun) pauseForBreakpoints();
       if (runIds.length === 1) return resumeRun(project, runIds[0] as string, options);
       const { resumeRuns } = await import("../operate/resume-many.ts");
       await resumeRuns(project, { ...options, runIds: runIds.length > 0 ? runIds : undefined });

@@ -9,6 +9,7 @@ import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
 import { type Project, requireStateFolder } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
+import { commandLine } from "../output/command-line.ts";
 import { describeError } from "../output/failure.ts";
 import { formatDuration, formatFields } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
@@ -80,14 +81,11 @@ export async function invokeStep(
 ): Promise<void> {
   requireStateFolder(project, runId);
   // The cloud is let go before the call, which may sit at a breakpoint while other commands need the state folder.
-  const call = await withRuns(project, async (client) =>
-    prepareCall(client.target, runId, step, {
-      item: indicesOf(project.job, step, options),
-      config: await runConfig(project, client, runId),
-      recompute: options.recompute,
-      onLog: noteLog,
-    }),
-  );
+  const call = await withRuns(project, async (client) => {
+    const [item, config] = [indicesOf(project.job, step, options), await runConfig(project, client, runId)];
+    const how = { item, config, recompute: options.recompute, onLog: noteLog };
+    return prepareCall(client.target, runId, step, how, commandLine(project, "resume", [runId], ["--dry-run"]));
+  });
   announce(call.stored, options);
   const invocation = await call.invoke();
   const { stored, status, output, error, ms, exceededTimeoutMs } = invocation;

@@ -42,10 +42,13 @@ export interface PreparedCall extends Pick<Invocation, "stored"> {
   invoke(): Promise<Invocation>;
 }
 
-function stageOf({ facts: { site, name, kind } }: Located): SiteOf<"stage"> {
+function stageOf({ facts: { site, name, kind } }: Located, dryRun: string): SiteOf<"stage"> {
   if (site?.kind === "stage") return site;
   const why = kind === "removed" ? "is no longer in the code" : "is not a stage";
-  throw new Refusal("InvalidInput", `"${name}" ${why}, so there is nothing to call.`);
+  // The check of a resume runs maps and tests, but no tap.
+  const isChecked = site && ["map", "choice", "either"].includes(site.kind);
+  const remedy = isChecked ? ` To run it on the stored results, use:\n  ${dryRun}` : "";
+  throw new Refusal("InvalidInput", `"${name}" ${why}, so there is nothing to call.${remedy}`);
 }
 
 /** The context that the stage's last call had, or that its first would have. */
@@ -63,15 +66,16 @@ async function contextAt(
   };
 }
 
-/** Loads all that it takes to call a stage as a run did, with the schemas that it has now. */
+/** Loads all that it takes to call a stage as a run did, with the schemas that it has now. `dryRun` is how the caller checks a resume. */
 export async function prepareCall(
   target: Target,
   runId: string,
   step: string,
   options: InvokeOptions,
+  dryRun = `plan({ runIds: [${JSON.stringify(runId)}] })`,
 ): Promise<PreparedCall> {
   const located = await locate(target, runId, step, options);
-  const site = stageOf(located);
+  const site = stageOf(located, dryRun);
   const input = await findInput(target, located, options);
   if (!input)
     throw new Refusal("InvalidInput", `"${site.name}" has no input in run "${runId}", which has not come to it.`);
@@ -81,11 +85,7 @@ export async function prepareCall(
     await contextAt(target, located, site, options),
   ];
   const needs = await needsOfCall(located, site);
-  const call = withSchemas(site, (value) => {
-    // biome-ignore lint/suspicious/noDebugger: The job's files have loaded by now, so breakpoints can be set in them.
-    debugger;
-    return site.fn(value, context, needs);
-  });
+  const call = withSchemas(site, (value) => site.fn(value, context, needs));
   async function invoke(): Promise<Invocation> {
     const since = performance.now();
     const timing = (): Pick<Invocation, "ms" | "exceededTimeoutMs"> => {
