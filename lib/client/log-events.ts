@@ -21,6 +21,20 @@ export function isRuntimeEvent(event: unknown, message: unknown): event is Runti
   return Object.entries(MESSAGES).some(([name, form]) => name === event && form.test(String(message)));
 }
 
+/** What a stage prints as JSON keeps its own fields, so any part may hold anything. */
+interface LineParts extends Readonly<Record<"job" | "run" | "level" | "message" | "attempt", unknown>> {
+  readonly isMetric: boolean;
+  readonly subject: Readonly<Record<"stage" | "stepId" | "item" | "itemId", unknown>>;
+  readonly fields: Readonly<Record<string, unknown>>;
+}
+
+/** The parts of a parsed log line that the runtime writes, and as `fields` the rest, which readers are shown. */
+export function splitLine(line: Record<string, unknown>): LineParts {
+  const { job, run, level, message, _aws, stage, steplineStep, item, steplineItem, attempt, ...fields } = line;
+  const subject = { stage, stepId: steplineStep, item, itemId: steplineItem };
+  return { job, run, level, message, isMetric: Boolean(_aws), subject, attempt, fields };
+}
+
 /** The stream in which the embedded cloud names the runs whose oldest lines it has dropped. */
 export const DROPPED_STREAM = "stepline-dropped";
 

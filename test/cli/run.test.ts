@@ -114,6 +114,13 @@ export default job("logs", speak.pipe(task<string, string>("shout")));`);
   expect(stderr).not.toMatch(/(?!\n)\p{Cc}/u);
 });
 
+test("a live log line has the stage's fields, and not the ids of its step and item", async () => {
+  const user = folder(`const say = stage("say", (n: number, { log }) => (log("said", { n }), n));
+export default job("ids", eachPar(1, say.pipe(say)));`);
+  const { stderr } = await user.stepline("run", "job.ts", "--input", "[7]");
+  expect(stderr.match(/said.*/g)).toEqual(["said n=7", "said n=7"]);
+});
+
 test("--tasks fills a task from another file, and --job picks a job", async () => {
   const user = folder(`export const a = job("a", task("glue")); export const b = job("b", stage("b", () => "b"));`, {
     "fakes.ts": "export const tasks = { glue: (n: number) => n + 1 };",

@@ -1,6 +1,6 @@
 // Reads the lines that a job's Lambdas write.
 import type { LogScope, RuntimeEvent } from "../../../lambdas/shared/log.ts";
-import { isRuntimeEvent } from "../../client/log-events.ts";
+import { isRuntimeEvent, splitLine } from "../../client/log-events.ts";
 import { formatFields } from "./format.ts";
 
 /** A line of the runtime's own. */
@@ -33,15 +33,15 @@ function parsed(line: string): Record<string, unknown> {
 /** Tells the runtime's events from the user's lines. */
 export function readLogLine(jobName: string, line: string): EventLine | UserLine {
   const all = parsed(line);
-  const { job, run, stage, item, attempt, level, message, _aws, ...fields } = all;
-  const isScoped = job === jobName && typeof run === "string" && (level ?? _aws) !== undefined;
+  const { job, run, level, message, isMetric, subject, fields } = splitLine(all);
+  const isScoped = job === jobName && typeof run === "string" && (level !== undefined || isMetric);
   if (!isScoped) return { text: line };
   if (isRuntimeEvent(all.event, message)) return all as unknown as EventLine;
   return {
     run,
-    stage,
-    item,
+    stage: subject.stage,
+    item: subject.item,
     level,
-    text: [_aws ? "metric" : message, formatFields(fields)].filter(Boolean).join(" "),
+    text: [isMetric ? "metric" : message, formatFields(fields)].filter(Boolean).join(" "),
   } as UserLine;
 }

@@ -5,7 +5,7 @@ import { hashText } from "../../store/digest.ts";
 import { callAws } from "../../store/fault.ts";
 import { type RunRecord, runNotFound } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
-import { DROPPED_STREAM, isRuntimeEvent } from "../log-events.ts";
+import { DROPPED_STREAM, isRuntimeEvent, splitLine } from "../log-events.ts";
 import { requirePageSize } from "../paging.ts";
 import { quota } from "../quota.ts";
 import { Refusal, refuse } from "../refusal.ts";
@@ -107,8 +107,8 @@ function lineOf(
   } catch {
     return undefined;
   }
-  const { job, run, level = "INFO", _aws, message = _aws ? "metric" : "", ...about } = parsed;
-  const { stage, steplineStep: stepId, item, steplineItem: itemId, attempt, ...fields } = about;
+  const { job, run, level = "INFO", isMetric, message = isMetric ? "metric" : "", ...about } = splitLine(parsed);
+  const { subject, attempt, fields } = about;
   if (job !== name || run !== runId) return undefined;
   const { event, ...others } = fields;
   const own = isRuntimeEvent(event, message) ? { event, fields: others } : { fields };
@@ -116,12 +116,12 @@ function lineOf(
     time: new Date(timestamp),
     level: String(level),
     message: String(message),
-    stage,
-    item,
+    stage: subject.stage,
+    item: subject.item,
     attempt,
     ...own,
   } as LogLine;
-  return [line, { stage, stepId, item, itemId } as Subject];
+  return [line, subject as Subject];
 }
 
 function cursorFor(record: RunRecord, after: string | undefined): Cursor {
