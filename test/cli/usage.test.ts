@@ -47,6 +47,7 @@ test.for<[string, RegExp]>([
   ["resume job.ts r --from onr", /Did you mean "one"/],
   ["resume job.ts r", /There is no run "r"/],
   ["show job.ts r", /There is no run "r"/],
+  ["logs job.ts r --round -1", /Give the round's number/],
   ["stop job.ts r", /There is no run "r"/],
   ["reply job.ts r one --input 1", /has no callback "one"/],
   ["runs job.ts --status done", /one of QUEUED, RUNNING/],

@@ -67,3 +67,13 @@ test("show says where to find the kinds of error and the rounds that it leaves o
   expect(stdout).toContain("--round N counts a stretch of rounds that includes round N.");
   expect(stdout).toContain("and 2 more kinds of error. --html lists every kind, and --json every failed item");
 });
+
+test("get says whose input it shows of a step that has not been called", async () => {
+  const user = folder(`export default job("j", stage("load", () => 1).tap(() => { throw new Error("no"); }).pipe(
+    stage("use", (n: number) => n)));`);
+  await user.stepline("run", "job.ts", "--run-id", "r");
+  expect(await user.stepline("get", "job.ts", "r", "use", "--input")).toMatchObject({
+    stdout: "1\n",
+    stderr: "This step has not been called. The input here is what today's code would give it.\n",
+  });
+});

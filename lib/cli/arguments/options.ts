@@ -79,10 +79,18 @@ export function parseDate(text: string): Date {
   throw new InvalidArgumentError("Give a real date as 2026-03-31, or a time with its offset as 2026-03-31T06:00:00Z.");
 }
 
+function parseIndices(text: string, what: string, scopes: string): number[] {
+  if (/^\d+([.,]\d+)*$/.test(text)) return text.split(/[.,]/).map(Number);
+  throw new InvalidArgumentError(`Give ${what}, such as 3, or in nested ${scopes}, outermost first, 3.0.`);
+}
+
 /** Parses the indices of an item. */
 export function parseItem(text: string): number[] {
-  if (/^\d+([.,]\d+)*$/.test(text)) return text.split(/[.,]/).map(Number);
-  throw new InvalidArgumentError("Give the item's index, such as 3, or in nested lists, outermost first, 3.0.");
+  return parseIndices(text, "the item's index", "lists");
+}
+
+function parseRound(text: string): number[] {
+  return parseIndices(text, "the round's number from 0", "loops");
 }
 
 /** Parses what `parseDate` does, or a time ago such as 90m, 6h or 2d. */
@@ -105,7 +113,7 @@ export function itemOption(more = ""): Option {
 
 /** `--round`, which goes with `--item`. */
 export function roundOption(): Option {
-  return new Option("--round <numbers>", "which round of a loop, counting from 0").argParser(parseItem);
+  return new Option("--round <numbers>", "which round of a loop, counting from 0").argParser(parseRound);
 }
 
 /** `--recompute`, for the commands that take a step's input. */

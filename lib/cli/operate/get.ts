@@ -31,7 +31,7 @@ export function ownerOf({ runId, step, item }: Values): string {
 export function noteRecomputed({ inputIsRecomputed, attempts }: Values, isAskedFor: boolean | undefined): void {
   const other = isAskedFor ? "This step had another input" : "The input that this step had is not stored";
   const why = attempts ? other : "This step has not been called";
-  if (inputIsRecomputed) note(paint.yellow(`${why}. This one is what today's code would give it.`));
+  if (inputIsRecomputed) note(paint.yellow(`${why}. The input here is what today's code would give it.`));
   else if (isAskedFor) note(paint.yellow("Today's code gives this step the same input that it had."));
 }
 
