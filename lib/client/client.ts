@@ -17,7 +17,7 @@ import {
   resumeMany,
   resumeRequest,
 } from "./operate/many.ts";
-import { FAILED, type Failures, type FailuresOptions, groupFailures } from "./operate/selection.ts";
+import { type Failures, type FailuresOptions, groupFailures } from "./operate/selection.ts";
 import { type JobStatus, jobStatus, type StepStatuses, stepStatuses } from "./operate/status.ts";
 import { awaitOutcome, outputOf, type RunOutcome } from "./outcome.ts";
 import { previewResume, type ResumePreview } from "./preview.ts";
@@ -100,11 +100,11 @@ export class JobClient<In = unknown, Out = unknown> {
 
   /** Says what resuming many runs would do. */
   resumeMany(options: PlanOptions & { readonly dryRun: true }): Promise<RunsPlan>;
-  /** Resumes the runs that failed, or some others, and waits for them. Called again, it takes up those that are left. */
+  /** Resumes the runs that failed, or some others, and waits for them. It lifts no pending stop. Called again, it takes up those that are left. */
   resumeMany(options?: ResumeManyOptions): Promise<ResumeSummary>;
   resumeMany(options: (ResumeManyOptions | PlanOptions) & { readonly dryRun?: true } = {}): Promise<unknown> {
     return options.dryRun
-      ? planRuns(this.target, options as PlanOptions, FAILED)
+      ? planRuns(this.target, options as PlanOptions, { together: true })
       : resumeMany(this.target, options as ResumeManyOptions);
   }
 

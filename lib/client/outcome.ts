@@ -5,6 +5,7 @@ import { describeExecution, type ExecutionState, isExpress } from "../store/owne
 import type { RunRecord, RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import { hasOwned, requireAdmitted } from "./opening.ts";
+import { isStopPending } from "./pending-stop.ts";
 import { awaitTurnToDescribe } from "./quota.ts";
 import { failureOf, NO_STAGE, reconcile, recordEnding, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -28,11 +29,18 @@ export type RunOutcome<Out = unknown> = {
   /** False if the run had already succeeded, or another execution ran it. */
   readonly ranHere: boolean;
 } & (
-  | { readonly status: "SUCCEEDED"; readonly output: Out; readonly error?: undefined }
+  | {
+      readonly status: "SUCCEEDED";
+      readonly output: Out;
+      readonly error?: undefined;
+      readonly isStopPending?: undefined;
+    }
   | {
       readonly status: Exclude<RunStatus, "SUCCEEDED" | "RUNNING">;
       readonly output?: undefined;
       readonly error: RunError;
+      /** Set if the run failed before it had finished a stop. Another `stop` does that, and a resume lifts it. */
+      readonly isStopPending?: true;
     }
 );
 
@@ -102,5 +110,6 @@ export async function awaitOutcome(target: Target, started: Started, signal?: Ab
   const common = { runId, executionArn, ranHere: hasOwned(record, executionArn) };
   if (record.status === "SUCCEEDED") return { ...common, status: "SUCCEEDED", output: await outputOf(target, record) };
   const failure = (await failureOf(target, record)) ?? reportedFailure({ Error: record.status }, NO_STAGE);
-  return { ...common, status: record.status as "FAILED", error: runErrorOf(failure) };
+  const pending = (await isStopPending(target, record)) && ({ isStopPending: true } as const);
+  return { ...common, status: record.status as "FAILED", error: runErrorOf(failure), ...pending };
 }

@@ -7,11 +7,11 @@ import type { StartRequest } from "../store/envelope.ts";
 import { ownerState } from "../store/owner.ts";
 import type { ResumeProblem, RunStatus } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
+import { isStopPending } from "./pending-stop.ts";
 import { awaitTurnToDescribe } from "./quota.ts";
 import { requireRecord } from "./records.ts";
 import { refuse } from "./refusal.ts";
 import { planFor, type ShowOptions } from "./show/index.ts";
-import { isStopPending } from "./waiting.ts";
 
 /** What a resume would do with one use of a stage, callback or task. */
 export interface StepPreview {

@@ -11,11 +11,12 @@ import { failWait } from "../store/wake.ts";
 import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
 import { awaitOutcome, executionEnd } from "./outcome.ts";
+import { isStopPending } from "./pending-stop.ts";
 import { failureOf, isHeld, NO_STAGE, recordEnding, requireRun, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import { heldTime } from "./schedule/held.ts";
 import { startExecution } from "./start.ts";
-import { isStopPending, waitsOf } from "./waiting.ts";
+import { waitsOf } from "./waiting.ts";
 
 /** How to stop a run. */
 export interface StopOptions {

@@ -1,11 +1,10 @@
 // What a run that has not ended is waiting for.
 
-import { readHalt } from "../store/halt.ts";
 import { isQueued, Queue, queueIdOf } from "../store/queue.ts";
 import { RUN_STATUSES, type RunRecord } from "../store/runs.ts";
 import type { Target } from "./deployment.ts";
 import type { ShownStatus, Wait } from "./detail.ts";
-import { storeOf } from "./records.ts";
+import { isStopPending } from "./pending-stop.ts";
 import { runIdAt } from "./schedule/spans.ts";
 import { repliesAwaited, signalsAwaited } from "./sharing/awaited.ts";
 import { limitsAwaited } from "./sharing/limits.ts";
@@ -43,17 +42,6 @@ const FINDERS: readonly ((target: Target, record: RunRecord) => Promise<readonly
 export async function waitsOf(target: Target, record: RunRecord): Promise<Wait[]> {
   if (record.status !== "RUNNING") return [];
   return (await Promise.all(FINDERS.map((find) => find(target, record)))).flat();
-}
-
-/** Whether a run was told to stop and has yet to. Its record need not know that its execution has died. */
-export async function isToStop(target: Target, record: RunRecord | undefined): Promise<boolean> {
-  if (!record?.watched || (record.status !== "FAILED" && record.status !== "RUNNING")) return false;
-  return Boolean((await readHalt(storeOf(target, record))).stopWanted);
-}
-
-/** Whether a run has failed since it was told to stop, so that only another execution can finish the stop. */
-export async function isStopPending(target: Target, record: RunRecord): Promise<boolean> {
-  return record.status === "FAILED" && isToStop(target, record);
 }
 
 /** What a run that the page has set aside is waiting for. */

@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Folder, PRELUDE } from "./harness.ts";
+import { serveIn } from "./ui/harness.ts";
 
 const source = (edit: string, pauseMs = 1) => `${PRELUDE}
 import { saga } from "stepline";
@@ -13,25 +14,27 @@ const step = (name: string) => stage(name, async (order: unknown) => {
   return order;
 });
 const [charge, refund, ship] = [step("charge"), step("refund"), step("ship")];
-export default job("order", saga(charge.undo(refund).pipe(sleep(${pauseMs}), ship))${edit});`;
+export default job("order", saga(charge.undo(refund).pipe(sleep(${pauseMs}), ship))${edit}, { schedule: { cron: "0 6 * * *", since: "2020-03-01" } });`;
 
-/** A run "r" that has charged. A later execution does not pause, so one that wrongly goes on ships. */
-async function charged() {
+const DAY = ["--start", "2020-03-01", "--end", "2020-03-01"];
+
+/** A run that has charged: "r", or that of the scheduled day. A later execution does not pause, so one that wrongly goes on ships. */
+async function charged(runId = "r") {
   const user = new Folder({ "job.ts": source("", 3_600_000) });
   onTestFinished(() => user.remove());
   const command = (name: string, ...more: string[]) => user.stepline(name, "job.ts", ...more);
   const mend = (file: string) => rmSync(join(user.path, file));
-  const run = user.start("run", "job.ts", "--run-id", "r");
+  const run = runId === "r" ? user.start("run", "job.ts", "--run-id", "r") : user.start("backfill", "job.ts", ...DAY);
   await run.says(/ charge\b.* charge\b/s);
   user.write("job.ts", source(""));
   return { user, command, mend, run };
 }
 
-/** A run "r" whose stop is pending, because its refund has failed once. */
-async function pending() {
-  const { user, command, mend, run } = await charged();
+/** A run whose stop is pending, because its refund has failed once. */
+async function pending(runId = "r") {
+  const { user, command, mend, run } = await charged(runId);
   user.write("refund down", "");
-  const stopped = await command("stop", "r", "--json");
+  const stopped = await command("stop", runId, "--json");
   const ran = await run.ended;
   mend("refund down");
   return { user, command, stopped, ran };
@@ -93,4 +96,42 @@ export default job("steps", ${names.map((name) => `step("${name}")`).join(".pipe
   const refused = remedies((await user.stepline("resume", "job.ts", "r", "--from", "b")).stderr);
   expect(refused).toEqual([expect.stringContaining("--from b --from"), expect.stringContaining("--from b --accept")]);
   expect(remedies((await user.stepline("show", "job.ts", "r")).stdout)).toEqual(refused);
+});
+
+test("only a resume of that one run lifts a pending stop, and every view says so first", async () => {
+  const { user, command, ran } = await pending();
+  expect(ran.stderr).toMatch(FINISH);
+  expect(ran.stderr).not.toContain("Resume it with");
+  expect((await command("resume", "r", "--dry-run")).stdout).toMatch(/A stop is pending.* lifts/);
+  expect((await command("plan")).stdout).toMatch(/^r .*A stop is pending/m);
+  for (const more of [["--dry-run"], [], ["--from", "charge"]]) {
+    const { code, stdout, stderr } = await command("resume", "--status", "failed", ...more);
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("A stop is pending")]);
+  }
+
+  const page = await serveIn(user, ["job.ts"]);
+  expect(await page.words("jobs/order/resume/review?run=r")).toMatch(/A stop is pending.*Finish the stop/);
+  expect(await page.words("jobs/order/resume-many/review?all=failed")).toMatch(/0 of 1 run .*A stop is pending/);
+  const { headers } = await page.post("jobs/order/resume-many", { runs: "r" });
+  await expect.poll(() => page.words(headers.location)).toContain("A stop is pending");
+  expect(user.calls()).toEqual(["charge", "refund"]);
+
+  expect(await command("resume", "r")).toMatchObject({ code: 0, stderr: expect.stringMatching(/pending.* lifts/) });
+  expect(user.calls().slice(2)).toEqual(["refund", "charge", "ship"]);
+});
+
+test("a run that is interrupted while it stops says how to finish the stop", async () => {
+  const { user, run } = await charged();
+  user.write("refund slow", "");
+  user.start("stop", "job.ts", "r");
+  await expect.poll(() => user.calls()).toContain("refund");
+  run.process.kill("SIGINT");
+  expect((await run.ended).stderr).toMatch(FINISH);
+});
+
+test("a backfill finishes a pending stop, even if it reruns", async () => {
+  const { user, command, stopped } = await pending("2020-03-01T06:00Z");
+  expect(stopped.code).toBe(1);
+  const { stderr } = await command("backfill", ...DAY, "--rerun");
+  expect([stderr, user.calls()]).toEqual([expect.stringContaining("was stopped"), ["charge", "refund", "refund"]]);
 });

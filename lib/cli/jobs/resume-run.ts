@@ -1,4 +1,6 @@
 // What `resume` and `repair` do.
+import { isToStop } from "../../client/pending-stop.ts";
+import { describePendingStop } from "../../client/story.ts";
 import { namedSteps } from "../../pipeline/job.ts";
 import { storedName } from "../../store/layout.ts";
 import type { JobOptions } from "../arguments/options.ts";
@@ -6,7 +8,7 @@ import { EXIT } from "../exit.ts";
 import { resumeConfig } from "../operate/run-config.ts";
 import { followRun } from "../output/outcome.ts";
 import { printDryRun } from "../output/resume-preview.ts";
-import { printData } from "../output/terminal.ts";
+import { note, printData } from "../output/terminal.ts";
 import { mayHaveRuns, type Project, requireStateFolder, requireStep } from "./project.ts";
 import { changedConfigKeys, rememberedSettings } from "./run-settings.ts";
 import { withRun, withRuns } from "./stored-runs.ts";
@@ -50,7 +52,9 @@ export async function resumeRun(
   if (dryRun) return previewRun(project, runId, json);
   requireStateFolder(project, runId);
   const { from, accept, repair } = project.options;
-  await followRun(project, { runId, json, isResume: true }, (client) =>
-    repair ? client.repair(runId, { from, accept }) : client.resume(runId, { from, accept, unlessStopped }),
-  );
+  await followRun(project, { runId, json, isResume: true }, async (client) => {
+    const { target } = client;
+    if (!unlessStopped && (await isToStop(target, await target.runs.get(runId)))) note(describePendingStop());
+    return repair ? client.repair(runId, { from, accept }) : client.resume(runId, { from, accept, unlessStopped });
+  });
 }

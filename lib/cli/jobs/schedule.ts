@@ -63,10 +63,14 @@ function whyNotRun({ runId, date, coveredBy, waitingFor }: SlotResult): string[]
 }
 
 async function whyFailed(project: Project, client: JobClient, result: SlotResult): Promise<string[]> {
-  const { runId, status, error, problems } = result;
+  const { runId, status, error, problems, isStopPending } = result;
   if (problems) return describeRefusal(await keepingAnyStop(project, client, runId), runId, problems);
   if (!error) return whyNotRun(result);
-  return describeFailure(project, { runId, status: status as RunStatus, error }, project.options.stack === undefined);
+  return describeFailure(
+    project,
+    { runId, status: status as RunStatus, error, isStopPending },
+    project.options.stack === undefined,
+  );
 }
 
 function printSummary(summary: object, json: boolean | undefined, text: string): void {

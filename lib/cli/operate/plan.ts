@@ -3,6 +3,7 @@
 import { count } from "../../client/count.ts";
 import type { JobClient, PlannedRun, PlanOptions, RunSelection, RunsPlan } from "../../client/index.ts";
 import { FAILED } from "../../client/operate/selection.ts";
+import { describePendingStop } from "../../client/story.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
 import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
@@ -43,10 +44,14 @@ function workOf({ verdict, status, steps, problems, message }: PlannedRun): stri
   return labels.length > 0 ? `runs ${labels.join(", ")}` : "calls nothing";
 }
 
+function noteOf(run: PlannedRun): string {
+  return run.isStopPending ? `${workOf(run)}. ${describePendingStop()}` : workOf(run);
+}
+
 function printRuns(project: Project, options: PickingOptions, { runs, refused }: RunsPlan): void {
   printTable(
     ["RUN", "STATUS", "WOULD", "NOTE"],
-    runs.map((run) => [oneLine(run.runId), paintStatus(run.status), VERDICTS[run.verdict], workOf(run)]),
+    runs.map((run) => [oneLine(run.runId), paintStatus(run.status), VERDICTS[run.verdict], noteOf(run)]),
   );
   const refusals = describeRefusals(
     project,

@@ -6,6 +6,7 @@ import { groupByKind } from "../../client/operate/kinds.ts";
 import type { Tally } from "../../client/operate/many.ts";
 import { FAILED, selectRuns } from "../../client/operate/selection.ts";
 import { countExecutions, type ExecutionCounts, partByTakeover } from "../../client/operate/takeovers.ts";
+import { isToStop } from "../../client/pending-stop.ts";
 import { EXIT } from "../exit.ts";
 import { withDeployment } from "../jobs/deployment.ts";
 import { mayHaveRuns, type Project, requireStateFolder } from "../jobs/project.ts";
@@ -34,7 +35,11 @@ async function howToGoOn(
   if (!before || left.size === 0) return "Interrupted. Give the same command again to go on.";
   const { from = [], accept = [], repair } = project.options;
   const flags = [...from.flatMap((stage) => ["--from", stage]), ...accept.flatMap((step) => ["--accept", step])];
-  const [begun, untouched] = await partByTakeover(target, [...left], before);
+  // A command that names only one run would lift its stop.
+  const going: string[] = [];
+  for (const runId of left) if (!(await isToStop(target, await target.runs.get(runId)))) going.push(runId);
+  if (going.length === 0) return "Interrupted. Only runs with a pending stop are left.";
+  const [begun, untouched] = await partByTakeover(target, going, before);
   const commands = [
     begun.length > 0 && commandLine(project, "resume", begun),
     untouched.length > 0 && commandLine(project, repair ? "repair" : "resume", untouched, flags),
@@ -49,8 +54,8 @@ function printSummary(project: Project, { runs, total }: ResumeSummary, options:
     return;
   }
   const withStatus = (status: ResumeResult["status"]): number => runs.filter((run) => run.status === status).length;
-  const failed = runs.flatMap(({ runId, status, error }) =>
-    error && status !== "REFUSED" ? { runId, status, error } : [],
+  const failed = runs.flatMap(({ runId, status, error, isStopPending }) =>
+    error && status !== "REFUSED" ? { runId, status, error, isStopPending } : [],
   );
   for (const lines of describeRefusals(project, options, runs, "was refused")) noteFailure(lines);
   for (const [, [first, ...others]] of groupByKind(failed).slice(0, MOST_KINDS_DESCRIBED)) {

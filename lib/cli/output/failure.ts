@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { existingFile, projectRoot, shownPath } from "../../bundle/paths.ts";
 import type { RunDetail, ShownStatus } from "../../client/detail.ts";
 import type { RunError } from "../../client/index.ts";
+import { describePendingStop } from "../../client/story.ts";
 import { describeIndices, unitsIn } from "../../client/units.ts";
 import { errorLines } from "../../pipeline/error-summary.ts";
 import { namedSteps } from "../../pipeline/job.ts";
@@ -44,6 +45,20 @@ export function describeError(project: Project, error: RunError, ranThisCode: bo
   return [printable(errorLines(error).join("\n")).replace(/^/gm, "  "), ...whereabouts(project, error, ranThisCode)];
 }
 
+function finishStopLines(project: Project, runId: string): string[] {
+  return ["Finish the stop with:", `  ${commandLine(project, "stop", [runId])}`];
+}
+
+/** That a run's stop is pending, and the command that finishes it. */
+export function pendingStopLines(project: Project, runId: string): string[] {
+  return [describePendingStop(), ...finishStopLines(project, runId)];
+}
+
+function howToGoOn(project: Project, runId: string, isStopPending: boolean | undefined): string[] {
+  if (isStopPending) return pendingStopLines(project, runId);
+  return ["Resume it with:", `  ${commandLine(project, "resume", [runId])}`];
+}
+
 /** A run that did not succeed. */
 export interface Ended {
   readonly runId: string;
@@ -51,6 +66,7 @@ export interface Ended {
   readonly error: RunError;
   /** Whether a plain resume has been refused, and so is not worth suggesting. */
   readonly isRefused?: boolean;
+  readonly isStopPending?: boolean;
 }
 
 /**
@@ -59,7 +75,7 @@ export interface Ended {
  */
 export function describeFailure(
   project: Project,
-  { runId, status, error, isRefused }: Ended,
+  { runId, status, error, isRefused, isStopPending }: Ended,
   ranThisCode: boolean,
 ): string[] {
   const { stage, item, name } = error;
@@ -68,14 +84,11 @@ export function describeFailure(
   return [
     oneLine(`Run ${runId} ${ENDINGS[status] ?? "failed"}${place}.`),
     ...(status === "STOPPED" ? [] : describeError(project, error, ranThisCode)),
-    ...(isRefused || (NEVER_STARTED.includes(name) && !stage)
-      ? []
-      : ["Resume it with:", `  ${commandLine(project, "resume", [runId])}`]),
+    ...(isRefused || (NEVER_STARTED.includes(name) && !stage) ? [] : howToGoOn(project, runId, isStopPending)),
   ];
 }
 
 /** The command that finishes a run's stop, if one is pending. */
 export function finishingStop(project: Project, { runId, cleanup }: RunDetail): string[] {
-  if (!cleanup?.isStopPending) return [];
-  return ["Finish the stop with:", `  ${commandLine(project, "stop", [runId])}`];
+  return cleanup?.isStopPending ? finishStopLines(project, runId) : [];
 }

@@ -1,9 +1,10 @@
 import { type JobClient, Refusal, type RunOutcome } from "../../client/index.ts";
+import { isToStop } from "../../client/pending-stop.ts";
 import { EXIT } from "../exit.ts";
 import { withDeployment } from "../jobs/deployment.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "./command-line.ts";
-import { describeFailure } from "./failure.ts";
+import { describeFailure, pendingStopLines } from "./failure.ts";
 import { formatDuration, readableJson } from "./format.ts";
 import { keepingAnyStop, reportRefusal } from "./refusal.ts";
 import { printRunJson } from "./run-json.ts";
@@ -19,7 +20,10 @@ async function interruptedRun(project: Project, runId: string, client: JobClient
   if (project.options.stack !== undefined) {
     return `${run} goes on in the stack. Look at it with:\n  ${commandLine(project, "show", [runId])}`;
   }
-  if (!(await client.target.runs.get(runId))) return `${run} was interrupted before its first stage.`;
+  const record = await client.target.runs.get(runId);
+  if (!record) return `${run} was interrupted before its first stage.`;
+  if (await isToStop(client.target, record))
+    return [`${run} was interrupted.`, ...pendingStopLines(project, runId)].join("\n");
   return `${run} was interrupted. Resume it with:\n  ${commandLine(project, "resume", [runId])}`;
 }
 

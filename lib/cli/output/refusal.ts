@@ -2,7 +2,7 @@
 
 import { count } from "../../client/count.ts";
 import { type JobClient, Refusal, type ResumeProblem } from "../../client/index.ts";
-import { isToStop } from "../../client/waiting.ts";
+import { isToStop } from "../../client/pending-stop.ts";
 import { EXIT, Reported } from "../exit.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "./command-line.ts";

@@ -3,6 +3,7 @@
 import { count } from "../../client/count.ts";
 import type { ResumePreview, StepPreview } from "../../client/index.ts";
 import type { Project } from "../jobs/project.ts";
+import { pendingStopLines } from "./failure.ts";
 import { useLabel } from "./format.ts";
 import { describeRefusal } from "./refusal.ts";
 import { printTable } from "./table.ts";
@@ -44,5 +45,6 @@ export function printDryRun(project: Project, dryRun: DryRun): void {
   const config = changedConfigKeys?.length
     ? [oneLine(`The config has changed at ${changedConfigKeys.join(", ")}.`)]
     : [];
-  printResult(["", ...config, ...conclusion(project, dryRun)].join("\n"));
+  const stop = dryRun.isStopPending ? pendingStopLines(project, dryRun.runId) : [];
+  printResult(["", ...config, ...stop, ...conclusion(project, dryRun)].join("\n"));
 }

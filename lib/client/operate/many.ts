@@ -2,9 +2,10 @@
 import { requireNumber } from "../../pipeline/errors.ts";
 import { pool } from "../../pipeline/eventually.ts";
 import type { StartRequest } from "../../store/envelope.ts";
-import { type ResumeProblem, RUN_STATUSES, type RunStatus } from "../../store/runs.ts";
+import { type ResumeProblem, RUN_STATUSES, type RunRecord, type RunStatus } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
 import { awaitOutcome, type RunError } from "../outcome.ts";
+import { isToStop } from "../pending-stop.ts";
 import { previewResume, type ResumePreview } from "../preview.ts";
 import { requireRecord } from "../records.ts";
 import { Refusal } from "../refusal.ts";
@@ -49,6 +50,8 @@ export interface ResumeResult {
   readonly runId: string;
   readonly status: Exclude<RunStatus, "RUNNING"> | "REFUSED";
   readonly error?: RunError;
+  /** Set if it was told to stop meanwhile, and failed before it had. */
+  readonly isStopPending?: true;
   /** Why it was refused: in words, and if the code does not fit its finished work, as problems. */
   readonly message?: string;
   readonly problems?: readonly ResumeProblem[];
@@ -110,6 +113,12 @@ async function forEachRun<Result>(
   return results as Result[];
 }
 
+/** Refuses a run with a pending stop, which whoever resumes many runs may not know of. */
+async function refuseIfToStop(target: Target, record: RunRecord): Promise<void> {
+  if (!(await isToStop(target, record))) return;
+  throw new Refusal("ResumeRefused", "A stop is pending. Stop the run to finish that, or resume it alone to lift it.");
+}
+
 /** Resumes each run and waits for it. One that fails or is refused does not hold the others back. */
 export async function resumeMany(
   target: Target,
@@ -117,11 +126,12 @@ export async function resumeMany(
 ): Promise<ResumeSummary> {
   async function resume(runId: string): Promise<ResumeResult> {
     options.signal?.throwIfAborted();
-    await requireRecord(target, runId);
+    const record = await requireRecord(target, runId);
+    if (!options.unlessStopped) await refuseIfToStop(target, record);
     const request = { runId, ...resumeRequest(options), unlessStopped: options.unlessStopped };
     const started = await startExecution(target, request, true);
-    const { status, error } = await awaitOutcome(target, started, options.signal);
-    return { runId, status, ...(error && { error }) };
+    const { status, error, isStopPending } = await awaitOutcome(target, started, options.signal);
+    return { runId, status, ...(error && { error }), ...(isStopPending && { isStopPending }) };
   }
   const runs = await forEachRun(target, options, FAILED, async (runId): Promise<ResumeResult> => {
     try {
@@ -135,14 +145,12 @@ export async function resumeMany(
   return { runs, total: runs.length };
 }
 
-/** Checks each run against the client's own copy of the code. It starts and writes nothing. */
-export async function planRuns(
-  target: Target,
-  options: PlanOptions,
-  usual: readonly RunStatus[] = RUN_STATUSES.filter((status) => status !== "SUCCEEDED"),
-): Promise<RunsPlan> {
+/** Checks each run against the client's own copy of the code, for a resume of it alone or of them `together`. It starts and writes nothing. */
+export async function planRuns(target: Target, options: PlanOptions, { together = false } = {}): Promise<RunsPlan> {
+  const usual = together ? FAILED : RUN_STATUSES.filter((status) => status !== "SUCCEEDED");
   const runs = await forEachRun(target, options, usual, async (runId): Promise<PlannedRun> => {
     try {
+      if (together) await refuseIfToStop(target, await requireRecord(target, runId));
       return await previewResume(target, runId, { ...resumeRequest(options), config: await configFor(options, runId) });
     } catch (error) {
       if (!(error instanceof Refusal && error.code === "ResumeRefused")) throw error;

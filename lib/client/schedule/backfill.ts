@@ -2,6 +2,7 @@ import { requireNumber, UsageError } from "../../pipeline/errors.ts";
 import type { Job } from "../../pipeline/job.ts";
 import { isExpired } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
+import { isToStop } from "../pending-stop.ts";
 import { calendarOf, requireDate } from "./calendar.ts";
 import { Coverage, type Owed, ownRun } from "./coverage.ts";
 import { openRerun, type Rerun } from "./rerun.ts";
@@ -83,7 +84,9 @@ async function fill(
   if (record?.status === "STOPPED") return endedResult(target, slot, record);
   const waitingFor = await new Upstream(target).waitsFor(spanOf(slot.window));
   if (waitingFor.length > 0) return { ...slot, status: "WAITING", waitingFor };
-  return dryRun ? { ...slot, status: "PLANNED" } : finish(target, slot, record, { signal, rerun });
+  if (dryRun) return { ...slot, status: "PLANNED" };
+  // A rerun would lift a pending stop, which a plain start finishes.
+  return finish(target, slot, record, { signal, rerun: rerun && !(await isToStop(target, record)) });
 }
 
 /** Runs the scheduled times of some dates. One that fails does not hold the others back. */

@@ -34,6 +34,8 @@ export interface SlotResult extends Slot {
   readonly waitingFor?: readonly UpstreamWait[];
   /** The runs of an earlier cron line or zone that did its work, or if it OVERLAPS, part of it. */
   readonly coveredBy?: readonly string[];
+  /** Set if its run failed before it had finished a stop. */
+  readonly isStopPending?: true;
   /** Why its run failed, timed out or was stopped. */
   readonly error?: RunError;
   /** Why its run was not resumed, if the code does not fit its finished work. */
@@ -101,8 +103,8 @@ export async function finish(
     return awaitOutcome(target, started, signal);
   }
   try {
-    const { status, error } = await (target.aroundScheduledRun?.(runId, run) ?? run());
-    return { ...slot, status, ...(error && { error }) };
+    const { status, error, isStopPending } = await (target.aroundScheduledRun?.(runId, run) ?? run());
+    return { ...slot, status, ...(error && { error }), ...(isStopPending && { isStopPending }) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const { code: name, message, problems } = error;

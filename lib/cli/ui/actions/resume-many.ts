@@ -64,7 +64,8 @@ export const resumeMany: Action = {
     if (runIds.length === 0)
       return { shown: notice("idle", "Nothing: no run is ticked, or none has failed in that way.") };
     const request = requestOf(params);
-    const { runs, refused } = await job.client.plan({
+    const { runs, refused } = await job.client.resumeMany({
+      dryRun: true,
       runIds,
       ...request,
       configOf: (runId) => resumeConfig(project, job.client, runId),

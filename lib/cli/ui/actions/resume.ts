@@ -5,6 +5,7 @@ import type { ResumePreview, ResumeProblem, StepPreview } from "../../../client/
 import { resumeRequest } from "../../../client/operate/many.ts";
 import { requireRun } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { describePendingStop } from "../../../client/story.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
 import { currentProject, namesOf, type PageJob, urlOf } from "../page-job.ts";
@@ -100,6 +101,11 @@ function continuing(name: "resume" | "repair", title: string): Action {
       const shown = [
         isRepair &&
           html`<p>Items whose failure was tolerated or handled are tried again, and what depends on them is rerun.</p>`,
+        preview.isStopPending &&
+          notice("warn", [
+            html`<span>${describePendingStop()}</span>`,
+            button(["Finish the stop instead", urlOf(job, "stop", { run: runId })]),
+          ]),
         verdictOf(preview, isRepair, [job, name, params]),
         preview.verdict !== "nothing" && table("plan", html`<th>Step<th>Will be<th>Why`, preview.steps.map(stepRow)),
         checkedCode(job),
