@@ -123,7 +123,7 @@ export class JobClient<In = unknown, Out = unknown> {
     return backfill(this.target, options);
   }
 
-  /** Stops a run, or finishes its pending stop. It goes on only when it is resumed. */
+  /** Stops a run, or has one that has ended undo and release what it owes. It goes on only when it is resumed. */
   stop(runId: string, options?: StopOptions): Promise<void> {
     return stopRun(this.target, runId, options);
   }

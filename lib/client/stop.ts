@@ -12,9 +12,10 @@ import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
 import { awaitOutcome, executionEnd } from "./outcome.ts";
 import { isStopPending } from "./pending-stop.ts";
-import { failureOf, isHeld, NO_STAGE, recordEnding, requireRun, storeOf } from "./records.ts";
+import { failureOf, isHeld, NO_STAGE, recordEnding, requireRun, storedRunOf, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 import { heldTime } from "./schedule/held.ts";
+import { readOutcomes } from "./show/outcomes.ts";
 import { startExecution } from "./start.ts";
 import { waitsOf } from "./waiting.ts";
 
@@ -79,14 +80,27 @@ async function stopHeld(target: Target, record: RunRecord, options: StopOptions)
   if (!(await target.runs.mark(runId, owner.arn, ["FAILED"], "STOPPED", ending))) await stopRun(target, runId, options);
 }
 
-async function needsExecution(target: Target, record: RunRecord, { now }: StopOptions): Promise<boolean> {
-  return !now && (await isStopPending(target, record)) && !(await isHeld(target, record));
+/** Whether a run has ended with undos or releases left. The log alone cannot say: a saga may be open and owe nothing. */
+async function owesCleanup(target: Target, record: RunRecord): Promise<boolean> {
+  if (record.status === "RUNNING" || record.status === "SUCCEEDED") return false;
+  if (!(await new UndoLog(storeOf(target, record), RUN_LOG).hasOpenSaga())) return false;
+  const failedItem = (await failureOf(target, record))?.item;
+  return (await readOutcomes(await storedRunOf(target, record), record, { failedItem })).sagas.owed.size > 0;
 }
 
-/** Whether a stop takes `finishStop`, and so needs the job deployed: one is pending, and nothing else will finish it. */
-export async function mustFinishStop(target: Target, runId: string, options: StopOptions): Promise<boolean> {
-  const record = await target.runs.get(runId);
-  return record?.watched === true && needsExecution(target, await requireRun(target, runId), options);
+/**
+ * Makes the stop of a run that has ended pending, if it owes anything. It gives whether a stop is pending that nothing
+ * else will finish, which takes `finishStop`, and so needs the job deployed.
+ */
+export async function prepareToFinishStop(target: Target, runId: string, { now }: StopOptions): Promise<boolean> {
+  if (now || !runId || !(await target.runs.get(runId))?.watched) return false;
+  const record = await requireRun(target, runId);
+  if (await isHeld(target, record)) return false;
+  if (await isStopPending(target, record)) return true;
+  if (!(await owesCleanup(target, record))) return false;
+  await noteHalt(storeOf(target, record), { stopWanted: 1 });
+  // An execution that finishes a stop leaves a STOPPED run alone. The mark fails if the run has just been resumed.
+  return target.runs.mark(runId, record.owner.arn, [record.status], "FAILED", record.ending);
 }
 
 /** The remedies in the message of a refused resume would lift the stop. */
@@ -117,12 +131,12 @@ export async function finishStop(target: Target, runId: string, signal?: AbortSi
 
 /** Stops a run. Lambdas that are running finish their call, and their results are kept unless a saga undoes them. */
 export async function stopRun(target: Target, runId: string, options: StopOptions = {}): Promise<void> {
+  if (await prepareToFinishStop(target, runId, options)) return finishStop(target, runId);
   const record = await requireRun(target, runId).catch(async (error) => {
     if (error instanceof Refusal && error.code === "RunNotFound") await refuseIfHeld(target, runId);
     throw error;
   });
   const executionArn = record.owner.arn;
-  if (await needsExecution(target, record, options)) return finishStop(target, runId);
   if (record.status !== "RUNNING") return stopHeld(target, record, options);
   if (isExpress(executionArn)) {
     throw new Refusal(

@@ -4,6 +4,11 @@ import { errorLine } from "../pipeline/error-summary.ts";
 import { count } from "./count.ts";
 import type { LoopDetail, RunDetail, StepDetail } from "./detail.ts";
 
+/** Whether a run has ended with something left for a stop to do. */
+export function awaitsCleanup({ status, endedAt, cleanup }: RunDetail): boolean {
+  return cleanup !== undefined && endedAt !== undefined && status !== "SUCCEEDED";
+}
+
 /** That a stop is pending, with the steps that it owes if they are known. */
 export function describePendingStop(owed: readonly string[] = []): string {
   const steps = owed.length > 0 ? `: ${owed.join(", ")} must still run` : "";

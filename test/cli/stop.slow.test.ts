@@ -135,3 +135,20 @@ test("a backfill finishes a pending stop, even if it reruns", async () => {
   const { stderr } = await command("backfill", ...DAY, "--rerun");
   expect([stderr, user.calls()]).toEqual([expect.stringContaining("was stopped"), ["charge", "refund", "refund"]]);
 });
+
+test.each(["killed", "stopped at once"])("stop undoes a run that was %s", async (how) => {
+  const { user, command, run } = await charged();
+  if (how === "killed") run.process.kill("SIGKILL");
+  else await command("stop", "r", "--now");
+  await run.ended;
+  expect((await command("show", "r")).stdout).toMatch(/Undo and release with:\n.* stop job.ts r\n/);
+  const page = await serveIn(user, ["job.ts"]);
+  expect(await page.words("jobs/order/run?run=r")).toContain("Undo and stop");
+  expect(await page.words("jobs/order/stop/review?run=r")).toContain("This runs refund and nothing else");
+  expect((await command("stop", "r", "--now")).code).toBe(2);
+
+  expect(await command("stop", "r")).toMatchObject({ code: 0, stderr: expect.stringContaining("Stopped run r.") });
+  expect((await command("show", "r")).stdout).toMatch(/STOPPED.*charge +UNDONE/s);
+  expect(await command("stop", "r")).toMatchObject({ code: 2, stderr: expect.stringContaining("nothing to stop") });
+  expect(user.calls()).toEqual(["charge", "refund"]);
+});

@@ -6,7 +6,7 @@ import type { StopCommandOptions } from "../jobs/stop-run.ts";
 export function stop(program: Command): void {
   runsCommand(program, {
     name: "stop",
-    summary: "Stop a run until it is resumed, or finish a pending stop",
+    summary: "Stop a run until it is resumed, or undo what one that has ended still owes",
     examples: ["job.ts nightly-42"],
   })
     .argument("<run-id>")

@@ -1,5 +1,5 @@
 import { type JobClient, Refusal, type RunDetail } from "../../client/index.ts";
-import { finishStop, mustFinishStop, type StopOptions } from "../../client/stop.ts";
+import { finishStop, prepareToFinishStop, type StopOptions } from "../../client/stop.ts";
 import { describeUndoing, describeWindDown } from "../../client/story.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT, Reported, reportError } from "../exit.ts";
@@ -75,7 +75,7 @@ async function finishPending(project: Project, runId: string, json: boolean | un
   const interrupted = (): string =>
     `The stop of run ${oneLine(runId)} may not have finished. See with:\n  ${commandLine(project, "show", [runId])}`;
   await withDeployment(project, { interrupted, runId }, async ({ client, follow }, interruption) => {
-    note(oneLine(`Finishing the pending stop of run ${runId}.`));
+    note(oneLine(`Run ${runId} is not running. Finishing its stop: it undoes and releases what it still owes.`));
     await follow(runId, () => finishStop(client.target, runId, interruption))
       .catch((error) => {
         interruption.throwIfAborted();
@@ -120,7 +120,7 @@ export async function stopRun(project: Project, runId: string, options: StopComm
   requireStateFolder(project, runId);
   const stopUnlessPending = (): Promise<boolean> =>
     withRuns(project, async (client) => {
-      if (await mustFinishStop(client.target, runId, options)) return true;
+      if (await prepareToFinishStop(client.target, runId, options)) return true;
       await stopWith(project, client, runId, options);
       return false;
     });

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { existingFile, projectRoot, shownPath } from "../../bundle/paths.ts";
 import type { RunDetail, ShownStatus } from "../../client/detail.ts";
 import type { RunError } from "../../client/index.ts";
-import { describePendingStop } from "../../client/story.ts";
+import { awaitsCleanup, describePendingStop } from "../../client/story.ts";
 import { describeIndices, unitsIn } from "../../client/units.ts";
 import { errorLines } from "../../pipeline/error-summary.ts";
 import { namedSteps } from "../../pipeline/job.ts";
@@ -45,8 +45,8 @@ export function describeError(project: Project, error: RunError, ranThisCode: bo
   return [printable(errorLines(error).join("\n")).replace(/^/gm, "  "), ...whereabouts(project, error, ranThisCode)];
 }
 
-function finishStopLines(project: Project, runId: string): string[] {
-  return ["Finish the stop with:", `  ${commandLine(project, "stop", [runId])}`];
+function finishStopLines(project: Project, runId: string, purpose = "Finish the stop"): string[] {
+  return [`${purpose} with:`, `  ${commandLine(project, "stop", [runId])}`];
 }
 
 /** That a run's stop is pending, and the command that finishes it. */
@@ -88,7 +88,8 @@ export function describeFailure(
   ];
 }
 
-/** The command that finishes a run's stop, if one is pending. */
-export function finishingStop(project: Project, { runId, cleanup }: RunDetail): string[] {
-  return cleanup?.isStopPending ? finishStopLines(project, runId) : [];
+/** The command that cleans up after a run that has ended, if it has yet to. */
+export function finishingStop(project: Project, run: RunDetail): string[] {
+  if (run.cleanup?.isStopPending) return finishStopLines(project, run.runId);
+  return awaitsCleanup(run) ? finishStopLines(project, run.runId, "Undo and release") : [];
 }

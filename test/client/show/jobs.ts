@@ -28,6 +28,7 @@ export const nested = job(
   saga(reserve.undo(step("first")).pipe(withResource(ship, saga(charge.undo(refund).pipe(approve)), release))),
 );
 export const pending = job("pending", saga(charge.undo(refund).pipe(approve)));
+export const pendingEach = job("pendingEach", eachPar(2, saga(charge.undo(refund).pipe(approve))));
 export const orders = job("orders", eachPar(2, saga(charge.undo(refund).pipe(ship)), { tolerate: { count: 1 } }));
 
 const counted = charge.undo(refund).map((count) => Number(count) + 1);

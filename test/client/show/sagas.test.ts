@@ -6,7 +6,7 @@ import { readHalt } from "../../../lib/store/halt.ts";
 import { RunStore } from "../../../lib/store/run-store.ts";
 import { hold } from "../harness.ts";
 import { pageOf } from "../report/pages.ts";
-import { instalments, nested, order, orders, pending, table } from "./jobs.ts";
+import { instalments, nested, order, orders, pending, pendingEach, table } from "./jobs.ts";
 
 const client = await testJob(order);
 afterAll(() => client.close());
@@ -142,5 +142,20 @@ test("a stop whose undo failed is pending, and another finishes it without going
   await job.stop("r");
   expect([(await job.show("r")).status, job.calls("charge").length]).toEqual(["STOPPED", 1]);
   expect(await statuses("r", job)).toMatchObject({ charge: "UNDONE", refund: "SUCCEEDED" });
+  await expect(job.stop("r")).rejects.toMatchObject({ code: "RunNotRunning" });
+});
+
+test("a stop undoes the items that an earlier one left, and then has nothing to stop", async () => {
+  const job = await client.addJob(pendingEach);
+  await job.start([1], { runId: "r" });
+  await job.called("approve");
+  await job.stop("r", { now: true });
+  expect(job.calls("refund")).toHaveLength(0);
+  await job.stop("r");
+  expect([(await job.show("r")).status, job.calls("charge").length, job.calls("refund").length]).toEqual([
+    "STOPPED",
+    1,
+    1,
+  ]);
   await expect(job.stop("r")).rejects.toMatchObject({ code: "RunNotRunning" });
 });

@@ -1,21 +1,22 @@
+import type { Cleanup } from "../../../client/detail.ts";
 import { html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
-import { finishStop, mustFinishStop } from "../../../client/stop.ts";
-import { describeWindDown } from "../../../client/story.ts";
+import { finishStop, prepareToFinishStop } from "../../../client/stop.ts";
+import { awaitsCleanup, describeWindDown } from "../../../client/story.ts";
 import { currentProject, type PageJob, urlOf } from "../page-job.ts";
 import { runIdOf } from "../params.ts";
 import { button, notice } from "../views/parts.ts";
-import { shownRun } from "../views/run-header.ts";
+import { cleanupLabel, shownRun } from "../views/run-header.ts";
 import type { Action, Review } from "./action.ts";
 
-function reviewPending(job: PageJob, runId: string, owed: readonly string[]): Review {
+function reviewCleanup(job: PageJob, runId: string, { owed, isStopPending }: Cleanup): Review {
   // A stack has its own code.
   if (job.place === undefined) currentProject(job);
   const shown = [
-    html`<p>The run was told to stop, and has not cleaned up. This runs ${owed.length > 0 ? html`<b>${owed.join(", ")}</b> and nothing else` : "no stage"}, and the run then ends as stopped.</p>`,
-    button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
+    html`<p>The run ${isStopPending ? "was told to stop" : "has ended"}, and has not cleaned up. This runs ${owed.length > 0 ? html`<b>${owed.join(", ")}</b> and nothing else` : "no stage"}, and the run then ends as stopped.</p>`,
+    isStopPending && button(["Stop at once instead", urlOf(job, "stop", { run: runId, now: "on" })]),
   ];
-  return { shown, confirm: ["Finish the stop", { run: runId }] };
+  return { shown, confirm: [cleanupLabel(isStopPending), { run: runId }] };
 }
 
 /** Stops a run, or finishes its pending stop. */
@@ -26,7 +27,7 @@ export const stop: Action = {
     const [run] = await shownRun(job, params);
     const { runId, status, endedAt, steps, cleanup, waitingFor } = run;
     const now = params.has("now");
-    if (cleanup?.isStopPending && !now) return reviewPending(job, runId, cleanup.owed);
+    if (cleanup && awaitsCleanup(run) && !now) return reviewCleanup(job, runId, cleanup);
     if (endedAt && !cleanup?.isStopPending)
       return { shown: notice("idle", `Nothing: the run has ended (${STATUSES[status].word}).`) };
     const open = steps.filter((step) => step.status === "RUNNING" || step.status === "WAITING").map(({ name }) => name);
@@ -52,7 +53,7 @@ A call that is under way finishes. The run goes on, from its finished work, only
   // Undoing takes as long as its steps do.
   async perform(job, params, activities) {
     const [runId, now] = [runIdOf(params), params.has("now")];
-    if (await mustFinishStop(job.client.target, runId, { now })) {
+    if (await prepareToFinishStop(job.client.target, runId, { now })) {
       return activities.begin(job, `Stop ${runId}`, { runId }, (activity) => async ({ client, follow }, signal) => {
         await follow(runId, () => finishStop(client.target, runId, signal));
         activity.isShownByRun = true;

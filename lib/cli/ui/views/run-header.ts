@@ -1,6 +1,7 @@
 import type { RunDetail, StepDetail } from "../../../client/index.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { badge } from "../../../client/report/words.ts";
+import { awaitsCleanup } from "../../../client/story.ts";
 import { configOfSteps } from "../configs.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
 import { roundOf, runIdOf } from "../params.ts";
@@ -29,15 +30,21 @@ export function takesReply({ kind, status, items }: StepDetail): boolean {
   return kind === "callback" && (status === "WAITING" || Boolean(items?.waiting));
 }
 
+/** The words on the button that stops a run which has ended. */
+export function cleanupLabel(isStopPending: boolean | undefined): string {
+  return isStopPending ? "Finish the stop" : "Undo and stop";
+}
+
 function actions(job: PageJob, run: RunDetail): Content {
   const to = (action: string): string => urlOf(job, action, { run: run.runId });
   if (!run.endedAt) return run.executionCount > 0 && button(["Stop", to("stop")]);
-  const finishing = run.cleanup?.isStopPending && button(["Finish the stop", to("stop")], true);
+  const isStopPending = run.cleanup?.isStopPending;
+  const finishing = awaitsCleanup(run) && button([cleanupLabel(isStopPending), to("stop")], isStopPending);
   if (run.expired || !job.project) return job.place !== undefined && finishing;
   return [
     finishing,
     run.steps.some(({ items }) => items?.handled) && button(["Repair", to("repair")]),
-    isResumable(run) ? button(["Resume", to("resume")], !finishing) : button(["Rerun from a stage", to("resume")]),
+    isResumable(run) ? button(["Resume", to("resume")], !isStopPending) : button(["Rerun from a stage", to("resume")]),
   ];
 }
 
