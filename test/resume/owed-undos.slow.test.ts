@@ -27,7 +27,7 @@ async function cutOffIn(name, step: string, input = 0) {
   await called.opened;
   await client.stop(runId, { now: true });
   client.intercept.request = async (request, proceed) => {
-    if (!request.functionName?.includes(step)) return proceed();
+    if (!request.functionName) return proceed();
     await request.killCaller();
     throw faults.droppedConnection();
   };
