@@ -61,6 +61,12 @@ export async function loadIds(store: RunStore, { manifest, length }: ListEntry):
   return (await loadItems(store, (await store.load<Manifest>(manifest)).chunks)).map(([id]) => id);
 }
 
+/** The ids of the items that a stored list had in earlier executions and no longer has. */
+export async function loadDroppedIds(store: RunStore, { manifest }: ListEntry): Promise<string[]> {
+  const dropped = manifest && (await store.load<Manifest>(manifest)).dropped;
+  return dropped ? (await store.load<KnownItem[]>(dropped)).map(([id]) => id) : [];
+}
+
 /** The position of the chunk that holds an item. */
 export function chunkAt(chunks: readonly Chunk[], index: number): number {
   let [low, high] = [0, chunks.length - 1];

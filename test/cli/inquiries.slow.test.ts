@@ -8,6 +8,11 @@ const load = stage("load", () => ["a", "b", "bad", "c"]);
 const up = stage("up", (word: string) => { console.log("got", word); if (word === "bad") throw new Error("no"); return word; });
 export default job("keyed", load.map((words) => ${order}).pipe(eachPar(1, up, { key: (word: string) => word })));`;
 
+const nested = (tidy: string) => `${PRELUDE}
+const load = stage("load", () => [["a"], ["bad", "b"]]);
+const up = stage("up", (word: string) => { console.log("got", word); if (word === "bad") throw new Error("no"); return word; });
+export default job("nested", load.map((rows) => rows.map((row) => row.map((word) => ${tidy}))).pipe(eachPar(1, eachPar(1, up))));`;
+
 const priced = (tidy: string, total = "n") => `${PRELUDE}
 const load = stage("load", () => ["1", "2,5", "", "3"]);
 const price = stage("price", (text: string) => { if (!(Number(text) > 0)) throw new Error("bad " + text); return Number(text); });
@@ -17,6 +22,7 @@ export default job("priced", load.map((texts) => ${tidy}).pipe(list).map(({ succ
 const folder = new Folder({
   "priced.ts": priced("texts"),
   "keyed.ts": keyed("words"),
+  "nested.ts": nested("word"),
   "twice.ts": `${PRELUDE}
 const add = stage("add", (n: number) => { console.log("got", n); return n + 1; });
 export default job("twice", add.pipe(add, add));`,
@@ -53,7 +59,17 @@ test("an item's lines follow it when a resume moves it", async () => {
   await folder.stepline("resume", "keyed.ts", "k");
   const lines = [];
   for (const item of ["0", "1", "2"]) lines.push(await printed("keyed.ts", "k", "up", "--item", item));
-  expect(lines).toEqual([["up[0]: got c"], ["up[1]: got b"], ["up[2]: got a"]]);
+  expect(lines).toEqual([["up[0]: got c"], ["up[1]: got b"], ["up[2]: got a", "up[2]: got bad"]]);
+});
+
+test("an item that a map has corrected keeps its earlier lines, also in a nested list", async () => {
+  await folder.stepline("run", "nested.ts", "--run-id", "n");
+  folder.write("nested.ts", nested('word.replace("bad", "good")'));
+  await folder.stepline("resume", "nested.ts", "n");
+  const lines = (item: string) => printed("nested.ts", "n", "up", "--item", item);
+  expect(await lines("1.0")).toEqual(["up[1][0]: got bad", "up[1][0]: got good"]);
+  expect(await lines("1.1")).toEqual(["up[1][1]: got b"]);
+  expect(await lines("0")).toEqual(["up[0][0]: got a"]);
 });
 
 test("each use of a stage has its own lines", async () => {
