@@ -24,6 +24,14 @@ export function unitsIn({ pipeline }: Job, step: string, depth?: number): Unit[]
   return all.find(({ length }) => length === depth) ?? all.find((units) => units.includes("round")) ?? [];
 }
 
+/** Puts a step's rounds and items in the order of its loops and lists. Undefined if it is in too few of either. */
+export function indicesByUnit(units: readonly Unit[], given: Readonly<Record<Unit, Indices>>): Indices | undefined {
+  const left = { round: [...given.round], item: [...given.item] };
+  const indices = units.map((unit) => left[unit].shift());
+  if (left.round.length + left.item.length > 0) return undefined;
+  return indices.slice(0, indices.findLastIndex(Number.isInteger) + 1);
+}
+
 /** The indices of each unit that there is, joined with dots, in the order in which the units first come. */
 export function byUnit(indices: readonly (number | string)[], units: readonly Unit[] = []): [Unit, string][] {
   const unitAt = (depth: number): Unit => units[depth] ?? "item";

@@ -50,7 +50,8 @@ export function printValue(
   step: string | undefined,
   options: GetCommandOptions,
 ): Promise<void> {
-  const [{ input, recompute, json }, item] = [options, indicesOf(project.job, step, options)];
+  const { input, recompute, json } = options;
+  const item = step === undefined ? (options.item ?? options.round) : indicesOf(project.job, step, options);
   return withRun(project, runId, async (client) => {
     const config = step === undefined ? undefined : await runConfig(project, client, runId);
     const values = await client.get(runId, { step, item, recompute, config });

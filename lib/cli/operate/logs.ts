@@ -3,8 +3,6 @@ import type { JobClient, LogLine, LogsOptions } from "../../client/index.ts";
 import { START_DROPPED } from "../../client/log-events.ts";
 import { requireIndices } from "../../client/operate/log-indices.ts";
 import { reconcile } from "../../client/records.ts";
-import { unitsIn } from "../../client/units.ts";
-import { type Job, namedSteps } from "../../pipeline/job.ts";
 import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { type Project, requireStateFolder } from "../jobs/project.ts";
@@ -40,15 +38,12 @@ class Printer {
   readonly #runId: string;
   readonly #options: LogsOptions;
   readonly #json: boolean | undefined;
-  readonly #leftOut: readonly string[];
   #after: string | undefined;
 
-  /** The lines of the steps that are `leftOut` are not printed. */
-  constructor(runId: string, options: LogsOptions, json: boolean | undefined, leftOut: readonly string[]) {
+  constructor(runId: string, options: LogsOptions, json: boolean | undefined) {
     this.#runId = runId;
     this.#options = options;
     this.#json = json;
-    this.#leftOut = leftOut;
   }
 
   async printNew(client: JobClient): Promise<void> {
@@ -56,7 +51,7 @@ class Printer {
       const page = await client.logLines(this.#runId, { ...this.#options, after: this.#after });
       [this.#after, more] = [page.next, page.more];
       if (page.startIsDropped) note(START_DROPPED);
-      const lines = page.lines.filter(({ stage = "" }) => !this.#leftOut.includes(stage));
+      const { lines } = page;
       this.count += lines.length;
       if (lines.length === 0) continue;
       if (this.#json) printData(lines.map((line) => JSON.stringify(line)).join("\n"));
@@ -81,14 +76,6 @@ async function follow(poll: () => Promise<boolean>, { pollMs, pollsAfterEnd }: t
   }
 }
 
-/** The steps that a command is about, and those that it is not. A line does not say whether its index is a round. */
-function stepsAskedFor(job: Job, step: string | undefined, { round }: IndexOptions): [string[], leftOut: string[]] {
-  if (step !== undefined) return [[step], []];
-  const names = [...namedSteps(job.pipeline.node).keys()];
-  const leftOut = names.filter((name) => round && !unitsIn(job, name).includes("round"));
-  return [names.filter((name) => !leftOut.includes(name)), leftOut];
-}
-
 /** Prints what a run has logged, and with `--follow` what it logs until it ends. */
 export async function printLogs(
   project: Project,
@@ -96,17 +83,17 @@ export async function printLogs(
   step: string | undefined,
   options: LogsCommandOptions,
 ): Promise<void> {
-  const [{ json, stack }, item] = [options, indicesOf(project.job, step, options)];
+  const { json, stack, item, round } = options;
+  const filter = step === undefined ? { item, round } : { step, item: indicesOf(project.job, step, options) };
   requireStateFolder(project, runId);
-  const [steps, leftOut] = stepsAskedFor(project.job, step, options);
-  const printer = new Printer(runId, { step, item }, json, leftOut);
+  const printer = new Printer(runId, filter, json);
   if (!options.follow) await withRuns(project, (client) => printer.printNew(client));
   else if (stack !== undefined) await withRuns(project, (client) => follow(() => printer.poll(client), DEPLOYED));
   // The command that runs the job cannot end while another is connected to its cloud.
   else await follow(() => withRuns(project, (client) => printer.poll(client)), LOCAL);
   if (printer.count > 0) return;
   // Only now, since a run may yet come to an index that is followed, and an earlier execution may have had more.
-  if (item) await withRuns(project, ({ target }) => requireIndices(target, runId, steps, item));
+  if (item || round) await withRuns(project, ({ target }) => requireIndices(target, runId, filter));
   const why = stack === undefined ? "" : " The log group may have dropped them.";
   note(`No such lines were found.${why}`);
 }

@@ -1,15 +1,13 @@
 // Tells which log lines are about a step or an item. A resume may give an item another index, so lines have its id too.
-import { namedSteps } from "../../pipeline/job.ts";
-import { keyPrefix, nameOf } from "../../pipeline/site.ts";
-import { storedName } from "../../store/layout.ts";
+import { keyPrefix } from "../../pipeline/site.ts";
 import { loadDroppedIds } from "../../store/manifest.ts";
 import { isExpired, type RunRecord } from "../../store/runs.ts";
 import type { StoredRun } from "../../store/stored-run.ts";
 import type { Target } from "../deployment.ts";
 import { storedRunOf } from "../records.ts";
-import { Refusal } from "../refusal.ts";
 import { hasIndices, type Indices } from "../units.ts";
 import { levelAt } from "./locate.ts";
+import { askedUses, type LogFilter } from "./log-filter.ts";
 
 /** What a line says of whom it is about. */
 export interface Subject {
@@ -21,14 +19,6 @@ export interface Subject {
   readonly itemId?: string;
 }
 
-function stageNamed({ job }: Target, record: RunRecord, step: string): string {
-  const names = new Set([...namedSteps(job.pipeline.node).keys(), ...record.layout.map(storedName).filter(Boolean)]);
-  const found = [step, nameOf(step)].find((name) => names.has(name));
-  if (found !== undefined) return found;
-  const listed = [...names].map((name) => `"${name}"`).join(", ");
-  throw new Refusal("InvalidInput", `Run "${record.runId}" has no step "${step}". Its steps are ${listed}.`);
-}
-
 /** What an index of a list or loop stands for now. */
 interface Place {
   readonly id: string | undefined;
@@ -36,12 +26,11 @@ interface Place {
   readonly dropped: ReadonlySet<string>;
 }
 
-/** The places of some indices, in the lists around a step. They end before one that is left open. */
-async function placesAt(run: StoredRun, stepId: string, indices: Indices): Promise<readonly Place[]> {
-  const step = run.steps.get(stepId);
+/** The places of some indices in nested lists. They end before one that is left open. */
+async function placesAt(run: StoredRun, lists: readonly string[], indices: Indices): Promise<readonly Place[]> {
   const places: Place[] = [];
   let item = await run.root();
-  for (const [depth, list] of (step ? run.listsAround(step) : []).entries()) {
+  for (const [depth, list] of lists.entries()) {
     const [index, entry] = [indices[depth], item.entries[list]];
     if (index === undefined || !entry) break;
     ({ item } = await levelAt(item, list, index));
@@ -61,25 +50,28 @@ function isAt(indices: Indices, places: readonly Place[], item: readonly number[
   return hasIndices(item.slice(followed), indices.slice(followed));
 }
 
-/** Makes a function that gives the indices which a line's item has now, if the line is about this step and item. */
+/** Makes a function that gives the indices which a line's item has now, if the line passes a filter. */
 export async function subjectMatcher(
   target: Target,
   record: RunRecord,
-  step: string | undefined,
-  indices: Indices,
+  filter: LogFilter,
 ): Promise<(line: Subject) => readonly number[] | undefined> {
-  const stage = step === undefined ? undefined : stageNamed(target, record, step);
-  const wasResumed = step !== undefined && record.executions > 1 && !isExpired(record, target.now());
-  const run = wasResumed ? await storedRunOf(target, record) : undefined;
-  const keyId = step === stage ? undefined : (run?.amendments.aliases[step as string] ?? step);
-  const uses = record.layout.filter((use) => (keyId ? use.id === keyId : storedName(use) === stage));
+  // What a stage prints as JSON keeps its own fields, whatever they hold.
+  const itemOf = ({ item }: Subject): readonly number[] => (Array.isArray(item) ? item : []);
+  if (filter.step === undefined && [filter.item ?? [], filter.round ?? []].flat().length === 0) return itemOf;
+  const run = record.executions > 1 && !isExpired(record, target.now()) && (await storedRunOf(target, record));
+  const uses = askedUses(target, record, filter, run ? run.amendments.aliases : {});
   const places = new Map<string, readonly Place[]>();
-  if (run && indices.length > 0) for (const { id } of uses) places.set(id, await placesAt(run, id, indices));
-  return ({ stage: name, stepId = `${keyPrefix(String(name))}1`, item: logged, itemId }) => {
-    if (keyId ? stepId !== keyId : (stage ?? name) !== name) return undefined;
-    // What a stage prints as JSON keeps its own fields, whatever they hold.
-    const item: readonly number[] = Array.isArray(logged) ? logged : [];
-    const isWanted = isAt(indices, places.get(stepId) ?? [], item, itemId);
-    return isWanted ? item.map((index, depth) => indices[depth] ?? index) : undefined;
+  for (const { lists, indices } of uses)
+    if (run && indices && !places.has(lists.join())) places.set(lists.join(), await placesAt(run, lists, indices));
+  return (line) => {
+    const { stage, stepId = `${keyPrefix(String(stage))}1`, itemId } = line;
+    const item = itemOf(line);
+    const { lists = [], indices } =
+      uses.find(({ id }) => id === stepId) ??
+      uses.find(({ id, name, lists }) => id === undefined && name === stage && lists.length === item.length) ??
+      {};
+    if (!indices || !isAt(indices, places.get(lists.join()) ?? [], item, itemId)) return undefined;
+    return item.map((index, depth) => indices[depth] ?? index);
   };
 }

@@ -9,15 +9,11 @@ import { DROPPED_STREAM, isRuntimeEvent, splitLine } from "../log-events.ts";
 import { requirePageSize } from "../paging.ts";
 import { quota } from "../quota.ts";
 import { Refusal, refuse } from "../refusal.ts";
-import type { Indices } from "../units.ts";
+import type { LogFilter } from "./log-filter.ts";
 import { type Subject, subjectMatcher } from "./log-subject.ts";
 
-/** Which lines of a run. */
-export interface LogsOptions {
-  /** A step's name, or the key of one use, such as `load#2`. @default all */
-  readonly step?: string;
-  /** An item's indices, outermost first. The items inside it count too. @default all */
-  readonly item?: number | Indices;
+/** Which lines of a run, and which page of them. */
+export interface LogsOptions extends LogFilter {
   /** The most lines on the page, from 1 to 10,000. @default 1,000 */
   readonly limit?: number;
   /** The `next` of the page before. @default the oldest line comes first */
@@ -163,11 +159,11 @@ function advanced(cursor: Cursor, token: string | undefined, marks: Cursor["mark
 export async function readLogs(
   target: Target,
   runId: string,
-  { step, item = [], limit = 1000, after }: LogsOptions,
+  { limit = 1000, after, ...filter }: LogsOptions,
 ): Promise<LogsPage> {
   requirePageSize(limit, LARGEST_PAGE, "lines");
   const record = (runId && (await target.runs.get(runId))) || refuse(runNotFound(target.job.name, runId));
-  const indicesNow = await subjectMatcher(target, record, step, [item].flat());
+  const indicesNow = await subjectMatcher(target, record, filter);
   const cursor = cursorFor(record, after);
   const [events, token] = await filterEvents(target, runId, cursor, limit);
   const isNotice = ({ logStreamName }: FilteredLogEvent): boolean => logStreamName === DROPPED_STREAM;

@@ -8,7 +8,7 @@ import type { Target } from "../deployment.ts";
 import { failureOf, requireRun, storedRunOf } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import type { Indices } from "../units.ts";
-import { requireIndex } from "./extent.ts";
+import { requireRound } from "./extent.ts";
 import type { Findings, StepFacts } from "./facts.ts";
 import { findListed } from "./listed.ts";
 import { type Outcomes, readOutcomes, type Scope } from "./outcomes.ts";
@@ -60,7 +60,7 @@ export async function readRun(target: Target, plan: Plan, current: RunRecord, sc
   const isUsual = !scope || !current.layout.some(({ kind }) => kind === "loop");
   // The record that was read with the run, since their steps are compared by identity.
   const [record, run, outcomes, failure] = await ((isUsual && target.remember?.(current, read)) || read());
-  if (scope?.round !== undefined) requireIndex(record, [...outcomes.instances.values()].flat(), "round", scope.round);
+  if (scope?.round !== undefined) requireRound(record, [...outcomes.instances.values()].flat(), scope.round);
   const sources = { plan, record, run, outcomes, until: record.ending?.endedAt ?? target.now() };
   return { ...sources, steps: stepsOf({ ...sources, failure }) };
 }
