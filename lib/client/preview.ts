@@ -36,6 +36,8 @@ export interface ResumePreview {
   readonly isStopPending?: true;
   /** Why it would be refused. */
   readonly problems: readonly ResumeProblem[];
+  /** The error, in words, if it would go ahead and is sure to fail, as when a map still throws on a stored result. */
+  readonly failsWith?: string;
   /** The steps whose earlier calls it would first wait for. */
   readonly waitsFor: readonly string[];
   readonly steps: readonly StepPreview[];
@@ -79,7 +81,7 @@ export async function previewResume(
       : record;
   const interrupted = status === "STOPPED" || status === "TIMED_OUT" ? executions : record.interrupted;
   const hindsight = { now: target.now(), hostId: target.hostId, interrupted };
-  const { problems, running, tallies, reruns } = await checkResume({
+  const { problems, running, tallies, reruns, failsWith } = await checkResume({
     ...request,
     plan,
     storage: target.storage,
@@ -88,10 +90,13 @@ export async function previewResume(
   }).catch(refuse);
   const isIdle =
     status === "RUNNING" || (status === "SUCCEEDED" && !reruns && !(request.repair && problems.length > 0));
+  const verdict = isIdle ? "nothing" : problems.length > 0 ? "refuse" : "resume";
   return {
     runId,
     status,
-    verdict: isIdle ? "nothing" : problems.length > 0 ? "refuse" : "resume",
+    verdict,
+    ...(verdict === "resume" &&
+      failsWith && { failsWith: `"${failsWith.stage}" throws ${failsWith.name}: ${failsWith.message}` }),
     ...((await isStopPending(target, { ...record, status })) && { isStopPending: true }),
     problems,
     waitsFor: running,

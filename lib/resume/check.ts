@@ -1,10 +1,10 @@
 // The check of a whole run against the code that is to resume it. It calls no stage and writes nothing.
 
-import { FatalError } from "../pipeline/errors.ts";
+import { FatalError, type StageError } from "../pipeline/errors.ts";
 import { has, isNamed } from "../pipeline/kinds.ts";
 import { usesPrevious } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
-import { outline, type Site } from "../pipeline/site.ts";
+import { ancestors, outline, type Site } from "../pipeline/site.ts";
 import { type Amendments, amendmentOf } from "../store/amendments.ts";
 import type { KeptEntry } from "../store/entries.ts";
 import type { StartRequest } from "../store/envelope.ts";
@@ -25,7 +25,7 @@ import { checkLeftovers } from "./leftovers.ts";
 import { rehearseList } from "./list-rehearsal.ts";
 import { rehearseLoop } from "./loop-rehearsal.ts";
 import { matchSteps, storedIds } from "./match.ts";
-import { type RehearsalPass, visitTo } from "./pass.ts";
+import { type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
 import { Pins, rivalsIn } from "./pins.ts";
 import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
@@ -53,6 +53,8 @@ export interface Verdict {
   /** The steps of which an earlier execution may still be making a call, whose outcome could change the verdict. */
   readonly running: readonly string[];
   readonly tallies: ReadonlyMap<Site, Tally>;
+  /** The error that it is sure to end in, as when a map still throws on a stored result. */
+  readonly failsWith: StageError | undefined;
   /** Whether it runs finished work again. */
   readonly reruns: boolean;
   /** Whether it has sagas to undo before it begins. */
@@ -187,7 +189,7 @@ async function makePass(
     if (config !== UNKNOWN_CONFIG && config !== describeStep(site, idOf).config) findings.accept(PROBLEMS.config(site));
   }
   const visit = visitTo(await run.root());
-  await rehearse(pass, plan.root, { value: pass.runInput }, visit);
+  findings.failsWith = certainError((await rehearse(pass, plan.root, { value: pass.runInput }, visit)).obstacle);
   await checkLeftovers(pass, undefined, visit);
   pass.unknownConfigs.check(pass);
   for (const found of pass.successions) findings.object(PROBLEMS.removed(found), found.finished, found.heir);
@@ -214,6 +216,13 @@ async function allProblems(resume: Resume, { findings: { problems } }: Rehearsal
   return [...configs, ...undos, ...(await allProblems(lenient, await settle(lenient)))];
 }
 
+/** A retry calls its stages again, and they may then give a result that passes. */
+function certainError(obstacle: Obstacle | undefined): StageError | undefined {
+  if (obstacle?.reason !== "failing") return undefined;
+  const isRetried = [...ancestors(obstacle.cause), ...walk(obstacle.cause)].some(({ kind }) => kind === "retry");
+  return isRetried ? undefined : obstacle.error;
+}
+
 /** Checks a resume. It takes time in proportion to the run. */
 export async function checkResume(resume: Resume): Promise<Verdict> {
   requireKnownSteps(resume);
@@ -229,6 +238,7 @@ export async function checkResume(resume: Resume): Promise<Verdict> {
     problems: await allProblems(resume, pass),
     running: [...findings.running],
     tallies: findings.tallies,
+    failsWith: findings.failsWith,
     reruns: findings.repaired || rerun === true || [from].flat().length > 0,
     layout: [...layoutOf(plan.sites, idOf), ...gone],
     amendments: { ...findings.amendments, aliases },

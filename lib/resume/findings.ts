@@ -1,4 +1,6 @@
 // What one pass over a run has found, and what it has decided.
+
+import type { StageError } from "../pipeline/errors.ts";
 import { isNamed } from "../pipeline/kinds.ts";
 import type { Site } from "../pipeline/site.ts";
 import { type Amendment, type Amendments, isKept } from "../store/amendments.ts";
@@ -46,6 +48,8 @@ export class Findings {
   readonly votes = new Map<string, Map<string, number>>();
   /** Whether a repair has found an item to try again. */
   repaired = false;
+  /** The error that the run is sure to end in. */
+  failsWith: StageError | undefined;
   readonly #steps: Record<string, Record<string, Amendment>>;
   readonly #problems = new Map<string, { problem: ResumeProblem; items: Set<string> }>();
   readonly #accept: ReadonlySet<string>;

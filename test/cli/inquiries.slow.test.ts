@@ -147,3 +147,17 @@ test("--recompute tries a fix in a map before the stage, or before its list", as
     stderr: expect.stringMatching(/"map after load" fails with Error: typo/),
   });
 });
+
+test("plan and a dry run say that a map would still throw, until it is fixed", async () => {
+  const source = (name: string) => `${PRELUDE}
+    const load = stage("load", () => ({ customer: null }));
+    export default job("doomed", load.map(({ customer }) => ${name}).pipe(stage("save", () => 1)));`;
+  folder.write("doomed.ts", source("customer.name"));
+  await folder.stepline("run", "doomed.ts", "--run-id", "d");
+  const error = '"map after load" throws TypeError';
+  const { code, stdout } = await folder.stepline("plan", "doomed.ts");
+  expect([code, stdout]).toEqual([0, expect.stringMatching(`go on, and fail +${error}[^]*\\(1 only to fail\\)`)]);
+  expect((await folder.stepline("resume", "doomed.ts", "d", "--dry-run")).stdout).toContain(`then fail: ${error}`);
+  folder.write("doomed.ts", source("customer?.name"));
+  expect((await folder.stepline("plan", "doomed.ts")).stdout).toMatch(/go on +runs save/);
+});

@@ -21,6 +21,7 @@ export interface ManyCommandOptions extends JobOptions, PickingOptions {
 
 const VERDICTS = {
   resume: paintResult.green("go on"),
+  fail: paintResult.yellow("go on, and fail"),
   refuse: paintResult.red("be refused"),
   nothing: paintResult.dim("be left alone"),
 };
@@ -34,11 +35,12 @@ export function selectionOf(
   return { runIds, since, until, stage, kind, status: status?.flatMap((each) => (each === "FAILED" ? FAILED : each)) };
 }
 
-function workOf({ verdict, status, steps, problems, message }: PlannedRun): string {
+function workOf({ verdict, status, steps, problems, message, failsWith }: PlannedRun): string {
   if (message !== undefined) return oneLine(message);
   if (verdict === "refuse")
     return oneLine(problems.map(({ reason, step }) => `${useLabel(step)} (${reason})`).join(", "));
   if (verdict === "nothing") return status === "RUNNING" ? "It ends on the code that it began with." : "";
+  if (failsWith) return oneLine(failsWith);
   const running = steps.filter(({ action }) => action === "run");
   const labels = running.map(({ key, items }) => useLabel(key) + (items?.run ? ` (${count(items.run, "item")})` : ""));
   return labels.length > 0 ? `runs ${labels.join(", ")}` : "calls nothing";
@@ -51,7 +53,12 @@ function noteOf(run: PlannedRun): string {
 function printRuns(project: Project, options: PickingOptions, { runs, refused }: RunsPlan): void {
   printTable(
     ["RUN", "STATUS", "WOULD", "NOTE"],
-    runs.map((run) => [oneLine(run.runId), paintStatus(run.status), VERDICTS[run.verdict], noteOf(run)]),
+    runs.map((run) => [
+      oneLine(run.runId),
+      paintStatus(run.status),
+      VERDICTS[run.failsWith ? "fail" : run.verdict],
+      noteOf(run),
+    ]),
   );
   const refusals = describeRefusals(
     project,
@@ -60,7 +67,9 @@ function printRuns(project: Project, options: PickingOptions, { runs, refused }:
     "would be refused",
   );
   const going = runs.filter(({ verdict }) => verdict === "resume").length;
-  for (const lines of [...refusals, [`${count(going, "run")} would go on, and ${refused} would be refused.`]])
+  const failing = runs.filter(({ failsWith }) => failsWith).length;
+  const doomed = failing > 0 ? ` (${count(failing)} only to fail)` : "";
+  for (const lines of [...refusals, [`${count(going, "run")} would go on${doomed}, and ${refused} would be refused.`]])
     printResult(["", ...lines].join("\n"));
 }
 

@@ -28,12 +28,13 @@ function rowOf({ key, action, reason, items }: StepPreview): string[] {
   return [useLabel(key), ACTIONS[action], why];
 }
 
-function conclusion(project: Project, { runId, verdict, status, problems, waitsFor }: DryRun): string[] {
+function conclusion(project: Project, { runId, verdict, status, problems, waitsFor, failsWith }: DryRun): string[] {
   if (verdict === "refuse") return describeRefusal(project, runId, problems, `Run ${runId} would be refused`);
   if (verdict === "nothing") {
     const succeeded = project.options.repair ? "has no failed item to repair" : "has succeeded";
     return [oneLine(`Run ${runId} ${status === "RUNNING" ? "is running" : succeeded}, so nothing would run.`)];
   }
+  if (failsWith) return [oneLine(`Run ${runId} would go on, and then fail: ${failsWith}`)];
   const calls = waitsFor.map((step) => `"${step}"`).join(", ");
   return [oneLine(`Run ${runId} would go on${calls && `, once an earlier execution's call of ${calls} has ended`}.`)];
 }

@@ -32,12 +32,12 @@ async function chosenRuns(
 function row(
   job: PageJob,
   params: URLSearchParams,
-  { runId, verdict, status, message, problems, steps }: PlannedRun,
+  { runId, verdict, status, message, problems, steps, failsWith }: PlannedRun,
 ): Html {
   const named = (action: string): string =>
     steps.flatMap((step) => (step.action === action ? useLabel(step.key) : [])).join(", ");
   const cells = {
-    resume: html`<span class="badge live">resumed</span><td class="wraps">Runs ${named("run") || "no stage"}.${named("reuse") && html` <span class="muted">Reuses ${named("reuse")}.</span>`}`,
+    resume: html`<span class="badge live">resumed</span><td class="wraps">Runs ${named("run") || "no stage"}.${named("reuse") && html` <span class="muted">Reuses ${named("reuse")}.</span>`}${failsWith && html` <b>It then fails:</b> ${failsWith}`}`,
     refuse: html`<span class="badge bad">refused</span><td class="wraps">${message ?? problems[0]?.message} <a href="${urlOf(job, "resume", { run: runId, ...requestOf(params) })}">See the ways forward</a>`,
     nothing: html`<span class="badge idle">left</span><td class="wraps">It ${status === "RUNNING" ? "is running" : "has succeeded"}.`,
   };

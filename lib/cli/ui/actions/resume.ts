@@ -56,10 +56,11 @@ export function waysForward(subject: string, problem: ResumeProblem, [job, actio
 }
 
 function verdictOf(
-  { verdict, status, problems, waitsFor }: ResumePreview,
+  { verdict, status, problems, waitsFor, failsWith }: ResumePreview,
   isRepair: boolean,
   address: Address,
 ): Content {
+  if (failsWith) return notice("warn", `It would go on, and then fail: ${failsWith}`);
   if (verdict === "resume") {
     return (
       waitsFor.length > 0 &&
