@@ -26,6 +26,7 @@ export class Attempt {
   readonly required: Epoch;
   readonly #session: Session;
   #entry: SagaEntry | undefined;
+  #listedLog: string | undefined;
 
   private constructor(session: Session, site: SiteOf<"saga">, outside: Whereabouts, entry: SagaEntry | undefined) {
     this.site = site;
@@ -44,10 +45,17 @@ export class Attempt {
     return new Attempt(session, site, { items, path, rounds, replay }, entry);
   }
 
+  /** For one who has found the attempt with this log in the log around it, which shows that no saga has undone it. */
+  foundIn(log: string): this {
+    this.#listedLog = log;
+    return this;
+  }
+
   /** What has become of it, unless a saga around it has been undone since. */
   get state(): SagaState | undefined {
     const state = this.#entry?.saga;
-    // If it still counts, an edit has changed the sagas around it. An open attempt then has to list its steps anew.
+    if (state?.log === this.#listedLog) return state;
+    // If it still counts, an edit has changed the sagas around it, and the resume has undone an attempt that was open.
     const holds = state?.within === attemptOf(this.site, this.outside) || (this.counts && state?.status !== "open");
     return holds ? state : undefined;
   }

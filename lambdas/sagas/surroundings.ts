@@ -1,12 +1,16 @@
 // Where a step ran, in a form that outlasts the code's site numbers, so that it can be undone from anywhere.
-import type { Site } from "../../lib/pipeline/site.ts";
-import { ancestors } from "../../lib/pipeline/site.ts";
+import { has } from "../../lib/pipeline/kinds.ts";
+import { ancestors, type Site, type SiteOf } from "../../lib/pipeline/site.ts";
 import { sagasAround } from "../../lib/pipeline/undoing.ts";
 import { hashText } from "../../lib/store/digest.ts";
-import type { ItemPath, Surroundings } from "../../lib/store/entries.ts";
+import type { ItemPath, Round, Surroundings } from "../../lib/store/entries.ts";
+import { DAWN } from "../../lib/store/epochs.ts";
 import { RUN_LOG } from "../../lib/store/undo-log.ts";
 import type { Whereabouts } from "../shared/position.ts";
 import { idOf, type Session, saltsAround } from "../shared/session.ts";
+
+/** A round that sets nothing aside. */
+export const FIRST_ROUND: Round = { round: 0, epoch: DAWN, since: 0, failures: [] };
 
 /** The indices and rounds of a position, with the rounds of a site and of the scopes around it by step id. */
 export function surroundingsOf(session: Session, site: Site, { items, rounds }: Whereabouts): Surroundings {
@@ -25,8 +29,11 @@ export function whereaboutsIn(
   { items, rounds }: Surroundings,
   from: Whereabouts,
 ): Whereabouts {
-  const known = [site, ...ancestors(site)].flatMap((scope) => {
+  const known = [site, ...ancestors(site)].flatMap((scope): [number, Round][] => {
     const round = rounds[idOf(session, scope)];
+    // An edit has put it around the site. Epochs are ordered only if each has a number for every scope.
+    if (!round && scope !== site && (scope.kind === "saga" || has(scope, "repeats")))
+      return [[scope.id, { ...FIRST_ROUND, undoing: true }]];
     const undoing = scope.kind === "saga" && (!from.rounds[scope.id] || from.rounds[scope.id]?.undoing);
     return round ? [[scope.id, { ...round, ...(undoing && { undoing }) }]] : [];
   });
@@ -40,8 +47,11 @@ export function attemptOf(site: Site, { rounds }: Pick<Whereabouts, "rounds">): 
 }
 
 /** The id for the log of a saga's attempt. A saga that is repeated with the same idempotency keys goes on with its log. */
-export function logFor(session: Session, saga: Site, outside: Whereabouts, attempt: number): string {
-  const around = [outside.path, attemptOf(saga, outside), saltsAround(saga, outside)];
+export function logFor(session: Session, saga: SiteOf<"saga">, outside: Whereabouts, attempt: number): string {
+  // With another resource it is the same saga, and undoing only the repeat could leave half of the first time standing.
+  const resources = saga.role === "saga" ? sagasAround(saga).filter(({ role }) => role === "resource") : [];
+  const rounds = { ...outside.rounds, ...Object.fromEntries(resources.map(({ id }) => [id, FIRST_ROUND])) };
+  const around = [outside.path, attemptOf(saga, { rounds }), saltsAround(saga, { rounds })];
   return hashText(JSON.stringify([idOf(session, saga), ...around, attempt]));
 }
 

@@ -6,7 +6,7 @@ import { walk } from "../../lib/pipeline/node.ts";
 import { childOf, type Site } from "../../lib/pipeline/site.ts";
 import { acquiresPlainly, type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
 import { formerUndoIdOf, type ItemPath, type Round, type SagaState, type UndoEntry } from "../../lib/store/entries.ts";
-import { DAWN, epochFrom } from "../../lib/store/epochs.ts";
+import { epochFrom } from "../../lib/store/epochs.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { type StoredUndoRecord, UndoLog } from "../../lib/store/undo-log.ts";
@@ -17,14 +17,14 @@ import type { Whereabouts } from "../shared/position.ts";
 import { idOf, roundsAround } from "../shared/session.ts";
 import { isCutOff } from "../shared/thrown.ts";
 import { Attempt } from "./attempt.ts";
-import { whereaboutsIn } from "./surroundings.ts";
+import { FIRST_ROUND, whereaboutsIn } from "./surroundings.ts";
 import { keepFormer, noteOutput, reviseUndo, undoEntryOf } from "./undoable.ts";
 
 /** Which of a log's records are undone: all, the releases, the sagas that are under way, or those that a resume has abandoned. */
 type Reach = "all" | "releases" | "open" | "abandoned";
 
 function inRound(site: Site, where: Whereabouts, changes: Partial<Round>): Whereabouts {
-  const round = { round: 0, epoch: DAWN, since: 0, failures: [], ...where.rounds[site.id], ...changes };
+  const round = { ...FIRST_ROUND, ...where.rounds[site.id], ...changes };
   return { ...where, rounds: { ...where.rounds, [site.id]: round } };
 }
 
@@ -33,8 +33,11 @@ export class Unwinding {
   readonly #relay: Interpreter;
   /** The position of the saga that is being undone, whose own sagas may still cut the work off. */
   readonly #from: Whereabouts;
+  /** Why sagas that have not failed themselves are undone. */
+  readonly #reason: StageError | undefined;
 
-  constructor(relay: Interpreter, from: Whereabouts) {
+  constructor(relay: Interpreter, from: Whereabouts, reason?: StageError) {
+    this.#reason = reason;
     this.#relay = relay;
     this.#from = from;
   }
@@ -59,7 +62,7 @@ export class Unwinding {
   async finish(attempt: Attempt): Promise<StageError | undefined> {
     const { log, failure: first } = attempt.state as SagaState;
     const failure = await this.undoAll(log, attempt.site.role === "implicit" ? "open" : "all");
-    if (failure) return undoFailed(failure, first && fromFailure(first));
+    if (failure) return undoFailed(failure, first ? fromFailure(first) : this.#reason);
     const { site, outside } = attempt;
     const started = acquiresPlainly(site) ? await undoEntryOf(this.#relay.session, site, outside) : undefined;
     await attempt.advance({ status: "undone" }, started?.log === log && !started.undone);
@@ -72,7 +75,7 @@ export class Unwinding {
     const failure = await (site.role === "implicit"
       ? this.undoAll(log, "open")
       : this.#undoStart(site, outside.path, log));
-    if (failure) return undoFailed(failure, undefined);
+    if (failure) return undoFailed(failure, this.#reason);
     const isSetAside = site.role === "resource" && !attempt.counts;
     if (isSetAside) await attempt.beginUndoing();
     await attempt.advance({ status: isSetAside ? "undone" : "done" });
@@ -91,7 +94,8 @@ export class Unwinding {
     if (reach === "all" || reach === "releases") return this.undoAll(inner.log, reach);
     if (closed) return undefined;
     if (site?.kind !== "saga" || site.role === "implicit") return this.undoAll(inner.log, reach);
-    const attempt = await Attempt.read(session, site, whereaboutsIn(session, site, path, inner, this.#from));
+    const where = whereaboutsIn(session, site, path, inner, this.#from);
+    const attempt = (await Attempt.read(session, site, where)).foundIn(inner.log);
     if (reach === "abandoned" && attempt.goesOn) return this.undoAll(inner.log, reach);
     return this.#cutOff(attempt, inner.log);
   }
@@ -168,12 +172,11 @@ export class Unwinding {
       return LazyValue.ofValue(session.store, { input, output: await output?.value() });
     };
     const input = site.kind === "saga" ? (output as LazyValue) : await both();
-    const failure = await this.#relay
-      .through(site.children.at(-1) as Site, input, inRound(site, where, { generation: entry.generation ?? 0 }))
-      .then(
-        () => undefined,
-        (error) => (error instanceof StageError && !isCutOff(error) ? error : Promise.reject(error)),
-      );
+    const keys = { generation: entry.generation ?? 0, ...(site.kind === "undo" && { salt: entry.work }) };
+    const failure = await this.#relay.through(site.children.at(-1) as Site, input, inRound(site, where, keys)).then(
+      () => undefined,
+      (error) => (error instanceof StageError && !isCutOff(error) ? error : Promise.reject(error)),
+    );
     notebook.forgetInside(site);
     const named = walk<Site>(childOf(site)).find(isNamed) ?? childOf(site);
     if (!failure) logEvent(scopeOf(session, named, where), "undone", site.kind === "saga" ? "Released" : "Undone");

@@ -47,13 +47,13 @@ export async function windDown(relay: Interpreter, position: Position): Promise<
   if (run.haltedBy?.Error === UNDO_FIRST) return undoFirst(relay, position);
   await noteHalt(store, { halted: termOf(relay.session) });
   await relay.outwait(plan.root, position);
-  const failure = await new Unwinding(relay, position).undoAll(RUN_LOG, "open");
   const halt = run.haltedBy as ReportedError;
   const isStop = halt.Error === STOPPED;
   const own = isStop ? reportedFailure(RUN_STOPPED, "") : timeoutOfJob(plan.job);
   const hasFailed = !isStop && halt.Error !== TIMED_OUT;
   const { name, message } = hasFailed ? reportedFailure(halt, "") : own;
   const reason = StageError.from(new FatalError(name, message), "", []);
+  const failure = await new Unwinding(relay, position, reason).undoAll(RUN_LOG, "open");
   if (failure) throw undoFailed(failure, reason);
   if (hasFailed) return position.value;
   const runs = new Runs(storage);

@@ -53,6 +53,8 @@ export interface Frame {
   readonly scope: string;
   /** What else tells this work from other work: the inputs of rounds, and the attempts of sagas. */
   readonly salt: string;
+  /** The part of that which the rounds give. */
+  readonly roundInputs: string;
   readonly input: unknown;
   /** The signal that calls get. That of the options also aborts when work beside them fails in a saga. */
   readonly callSignal: AbortSignal | undefined;
@@ -65,7 +67,7 @@ export interface Frame {
   readonly calls: Map<string, number> | undefined;
   /** The semaphore of each list that has failed, keyed like `calls` and present when that is. */
   readonly semaphores: Map<string, Semaphore> | undefined;
-  /** The log of each saga, likewise. One that is repeated with the same keys goes on with its log. */
+  /** The log of each saga, likewise. One that is repeated goes on with its log. */
   readonly undoLogs?: Map<string, UndoLog>;
   /** That of the innermost `withRetry` or `poll`. */
   readonly stopwatch?: Stopwatch;
@@ -83,6 +85,7 @@ export function firstFrame(options: RunOptions, input?: unknown, hasNeeds = fals
     items: [],
     scope: `${runId}/`,
     salt: "",
+    roundInputs: "",
     input,
     callSignal: signal,
     results: hasNeeds ? {} : undefined,

@@ -20,7 +20,8 @@ export function* runLoop(
   for (let round = 0, input = first; ; round++) {
     requireRound(site, round);
     const given = mayRepeat || body ? fingerprint(input) : undefined;
-    const frame = { ...itemFrame(outer, round), salt: mayRepeat ? `${outer.salt}/${given}` : outer.salt };
+    const added = mayRepeat ? `/${given}` : "";
+    const frame = { ...itemFrame(outer, round), salt: outer.salt + added, roundInputs: outer.roundInputs + added };
     const output = yield (step as Run)(input, frame);
     // A fetch may have moved its own query on, which is then no repeat.
     const query = body && fingerprint(input) === given ? input : undefined;

@@ -11,12 +11,13 @@ import { acquiresPlainly, isUndoFailure, type Undoable, undoFailed } from "./und
 /** Runs a step, having noted how to undo it. */
 export function runUndoable(site: Undoable, step: Run, undo: Run, input: unknown, frame: Frame): Eventually {
   const releases = site.kind === "saga";
-  // What has stopped the work must not stop its undoing.
-  const { signal: _signal, ...options } = frame.options;
-  const unstoppable = { ...frame, options, callSignal: undefined, undoLog: undefined, running: undefined };
   // A repeat with another input or other keys has an effect of its own.
   const work = frame.calls && !releases ? `${frame.salt}/${fingerprint(input)}` : "";
   const key = frame.scope + site.key + work;
+  // What has stopped the work must not stop its undoing.
+  const { signal: _signal, ...options } = frame.options;
+  const salt = work || frame.salt;
+  const unstoppable = { ...frame, options, salt, callSignal: undefined, undoLog: undefined, running: undefined };
   const earlier = frame.undoLog?.get(key) as Started | undefined;
   const started: Started = {
     releases,
@@ -63,10 +64,12 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
   const [first, body, release] = runs as [Run, Run, Run];
   const key = outer.scope + site.key;
   const attempt = outer.calls?.get(key) ?? 0;
-  const logKey = `${key}/${attempt}${outer.salt}`;
+  const listedAs = `${key}/${attempt}${outer.salt}`;
+  // With another resource it is the same saga, and undoing only the repeat could leave half of the first time standing.
+  const logKey = site.role === "saga" ? `${key}/${attempt}${outer.roundInputs}` : listedAs;
   const undoLog: UndoLog = outer.undoLogs?.get(logKey) ?? new Map();
   outer.undoLogs?.set(logKey, undoLog);
-  outer.undoLog?.set(logKey, undoLog);
+  outer.undoLog?.set(listedAs, undoLog);
   const frame = { ...outer, undoLog, salt: attempt > 0 ? `${outer.salt}/${site.key}-${attempt}` : outer.salt };
   let output: unknown;
   let keepsKeys = acquiresPlainly(site);

@@ -22,7 +22,8 @@ export async function markAbandoned(pass: RehearsalPass, log = RUN_LOG): Promise
       if (state?.log !== inner.log || !isUnderWay(state)) continue;
       if (!continued.has(entryKey(step, path))) {
         findings.amend(path, step, { abandoned: execution });
-        await tallyUndos(pass, site, path);
+        if (state.status === "releasing") tallyOwed(pass, site);
+        else await tallyUndos(pass, site, path);
         isAny = true;
         continue;
       }

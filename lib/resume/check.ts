@@ -4,7 +4,7 @@ import { FatalError, type StageError } from "../pipeline/errors.ts";
 import { has, isNamed } from "../pipeline/kinds.ts";
 import { usesPrevious } from "../pipeline/needs.ts";
 import { walk } from "../pipeline/node.ts";
-import { ancestors, outline, type Site } from "../pipeline/site.ts";
+import { ancestors, isUndoStep, outline, type Site } from "../pipeline/site.ts";
 import { type Amendments, amendmentOf } from "../store/amendments.ts";
 import type { KeptEntry } from "../store/entries.ts";
 import type { StartRequest } from "../store/envelope.ts";
@@ -76,6 +76,20 @@ function requireKnownSteps({ plan, record, from = [], accept = [] }: Resume): vo
   throw new FatalError("ResumeRefused", `Job "${plan.job.name}" has no stage "${unknown}". Its stages are ${listed}.`);
 }
 
+/** Running an undo step again could only mean running the work after its step again. */
+function requireNoUndoSteps({ plan, from = [] }: Resume): void {
+  const undoes = (use: Site): boolean =>
+    [use, ...ancestors(use)].some((site) => isUndoStep(site) && site.parent?.kind === "undo");
+  for (const name of [from].flat()) {
+    const uses = plan.sites.filter((site) => isNamed(site) && site.name === name);
+    if (uses.length === 0 || !uses.every(undoes)) continue;
+    throw new FatalError(
+      "ResumeRefused",
+      `"${name}" is an undo step, so a resume cannot start from it. A plain resume, or a stop, runs the undo steps that are owed.`,
+    );
+  }
+}
+
 /** The stages that are only ever used downstream of some, also in the branches that an `ifConfig` now leaves out. */
 function namesAfter({ job }: Plan, names: readonly string[]): Set<string> {
   const uses = walk(outline(job.pipeline.node)).filter(isNamed);
@@ -132,6 +146,7 @@ async function makePass(
   resume: Resume,
   rivals: ReadonlyMap<Site, string[]>,
   pins: ReadonlyMap<string, string>,
+  repaired: Findings["repaired"] = [],
 ): Promise<RehearsalPass> {
   const { plan, storage, record, hindsight } = resume;
   const store = new RunStore(storage, record.runId, record.expiresAt);
@@ -180,6 +195,7 @@ async function makePass(
   };
   if (resume.rerun && usesPrevious(plan.root)) reruns.add(PREVIOUS);
   for (const id of reruns) findings.amend([], id, { generation: execution });
+  for (const [path, id] of repaired) findings.repair(path, id);
   const run = new StoredRun(store, record.layout, findings.amendments);
   run.onOpenLane = (page, list) => {
     if (laneMayBeRunning(page, hindsight)) findings.running.add(pass.matched.get(list)?.label ?? list);
@@ -201,7 +217,12 @@ async function settle(resume: Resume): Promise<RehearsalPass> {
   const [rivals, pins] = [rivalsIn(resume.plan, resume.record.layout), new Pins()];
   let pass = await makePass(resume, rivals, pins.ids);
   while (pins.revise(pass)) pass = await makePass(resume, rivals, pins.ids);
-  return pass;
+  // A repair in a resource also sets aside the work before the failure, which the pass has taken for finished.
+  const { repaired } = pass.findings;
+  const isResource = (site: Site | undefined): boolean => site?.kind === "saga" && site.role === "resource";
+  return repaired.some(([, id]) => isResource(pass.matched.get(id)))
+    ? makePass(resume, rivals, pins.ids, repaired)
+    : pass;
 }
 
 /** A stage with another config counts as unfinished, so only once that is accepted do the other problems show as they are. */
@@ -226,6 +247,7 @@ function certainError(obstacle: Obstacle | undefined): StageError | undefined {
 /** Checks a resume. It takes time in proportion to the run. */
 export async function checkResume(resume: Resume): Promise<Verdict> {
   requireKnownSteps(resume);
+  requireNoUndoSteps(resume);
   const { plan, record, from = [], rerun } = resume;
   const pass = await settle(resume);
   const { findings, idOf, matched } = pass;
@@ -239,7 +261,7 @@ export async function checkResume(resume: Resume): Promise<Verdict> {
     running: [...findings.running],
     tallies: findings.tallies,
     failsWith: findings.failsWith,
-    reruns: findings.repaired || rerun === true || [from].flat().length > 0,
+    reruns: findings.repaired.length > 0 || rerun === true || [from].flat().length > 0,
     layout: [...layoutOf(plan.sites, idOf), ...gone],
     amendments: { ...findings.amendments, aliases },
     accepted: [...findings.accepted.values()],

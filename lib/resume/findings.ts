@@ -46,8 +46,8 @@ export class Findings {
   readonly running = new Set<string>();
   /** By key and then by stored id: how strongly that step's entries have the inputs that this one gets. */
   readonly votes = new Map<string, Map<string, number>>();
-  /** Whether a repair has found an item to try again. */
-  repaired = false;
+  /** The work that a repair has set aside. */
+  readonly repaired: (readonly [ItemPath, string])[] = [];
   /** The error that the run is sure to end in. */
   failsWith: StageError | undefined;
   readonly #steps: Record<string, Record<string, Amendment>>;
@@ -72,7 +72,9 @@ export class Findings {
 
   get problems(): ResumeProblem[] {
     return [...this.#problems.values()].map(({ problem, items: { size } }) =>
-      size > 1 ? { ...problem, message: `${problem.message} That affects ${size} items.` } : problem,
+      size > 1
+        ? { ...problem, message: `${problem.message.replace(/\.?$/, ".")} That affects ${size} items.` }
+        : problem,
     );
   }
 
@@ -91,6 +93,12 @@ export class Findings {
     const key = path.join(".");
     this.#steps[key] ??= {};
     this.#steps[key][id] = { ...this.#steps[key][id], ...change };
+  }
+
+  /** Begins a new generation of a step, for a repair. */
+  repair(path: ItemPath, id: string): void {
+    this.amend(path, id, { generation: this.#execution });
+    this.repaired.push([path, id]);
   }
 
   /** Whether the caller has accepted whatever is wrong with a step. */

@@ -24,7 +24,7 @@ export const PROBLEMS = {
     reason: "input",
     step: handleOf(site),
     from: nameIn(site),
-    message: `"${site.label}" finished on a different input than it would get now. Maps and tests must be pure.`,
+    message: `"${site.label}" finished on a different input than it would get now, so a map before it has been edited or is not pure. If this is accepted, its old result stays.`,
   }),
   needs: (site: Site): ResumeProblem => ({
     reason: "input",
@@ -100,7 +100,7 @@ export const PROBLEMS = {
     from: finished,
     message:
       `Items for which "${finished}" has finished are gone from "${list.label}", and new ones have come, which may be ` +
-      "the same items with other content. Give the list a key, so that it can tell.",
+      "the same items with other content. Give the list a key, so that it can tell. If this is accepted instead, only the new items run.",
   }),
   order: (unfinished: Site, finished: Site): ResumeProblem => ({
     reason: "order",

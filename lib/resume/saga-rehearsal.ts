@@ -103,6 +103,12 @@ function tallyAgain({ findings }: RehearsalPass, saga: SagaSite): void {
     if (!isUndoStep(step)) findings.tally(step).ahead ??= "attempt";
 }
 
+/** Whether an edit has put a saga or resource around an attempt, or taken one away. A new one would not know to undo it. */
+function hasMoved(saga: SagaSite, { within }: SagaState): boolean {
+  const around = ancestors(saga).filter((scope) => scope.kind === "saga" && scope.role !== "implicit");
+  return around.length !== within.split(".").length - 1;
+}
+
 /** What would come of a saga. */
 export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Flow, outer: ItemVisit): Promise<Flow> {
   const { item } = outer;
@@ -113,9 +119,10 @@ export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Fl
   const unlisted = new Map<Site, StoredItem>();
   let visit = outer;
   if (site.role !== "implicit") {
-    const goesOn = isUnderWay(state) && !isPassedBy && !outer.mayBePassedBy;
+    const isReached = state !== undefined && isUnderWay(state) && !isPassedBy;
+    const goesOn = isReached && !outer.mayBePassedBy && !hasMoved(site, state);
     if (goesOn) pass.continued.add(entryKey(id, item.path));
-    else if (isUnderWay(state) && !isPassedBy) tallyAgain(pass, site);
+    else if (isReached && state.status !== "releasing") tallyAgain(pass, site);
     visit = { ...visit, isInOpenSaga: goesOn && state?.status === "open" };
     if (goesOn && state?.status === "undoing") visit = { ...visit, isUndoing: true };
     visit = { ...visit, sagas: [...(outer.sagas ?? []), { id, unlisted }] };

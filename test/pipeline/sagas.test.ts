@@ -136,3 +136,10 @@ test("a step whose repeat fails is undone after those that built on it, with wha
   await expect(saga(steps.withRetry({ maxAttempts: 2, initialDelayMs: 1 })).run(0)).rejects.toThrow("gone");
   expect(undone).toEqual(["rows", "table"]);
 });
+
+test("the undos of a step's different inputs have different idempotency keys", async () => {
+  const pick = stage("pick", (_, { attempt }) => `shelf ${attempt}`);
+  const steps = pick.pipe(undoable("hold"), broken("pay")).withRetry({ maxAttempts: 2, initialDelayMs: 1 });
+  await expect(saga(steps).run(0)).rejects.toThrow("pay broke");
+  expect(new Set(calls.filter(({ name }) => name === "-hold").map(({ key }) => key)).size).toBe(2);
+});

@@ -135,3 +135,11 @@ export const stagingUndoably = named(saga(withResource(create, fill.undo(refund)
 export const countingInSaga = named(saga(upTo(5)).pipe(last));
 export const countingInSagaUndoably = named(saga(upTo(5, count.undo(refund))).pipe(last));
 export const orderingElsewhere = named(order.provide({ other: true }).pipe(last));
+
+export const counted = named(count.pipe(order, last));
+export const countedInSaga = named(saga(count.pipe(order, last)));
+export const countedInTable = named(count.pipe(withResource(create, order, drop), last));
+export const countedRetried = named(count.pipe(order.withRetry({ maxAttempts: 2 }), last));
+export const countedStaging = named(count.pipe(table, last));
+export const countedStagingInSaga = named(count.pipe(saga(table), last));
+export const savingInTable = named(withResource(create, fill.map((n) => [n, n + 1]).pipe(saveAll), drop));

@@ -2,7 +2,7 @@
 import { faults } from "stepline/testing";
 import { expect, test } from "vitest";
 import { gate } from "../pipeline/helpers.ts";
-import { broken, callCounts, deploy, dryRun, edit, runId } from "./scenarios-harness.ts";
+import { actionsOf, broken, callCounts, deploy, dryRun, edit, runId } from "./scenarios-harness.ts";
 
 const keysOf = (client, step: string) => client.calls(step).map(({ idempotencyKey }) => idempotencyKey);
 
@@ -87,6 +87,7 @@ test("a step that was cut off, and is then given another input, is undone for bo
   const client = await edit(await cutOffIn("ordering", "reserve", 1), "orderingTenfold");
   await client.inject("charge", broken).resume(runId);
   expect(client.calls("release").map(({ input }) => input)).toEqual([{ input: 10, output: 11 }, { input: 1 }]);
+  expect(new Set(keysOf(client, "release")).size).toBe(2);
 });
 
 test.for([
@@ -112,4 +113,67 @@ test("another config for a whole saga names the undo that it affects, and does n
   expect(problems).toMatchObject([{ step: "reserve", message: expect.stringContaining("has got another config") }]);
   expect((await client.resume(runId, { accept: "reserve" })).output).toBe(3);
   expect(callCounts(client, "release")).toEqual([2]);
+});
+
+test.for([
+  ["counted", "ship", "countedInSaga", ["refund", "release"]],
+  ["countedStaging", "swap", "countedStagingInSaga", ["drop"]],
+] as const)("%s, cut off and then put in a saga, still cleans up", async ([name, step, edited, undos]) => {
+  const once = undos.map(() => 1);
+  const stopped = await edit(await cutOffIn(name, step), edited);
+  await stopped.stop(runId);
+  expect(callCounts(stopped, ...undos)).toEqual(once);
+
+  const rerun = await edit(await cutOffIn(name, step), edited);
+  await rerun.inject("count", broken).resume(runId, { from: "count" });
+  expect(callCounts(rerun, ...undos)).toEqual(once);
+});
+
+test("a saga under way is undone before a new resource around it can fail and set its work aside", async () => {
+  const client = await edit(await cutOffIn("counted", "ship"), "countedInTable");
+  expect(await dryRun(client, { accept: "create" })).toMatchObject({ refund: "run", release: "run", charge: "run" });
+  client.replace("create", () => client.calls("release").length * 100);
+  expect((await client.resume(runId, { accept: ["create", "reserve", "charge"] })).output).toBe(103);
+  expect(callCounts(client, "charge", "refund")).toEqual([2, 1]);
+});
+
+test.for(["countedRetried", "countedInSaga"] as const)(
+  "%s: a saga that was undone first in a new scope can be undone and done once more",
+  async (edited) => {
+    const client = await edit(await cutOffIn("counted", "ship"), edited);
+    const first = await client.inject("ship", broken).resume(runId, { from: "count" });
+    if (first.error) await client.resume(runId);
+    expect(callCounts(client, "reserve", "charge", "refund", "release")).toEqual([3, 3, 2, 2]);
+  },
+);
+
+test("a saga that has finished in a resource, runs again and then fails, is undone for both times", async () => {
+  const client = await deploy("countedInTable");
+  await client.run(0, { runId });
+  await client.inject("charge", broken).resume(runId, { from: "charge" });
+  expect(callCounts(client, "reserve", "charge", "refund", "release")).toEqual([2, 2, 2, 2]);
+  await client.inject("ship", broken).resume(runId);
+  expect(callCounts(client, "reserve", "charge", "refund", "release")).toEqual([3, 3, 3, 3]);
+  expect(new Set(keysOf(client, "refund")).size).toBe(3);
+});
+
+test("a dry run does not promise the undos of a body that has finished", async () => {
+  const client = await failing("countedInTable", "drop");
+  expect(await dryRun(client, { from: "charge" })).toMatchObject({ drop: "run", refund: "skip", release: "skip" });
+});
+
+test("a dry run of a repair says that the whole body of a resource runs again", async () => {
+  const client = await deploy("savingInTable");
+  await client.inject("save", broken, { item: [1] }).run(0, { runId });
+  const actions = actionsOf(await client.repair(runId, { dryRun: true }));
+  expect(actions).toEqual({ create: "run", fill: "run", save: "run 0+2", drop: "run" });
+  expect((await client.repair(runId)).output).toEqual([2, 3]);
+  expect(callCounts(client, "create", "fill", "save", "drop")).toEqual([2, 2, 4, 2]);
+});
+
+test("--from an undo step is refused, and repeats nothing", async () => {
+  const client = await deploy("ordering");
+  await client.run(0, { runId });
+  await expect(client.resume(runId, { from: "refund" })).rejects.toThrow(/"refund" is an undo step/);
+  expect(callCounts(client, "ship")).toEqual([1]);
 });

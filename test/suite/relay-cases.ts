@@ -123,6 +123,12 @@ const sagas = {
     error: { ...REFUSAL, item: [0] },
     calls: { attempt: 2, inc: 2, picky: 3, mix: 1 },
   },
+  "a finished saga, which fails with the next resource": {
+    pipeline: attempt.pipe(withResource(pass(), saga(reserved.pipe(picky)), echo), refused).withRetry(twice),
+    input: 0,
+    error: REFUSAL,
+    calls: { attempt: 2, inc: 2, picky: 3, mix: 2, echo: 2 },
+  },
   "a resource for each item": {
     pipeline: eachPar(2, withResource(inc, picky, echo).orElse(constant(0))),
     input: [1, 2],

@@ -16,7 +16,10 @@ export interface PickedRuns {
   readonly flags?: readonly string[];
 }
 
-const PURPOSES: Readonly<Record<Remedy, string>> = { from: "To run that work again:", accept: "To go on as edited:" };
+const PURPOSES: Readonly<Record<Remedy, string>> = {
+  from: "To run that work again, with its effects, for every item and round:",
+  accept: "To go on as edited:",
+};
 
 /** The command that was given, with a remedy for each problem. One that has no work to run again is accepted. */
 function remedyLine(

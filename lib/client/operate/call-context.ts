@@ -35,17 +35,18 @@ async function saltOf(target: Target, located: Located, scope: StoredStep): Prom
   return loop && (await recompute(target, located, loop))?.digest();
 }
 
-/** For a step that undoes or releases, the generation of the work that it is for. `scopes` are the stored ones around it. */
-async function undoneGeneration(
+/** For a step that undoes or releases, the work that it is for. `scopes` are the stored ones around it. */
+async function undoneWork(
   { reading, facts, levels }: Located,
   scopes: StoredStep[],
-): Promise<number | undefined> {
+): Promise<{ owner: StoredStep; generation: number; work?: string } | undefined> {
   const undo = facts.site && [facts.site, ...ancestors(facts.site)].find(isUndoStep);
   const undoable = scopes.filter(({ kind, role }) => kind === "undo" || role === "withResource");
   const owner = undo && undoable[ancestors(undo).filter(isUndoable).length - 1];
   if (!owner) return undefined;
   const { path } = (levels[reading.run.listsAround(owner).length] as Level).item;
-  return (await reading.run.store.get<UndoEntry>(undoIdOf(owner.id), path))?.generation ?? 0;
+  const entry = await reading.run.store.get<UndoEntry>(undoIdOf(owner.id), path);
+  return { owner, generation: entry?.generation ?? 0, work: entry?.work };
 }
 
 /** The idempotency key of a step's last call, or of its first if it has had none. */
@@ -53,12 +54,17 @@ export async function keyOfCall(target: Target, located: Located): Promise<strin
   const { reading, facts, levels } = located;
   const { record, run } = reading;
   const scopes = (facts.stored?.within ?? []).flatMap((id) => run.steps.get(id) ?? []);
-  const salts = await Promise.all(scopes.map((scope) => saltOf(target, located, scope)));
+  const undone = await undoneWork(located, scopes);
+  const salts = await Promise.all(
+    scopes.map((scope) =>
+      scope === undone?.owner && scope.kind === "undo" ? undone.work : saltOf(target, located, scope),
+    ),
+  );
   const [id, { path }] = [facts.stored?.id ?? facts.key, (levels.at(-1) as Level).item];
   return idempotencyKeyOf(
     target.storage,
     record.runId,
-    (await undoneGeneration(located, scopes)) ?? amendmentOf(run.amendments, id, path).generation,
+    undone?.generation ?? amendmentOf(run.amendments, id, path).generation,
     id,
     path,
     salts.flatMap((salt) => salt ?? []),
