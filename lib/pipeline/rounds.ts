@@ -22,7 +22,7 @@ export function isPaginated(site: Pick<LoopSite, "until">): boolean {
 }
 
 function pageIn(site: LoopSite, input: unknown, output: unknown): Progress {
-  const fetch = `The fetch of ${site.label}`;
+  const fetch = `The fetch in "${site.label}"`;
   if (kindOf(output) !== "object" || !("page" in (output as object))) {
     const got = kindOf(output) === "object" ? "an object with no page" : kindOf(output);
     throw new TypeError(`${fetch} must give { page, next }, but gave ${got}.`);

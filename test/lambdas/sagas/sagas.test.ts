@@ -236,3 +236,10 @@ test("a timeout during the last step undoes the saga, once that step has ended",
   const { runId, status } = await job.run("order");
   expect([status, job.ledgerOf(runId).calls.slice(2)]).toEqual(["TIMED_OUT", ["refund order", "release order"]]);
 });
+
+test("an undo that fails after a timeout names the timeout", async () => {
+  await using job = await withLedger("sleeping");
+  job.world.refuses.add("close");
+  const { error } = await job.run("order");
+  expect(error).toMatchObject({ name: "UndoFailed", errors: [{ name: "JobTimeout" }, { message: "close refused" }] });
+});
