@@ -63,3 +63,17 @@ export const queued = job("queued", withResource(open, sleep(45_000).pipe(ship),
   concurrency: { limit: 1 },
 });
 export const ifWanted = job("ifWanted", kept.if(Boolean).do(order).else(kept.map(String)));
+
+const around = (pipeline) => job("wrapped", kept.pipe(pipeline));
+const holding = (body) => withResource(open, body, close);
+const twice = { maxAttempts: 2, initialDelayMs: 1 };
+export const bare = around(order);
+export const inSaga = around(saga(order));
+export const inWiderSaga = job("wrapped", saga(kept.pipe(order)));
+export const inResource = around(holding(order));
+export const inBoth = around(saga(holding(order)));
+export const inRetry = around(order.withRetry(twice));
+export const inRetriedResource = around(holding(order).withRetry(twice));
+export const inBranch = around(allPar(order, pass()));
+export const inHandledSaga = around(saga(order).orElse(asOrder));
+export const nested = around(saga(saga(reserved).pipe(saga(charged.pipe(ship)))));
