@@ -42,11 +42,16 @@ test("a stop undoes a saga that waits for a reply", async () => {
 test("a resume from before a saga that is under way undoes it, and then begins the run", async () => {
   const client = await clientOf(jobs.abandoning);
   const { runId } = await client.start(1);
-  const asked = () => expect.poll(() => callsOf(client, runId, "approval"), { timeout: 60_000, interval: 500 });
-  await asked().toBe(1);
+  const progress = async () => {
+    const { executions, steps } = await client.show(runId);
+    return [executions.length, steps.find(({ name }) => name === "approval").status];
+  };
+  const askedIn = (execution: number) =>
+    expect.poll(progress, { timeout: 60_000, interval: 500 }).toEqual([execution, "WAITING"]);
+  await askedIn(1);
   await client.stop(runId, { now: true });
   const resumed = client.resume(runId, { from: "mix" });
-  await asked().toBe(2);
+  await askedIn(2);
   await client.reply(runId, "approval", 5);
   expect([(await resumed).output, await callsOf(client, runId, "echo")]).toEqual([5, 1]);
 });
