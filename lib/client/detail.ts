@@ -178,6 +178,11 @@ export interface StepDetail {
   readonly units?: readonly Unit[];
   /** Set on a step that undoes another, or releases a resource. */
   readonly role?: "undo" | "release";
+  /**
+   * Set on such a step if it last ran for an earlier attempt of its saga: for how many items or rounds, or else 1. Those
+   * that the list or loop no longer has count here and in `attempts`, but not in `items`.
+   */
+  readonly forEarlierAttempts?: number;
   /** The failure for which it was undone; in a list, the first. Absent after a stop. */
   readonly undoneAfter?: RunError;
   /** The names of its `needs`. */

@@ -39,6 +39,15 @@ export function describeUndone({ undoneAfter }: StepDetail): string | undefined 
   return undoneAfter && `after ${undoneAfter.stage} failed: ${errorLine(undoneAfter)}`;
 }
 
+/** That an undo or release step ran before its saga began again. */
+export function describeEarlier({ forEarlierAttempts: number, items }: StepDetail): string | undefined {
+  if (!number) return undefined;
+  return `ran for ${items ? `${count(number, items.areRounds ? "round" : "item")} of ` : ""}an earlier attempt`;
+}
+
+/** Said of the values of such a call. */
+export const EARLIER_CALL = "This call was for an earlier attempt of its saga.";
+
 /** Which of a long loop's rounds the counts of its steps cover. */
 export function describeLoop({ name, rounds, read, absorbed }: LoopDetail): string {
   const ranges = read.map(([from, to]) => (to - from > 1 ? `${count(from)} to ${count(to - 1)}` : count(from)));

@@ -163,7 +163,8 @@ export class StoredItem {
     const entry = this.entries[list];
     if (entry?.kind === "loop") for await (const [, round] of this.current(list)) yield round;
     if (entry?.kind !== "list") return;
-    const inTable = await this.#entriesInTable(list);
+    const steps = this.run.membersOf(list).filter((step) => this.run.isInTable(step));
+    const inTable = await this.entriesInTable(steps);
     for await (const [id, entries] of new Journal(this.run.store, list, this.path).items(entry, (page) =>
       this.run.onOpenLane?.(page, list),
     )) {
@@ -252,9 +253,10 @@ export class StoredItem {
     return rounds;
   }
 
-  async #entriesInTable(list: string): Promise<Map<string, Entries>> {
+  /** What the table has for some steps of a list in this item, by item id. */
+  async entriesInTable(steps: readonly StoredStep[]): Promise<Map<string, Entries>> {
     const found = new Map<string, Entries>();
-    for (const { id } of this.run.membersOf(list).filter((step) => this.run.isInTable(step))) {
+    for (const { id } of steps) {
       const prefix = this.path.length > 0 ? `${entryKey(id, this.path)}.` : entryKey(id, []);
       for await (const { path, entry } of this.run.store.entries(prefix)) {
         const item = path[this.path.length];

@@ -1,4 +1,5 @@
 import type { Values, WholeValue } from "../../client/index.ts";
+import { EARLIER_CALL } from "../../client/story.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
 import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
@@ -65,6 +66,7 @@ export function printValue(
       throw new Reported();
     }
     if (values.item?.join() !== item?.join()) note(paint.dim(ownerOf(values)));
+    if (values.isForEarlierAttempt) note(paint.yellow(EARLIER_CALL));
     if (input) noteRecomputed(values, recompute);
     else if (values.status === "VOIDED" || values.status === "UNDONE")
       note(paint.yellow("This result has been set aside, and the run no longer uses it."));

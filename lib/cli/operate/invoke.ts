@@ -2,6 +2,7 @@ import diff from "microdiff";
 import { count } from "../../client/count.ts";
 import type { Invocation, InvokeOptions, Values } from "../../client/index.ts";
 import { prepareCall } from "../../client/operate/invoke.ts";
+import { EARLIER_CALL } from "../../client/story.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
 import { formatPath } from "../../pipeline/validate.ts";
 import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
@@ -66,6 +67,7 @@ function printDifferences(found: readonly Difference[]): void {
 
 function announce(stored: Values, { recompute }: InvokeCommandOptions): void {
   note(`Calling ${ownerOf(stored)}, here. ${paint.yellow("Its side effects are real.")} Nothing is stored.`);
+  if (stored.isForEarlierAttempt) note(paint.yellow(EARLIER_CALL));
   noteRecomputed(stored, recompute);
 }
 
@@ -96,7 +98,7 @@ export async function invokeStep(
     const timeout = formatDuration(exceededTimeoutMs);
     note(paint.red(`It took ${formatDuration(ms)}, and a run would have ended it at its timeout of ${timeout}.`));
   }
-  if (error && !stored.inputIsRecomputed && !options.recompute)
+  if (error && !stored.role && !stored.inputIsRecomputed && !options.recompute)
     note(paint.dim("It had the stored input. To try a fix in a map before it, add --recompute."));
   if (options.json) {
     const { step: key, item, inputIsRecomputed } = stored;

@@ -5,7 +5,7 @@ import { type JobClient, type Preview, type RunDetail, renderReport, type StepDe
 import { countsOf } from "../../client/item-counts.ts";
 import { groupItems } from "../../client/operate/kinds.ts";
 import { runNotes } from "../../client/report/run.ts";
-import { describePrevious, describeUndone } from "../../client/story.ts";
+import { describeEarlier, describePrevious, describeUndone } from "../../client/story.ts";
 import { suspectOf } from "../../client/suspect.ts";
 import { describeIndices } from "../../client/units.ts";
 import { describeWait } from "../../client/waiting.ts";
@@ -73,7 +73,8 @@ function rowOf(step: StepDetail): string[] {
     attempts > 0
       ? [attempts + (items?.unreadRounds ? "+" : ""), retries > 0 ? String(retries) : "", formatDuration(durationMs)]
       : ["", "", ""];
-  return [titleOf(step), paintStatus(status), ...effort, resultOf(step)];
+  const earlier = describeEarlier(step);
+  return [titleOf(step), paintStatus(status), ...effort, resultOf(step) + (earlier ? ` (${earlier})` : "")];
 }
 
 /** A line for each kind of error, with the first item that had it. */

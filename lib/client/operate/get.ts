@@ -3,7 +3,7 @@ import { decodeText } from "../../store/encoding.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
 import type { RunStatus } from "../../store/runs.ts";
 import type { Target } from "../deployment.ts";
-import type { StepStatus } from "../detail.ts";
+import type { StepDetail, StepStatus } from "../detail.ts";
 import { type RunError, runErrorOf } from "../outcome.ts";
 import { failureOf, requireRun, storeOf } from "../records.ts";
 import { Refusal } from "../refusal.ts";
@@ -37,6 +37,10 @@ export interface Values {
   readonly status: StepStatus | RunStatus;
   readonly attempts?: number;
   readonly error?: RunError;
+  /** Set on a step that undoes another, or releases a resource. */
+  readonly role?: StepDetail["role"];
+  /** Set if its saga has begun again since this call. `item` is then what the indices were, if the list no longer has the item. */
+  readonly isForEarlierAttempt?: true;
   /** Absent if it depends on work that has not finished. */
   readonly input?: WholeValue;
   /** Set if the step has not been called, or its input was made by code that has changed: `input` is what it would get now. */
@@ -51,7 +55,12 @@ export async function wholeValue({ storage }: Target, lazy: LazyValue): Promise<
   return Object.defineProperty({ json }, "value", { get }) as WholeValue;
 }
 
-function stateOf({ facts, indices }: Located): Pick<Values, "status" | "attempts" | "error"> {
+function stateOf({ facts, indices, entry, earlier }: Located): Pick<Values, "status" | "attempts" | "error"> {
+  if (entry && earlier === "former") {
+    const { done, failure, calls } = entry;
+    const status = done ? "SUCCEEDED" : failure ? "FAILED" : "UNFINISHED";
+    return { status, attempts: calls, ...(failure && { error: runErrorOf(failure) }) };
+  }
   const instance = facts.list?.instances.find(({ outer }) => outer.join() === indices.slice(0, -1).join());
   if (instance) return itemStates(facts, failedItems(facts))(instance)(indices.at(-1) as number);
   const { status, attempts, error } = findingsOf(facts);
@@ -60,12 +69,14 @@ function stateOf({ facts, indices }: Located): Pick<Values, "status" | "attempts
 
 /** The values of a step that has been found. */
 export async function valuesAt(target: Target, located: Located, input: FoundInput | undefined): Promise<Values> {
-  const { reading, facts, indices, entry } = located;
+  const { reading, facts, indices, entry, earlier } = located;
   return {
     runId: reading.record.runId,
     step: facts.key,
     ...(indices.length > 0 && { item: indices }),
     ...stateOf(located),
+    ...(facts.undoing && { role: facts.undoing.role }),
+    ...(earlier && { isForEarlierAttempt: true }),
     ...(input && { input: await wholeValue(target, input.value) }),
     ...(input?.isRecomputed && { inputIsRecomputed: true }),
     ...(entry?.value && { output: await wholeValue(target, LazyValue.ofRef(reading.run.store, entry.value)) }),

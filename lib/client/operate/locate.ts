@@ -1,22 +1,33 @@
 // Finds one step of a run for one item, with the items around it.
 
+import { pool } from "../../pipeline/eventually.ts";
 import type { Ref } from "../../store/blobs.ts";
-import type { CallEntry, ListEntry, LoopRoundEntry } from "../../store/entries.ts";
-import { roundId } from "../../store/loops.ts";
+import {
+  type CallEntry,
+  type ItemPath,
+  type ListEntry,
+  type LoopRoundEntry,
+  type UndoEntry,
+  undoIdOf,
+} from "../../store/entries.ts";
+import { roundId, roundOf } from "../../store/loops.ts";
 import { chunkAt, loadItems, type Manifest } from "../../store/manifest.ts";
+import { TRANSFERS } from "../../store/run-store.ts";
 import { isSkimmable, Skim } from "../../store/skim.ts";
 import type { StoredItem } from "../../store/stored-run.ts";
+import { count } from "../count.ts";
 import type { Target } from "../deployment.ts";
 import { Refusal } from "../refusal.ts";
 import type { StepFacts } from "../show/facts.ts";
-import { failedItems } from "../show/listed.ts";
 import { type Reading, readStep, type ShowOptions } from "../show/reading.ts";
 import { roundCountOf } from "../show/rounds.ts";
+import { type FormerCall, withOwnUndoEntries } from "../show/undo-entries.ts";
 import { describeIndices, hasIndices, type Indices } from "../units.ts";
+import { indicesFor } from "./likeliest.ts";
 
 /** Which item of a step. */
 export interface ItemOptions extends ShowOptions {
-  /** In a list, the item's indices, outermost first. Any that are undefined are as by default. @default the item that failed the run, or else the first that failed, or the latest round */
+  /** In a list, the item's indices, outermost first. Any that are undefined are as by default. @default the item that failed the run, or else the first that failed, the latest round, or the step's only call */
   readonly item?: number | Indices;
 }
 
@@ -35,6 +46,13 @@ export interface Located {
   /** The run first, and the step's own item last. */
   readonly levels: readonly Level[];
   readonly entry: CallEntry | undefined;
+  /** Set if the call undid or released an earlier attempt. The indices of a former one may now be another item's. */
+  readonly earlier: "inPlace" | "former" | undefined;
+}
+
+interface FormerItem {
+  readonly path: ItemPath;
+  readonly item: readonly number[];
 }
 
 async function itemAt(holder: StoredItem, list: string, index: number): Promise<Level> {
@@ -64,57 +82,60 @@ export function levelAt(holder: StoredItem, list: string, index: number): Promis
   return (holder.run.steps.get(list)?.kind === "loop" ? roundAt : itemAt)(holder, list, index);
 }
 
-/** The last round that a step was called in, if only loops are around it. */
-function latestRound({ units, outcomes }: StepFacts): readonly number[] | undefined {
-  return units.includes("item") ? undefined : outcomes.at(-1)?.item;
+/** An item or a round by its id, whether or not its list or loop still has it. */
+async function formerLevel(holder: StoredItem, list: string, id: string): Promise<Level> {
+  if (holder.run.steps.get(list)?.kind === "loop") return roundAt(holder, list, roundOf([id]));
+  for await (const item of holder.items(list)) if (item.path.at(-1) === id) return { item, content: undefined };
+  return { item: holder.child(list, id, {}), content: undefined };
 }
 
-/** The likeliest item among those that some indices leave open. */
-function completed(facts: StepFacts, given: Indices): Indices {
-  const failed = [facts.blamed?.item, ...failedItems(facts).map(({ item }) => item), latestRound(facts)];
-  const found = failed.find((item) => item && hasIndices(item, given));
-  // An item that has not failed is looked for in the round that has.
-  return found ?? given.map((index, depth) => index ?? (facts.units[depth] === "round" ? failed[0]?.[depth] : index));
-}
-
-function indicesFor(facts: StepFacts, depth: number, item: ItemOptions["item"]): readonly number[] {
-  const given = [item ?? []].flat();
-  const indices = given.length < depth || given.includes(undefined) ? completed(facts, given) : given;
-  const { kind, name, blamed, units } = facts;
-  if (kind === "inline" && blamed?.item && !hasIndices(blamed.item, indices)) {
-    const failed = describeIndices(blamed.item, units);
-    throw new Refusal("InvalidInput", `"${name}" stores nothing, so only where it failed can be shown: ${failed}.`);
-  }
-  const isIndex = (index: number | undefined): index is number => Number.isInteger(index) && (index as number) >= 0;
-  if (indices.length === depth && indices.every(isIndex)) return indices;
-  const example = Array.from({ length: depth }, () => 0).join(".");
-  throw new Refusal(
-    "InvalidInput",
-    depth === 0
-      ? `"${facts.name}" is not in a list, so it has no items.`
-      : `"${facts.name}" is in ${depth === 1 ? "a list or loop" : `${depth} lists or loops`}. Say which item or round, such as ${example}.`,
+/** A step's former calls, the latest first, with the indices that their items had then. */
+async function formerItems({ run, outcomes }: Reading, { stored, formerCalls }: StepFacts): Promise<FormerItem[]> {
+  const scope = outcomes.sagas.undoers.get(stored?.id ?? "") as string;
+  const calls = formerCalls.toSorted(
+    (a, b) => Number(a.entry.epoch < b.entry.epoch) - Number(a.entry.epoch > b.entry.epoch),
   );
+  const started = await pool(calls.length, TRANSFERS, (at) =>
+    run.store.get<UndoEntry>(undoIdOf(scope), (calls[at] as FormerCall).path),
+  );
+  return calls.flatMap(({ path }, at) => (started[at] ? { path, item: (started[at] as UndoEntry).items } : []));
+}
+
+async function requireIndex(facts: StepFacts, holder: StoredItem, indices: readonly number[]): Promise<void> {
+  const depth = holder.path.length;
+  const list = facts.lists[depth] as string;
+  const entry = holder.entries[list];
+  const isLoop = holder.run.steps.get(list)?.kind === "loop";
+  const length = entry && (isLoop ? await roundCountOf(holder, list) : (entry as ListEntry).length);
+  if ((indices[depth] as number) < (length ?? 0)) return;
+  const [scope, part] = isLoop ? ["loop", "round"] : ["list", "item"];
+  const why = length === undefined ? "has not begun" : `has ${count(length, part)}, counted from 0`;
+  const missing = describeIndices(indices.slice(0, depth + 1), facts.units);
+  throw new Refusal("InvalidInput", `"${facts.name}" has no ${missing}: its ${scope} ${why}.`);
 }
 
 /** Finds a step and an item, refusing those that the run does not have. */
 export async function locate(target: Target, runId: string, step: string, options: ItemOptions): Promise<Located> {
-  const [reading, facts] = await readStep(target, runId, step, options, [options.item ?? []].flat());
-  const { run, record } = reading;
-  const lists = facts.lists;
-  const indices = indicesFor(facts, lists.length, options.item);
+  const given = [options.item ?? []].flat();
+  const [reading, facts] = await readStep(target, runId, step, options, given);
+  const { run, record, outcomes, failure } = reading;
+  const isAsked = ({ item }: Pick<FormerItem, "item">): boolean => hasIndices(item, given);
+  const current = facts.outcomes.filter(isAsked);
+  const formers = current.length > 0 ? [] : (await formerItems(reading, facts)).filter(isAsked);
+  const called = [...current, ...formers].map(({ item }) => item);
+  const indices = indicesFor(facts, given, { called, failed: failure?.item });
+  const isFound = ({ item }: Pick<FormerItem, "item">): boolean => hasIndices(item, indices);
+  const former = formers.find(isFound);
   const levels: Level[] = [{ item: await run.root(), content: record.input }];
-  for (const [depth, list] of lists.entries()) {
-    const [{ item: holder }, index] = [levels[depth] as Level, indices[depth] as number];
-    const entry = holder.entries[list];
-    const isLoop = run.steps.get(list)?.kind === "loop";
-    const length = entry && (isLoop ? await roundCountOf(holder, list) : (entry as ListEntry).length);
-    const [scope, part] = isLoop ? ["loop", "round"] : ["list", "item"];
-    if (index >= (length ?? 0)) {
-      const why = length === undefined ? "has not begun" : `has ${length} ${part}s, which count from 0`;
-      throw new Refusal("InvalidInput", `"${facts.name}" has no ${part} ${indices.join(".")}: its ${scope} ${why}.`);
-    }
-    levels.push(await levelAt(holder, list, index));
+  for (const [depth, list] of facts.lists.entries()) {
+    const { item: holder } = levels[depth] as Level;
+    if (!former) await requireIndex(facts, holder, indices);
+    const { item, content } = await (former
+      ? formerLevel(holder, list, former.path[depth] as string)
+      : levelAt(holder, list, indices[depth] as number));
+    levels.push({ item: facts.undoing ? await withOwnUndoEntries(outcomes.sagas, holder, list, item) : item, content });
   }
-  const entry = facts.stored && (levels.at(-1) as Level).item.entries[facts.stored.id];
-  return { reading, facts, indices, levels, entry: entry as CallEntry | undefined };
+  const entry = facts.stored && ((levels.at(-1) as Level).item.entries[facts.stored.id] as CallEntry | undefined);
+  const earlier = former ? "former" : current.find(isFound)?.isEarlier ? "inPlace" : undefined;
+  return { reading, facts, indices, levels, entry, earlier };
 }

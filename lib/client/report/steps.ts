@@ -3,7 +3,7 @@ import { shorten } from "../../pipeline/error-summary.ts";
 import { count } from "../count.ts";
 import type { ItemCounts, StepDetail } from "../detail.ts";
 import { countsOf } from "../item-counts.ts";
-import { describeUndone } from "../story.ts";
+import { describeEarlier, describeUndone } from "../story.ts";
 import { type Html, html } from "./html.ts";
 import { badge, duration, errorBlock, time, valueBlock } from "./words.ts";
 
@@ -62,6 +62,7 @@ export function stepNotes(step: StepDetail): string {
     role && `${role} step`,
     needs && `needs ${needs.join(", ")}`,
     items && describeItems(items),
+    describeEarlier(step),
     undone && `undone ${shorten(undone, LONGEST_CAUSE)}`,
   ];
   return notes.filter(Boolean).join(" · ");

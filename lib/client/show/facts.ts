@@ -4,6 +4,7 @@ import type { StoredStep } from "../../store/layout.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import type { StepDetail, Unit } from "../detail.ts";
 import type { ListInstance, StepOutcome } from "./outcomes.ts";
+import type { FormerCall } from "./undo-entries.ts";
 
 /** Everything that is known about one use of a step. */
 export interface StepFacts extends Pick<StepDetail, "key" | "name" | "kind"> {
@@ -20,6 +21,7 @@ export interface StepFacts extends Pick<StepDetail, "key" | "name" | "kind"> {
   /** When the run ended, or else now. */
   readonly until: number;
   readonly outcomes: readonly StepOutcome[];
+  readonly formerCalls: readonly FormerCall[];
   /** The run's failure, if this step caused it. */
   readonly blamed?: Failure;
   /** Present in a list. */

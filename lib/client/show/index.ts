@@ -33,6 +33,7 @@ async function detailOf(target: Target, blobs: Blobs, facts: StepFacts): Promise
   const cause = outcomes.find(({ undone }) => undone?.cause)?.undone?.cause;
   const needs = site ? needsOf(site).map(([need]) => need) : [];
   const findings = findingsOf(facts);
+  const earlier = outcomes.filter(({ isEarlier }) => isEarlier).length + facts.formerCalls.length;
   const value = outcomes[0]?.entry.value;
   return {
     key,
@@ -41,6 +42,7 @@ async function detailOf(target: Target, blobs: Blobs, facts: StepFacts): Promise
     ...findings,
     ...(units.includes("round") && { units }),
     ...(undoing && { role: undoing.role }),
+    ...(earlier > 0 && { forEarlierAttempts: earlier }),
     ...(cause && { undoneAfter: runErrorOf(cause) }),
     ...(needs.length > 0 && { needs }),
     durationMs: durationOf(facts, findings.timeline),

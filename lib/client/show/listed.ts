@@ -78,7 +78,7 @@ function countItems(facts: StepFacts, { total, isLoop, unreadRounds }: ListFacts
 }
 
 function statusOf(facts: StepFacts, list: ListFacts, items: ItemCounts): StepStatus {
-  const { record, kind, blamed, outcomes } = facts;
+  const { record, kind, blamed, outcomes, formerCalls, undoing } = facts;
   const isShort = items.succeeded + items.handled + (items.undone ?? 0) < items.total;
   if (record.status === "RUNNING") {
     if (items.waiting > 0) return statusUnderWay(kind);
@@ -87,8 +87,10 @@ function statusOf(facts: StepFacts, list: ListFacts, items: ItemCounts): StepSta
   }
   if (items.failed > 0 || (blamed && isShort)) return "FAILED";
   if (items.unfinished) return "UNFINISHED";
-  if (items.succeeded + items.handled === 0)
-    return items.undone ? "UNDONE" : items.voided > 0 ? "VOIDED" : statusOfUncalled(facts);
+  if (items.succeeded + items.handled === 0) {
+    if (items.undone || items.voided > 0) return items.undone ? "UNDONE" : "VOIDED";
+    return !undoing?.isOwed && formerCalls.some(({ entry }) => entry.done) ? "SUCCEEDED" : statusOfUncalled(facts);
+  }
   if (isShort && list.isOpen) return "UNFINISHED";
   return items.handled > 0 ? "HANDLED" : "SUCCEEDED";
 }
@@ -100,12 +102,13 @@ export function findListed(facts: StepFacts, list: ListFacts): Findings {
   const items = countItems(facts, list, plainCount);
   const status = statusOf(facts, list, items);
   const error = facts.blamed ? runErrorOf(facts.blamed) : items.failures.find(({ handled }) => !handled)?.error;
+  const called = [...facts.outcomes, ...facts.formerCalls];
   return {
     status,
-    attempts: facts.outcomes.reduce((calls, { entry }) => calls + entry.calls, plainCount),
+    attempts: called.reduce((calls, { entry }) => calls + entry.calls, plainCount),
     retries: items.retries,
     timeline: spansByExecution(
-      facts.outcomes.flatMap(({ entry }) => callsOf(facts, entry)),
+      called.flatMap(({ entry }) => callsOf(facts, entry)),
       plain,
     ),
     ...(status === "FAILED" && { error }),

@@ -18,7 +18,8 @@ import { isSkimmable, Skim, type SkimmedCalls } from "../../store/skim.ts";
 import type { StoredItem, StoredRun } from "../../store/stored-run.ts";
 import type { Indices } from "../units.ts";
 import { type RoundRange, roundCountOf, roundsToRead, sizeOf } from "./rounds.ts";
-import { type Attempts, type Fate, isSaga, Sagas } from "./sagas.ts";
+import { type Attempts, type Fate, hasUndone, isSaga, Sagas } from "./sagas.ts";
+import { type FormerCall, formerEntries, withUndoEntries } from "./undo-entries.ts";
 
 /** A step's entry for one item, and what the scopes around it make of it. */
 export interface StepOutcome {
@@ -34,6 +35,8 @@ export interface StepOutcome {
   readonly isPaused: boolean;
   /** Set if a saga has undone it. */
   readonly undone?: Pick<Fate, "cause">;
+  /** Set if it undid or released an earlier attempt of its saga. */
+  readonly isEarlier?: boolean;
 }
 
 /** A list or a loop that has begun, for one item of the lists around it. */
@@ -52,6 +55,7 @@ export interface ListInstance {
 /** What a run has stored, by step id. */
 export interface Outcomes {
   readonly steps: ReadonlyMap<string, readonly StepOutcome[]>;
+  readonly formerCalls: ReadonlyMap<string, readonly FormerCall[]>;
   /** For each list or loop, the number of items or rounds in all of its instances that have begun. */
   readonly totals: ReadonlyMap<string, number>;
   readonly instances: ReadonlyMap<string, readonly ListInstance[]>;
@@ -171,12 +175,19 @@ async function roundsBegun(holder: StoredItem, loop: string, { status }: RunReco
   return Object.keys(last.entries).length > 0 ? count : count - 1;
 }
 
+function append<Value>(groups: Map<string, Value[]>, key: string, value: Value): void {
+  const group = groups.get(key) ?? [];
+  group.push(value);
+  groups.set(key, group);
+}
+
 /** Reads a run. */
 export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Scope = {}): Promise<Outcomes> {
   const { isWhole, round, item: wanted = [], failedItem = [] } = scope;
   const sagas = new Sagas(run);
   const outcomes = {
     steps: new Map<string, StepOutcome[]>(),
+    formerCalls: new Map<string, FormerCall[]>(),
     totals: new Map<string, number>(),
     instances: new Map<string, ListInstance[]>(),
     openLists: new Set<string>(),
@@ -200,17 +211,20 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
         ? roundsToRead(holder, list, length, { first: wanted[outer.length] ?? round, failed: failedItem[outer.length] })
         : [[0, length]];
     const skim = !isWhole && isSkimmable(holder, list) ? new Skim(holder, list) : undefined;
-    const instances = outcomes.instances.get(list) ?? [];
-    instances.push({ outer, entry, length, read, plain: skim?.plain ?? [] });
-    outcomes.instances.set(list, instances);
+    append(outcomes.instances, list, { outer, entry, length, read, plain: skim?.plain ?? [] });
     const counts = holder.counting(list) !== undefined;
     const [step, scopes] = [run.steps.get(list) as StoredStep, scopesOf.get(holder) as Scopes];
     if (counts || sagas.concerns(step, entry, scopes.attempts))
       outcomes.totals.set(list, (outcomes.totals.get(list) ?? 0) + sizeOf(read));
     const hasBegun = isLoop || (isOfLastExecution(entry, record) && entry.manifest);
     if (counts && hasBegun && !entry.value && !isHandled(step, scopes)) outcomes.openLists.add(list);
+    for await (const former of formerEntries(sagas, record, holder, list, length))
+      append(outcomes.formerCalls, former.step, { path: former.path, entry: former.entry as CallEntry });
     if (isLoop) for (const range of read) yield* holder.rounds(list, ...range);
-    else yield* skim?.items() ?? holder.current(list);
+    else {
+      const items = skim?.items() ?? holder.current(list);
+      yield* Object.values(scopes.attempts).some(hasUndone) ? withUndoEntries(sagas, holder, list, items) : items;
+    }
   }
   await (await run.root()).visit<Scopes>((item, steps, indices, outer) => {
     const scopes = scopesAt(record, sagas, item, steps, outer);
@@ -228,9 +242,7 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
           isPaused: !handled && isBetweenRounds(step, entry, scopes),
           voidedBy: voidedBy(record, item, step, handled),
         };
-        const found = outcomes.steps.get(step.id) ?? [];
-        found.push(outcome);
-        outcomes.steps.set(step.id, found);
+        append(outcomes.steps, step.id, outcome);
         const fate = sagas.fateOf(item, step, entry, scopes.attempts);
         if (fate) fates.push([outcome, fate]);
       } else if (entry?.kind === "sleep")
@@ -239,7 +251,11 @@ export async function readOutcomes(run: StoredRun, record: RunRecord, scope: Sco
     return scopes;
   }, itemsOf);
   await sagas.settle();
-  for (const [outcome, { stands, isUndone, cause }] of fates)
-    Object.assign(outcome, { voidedBy: stands ? undefined : "saga", undone: isUndone ? { cause } : undefined });
+  for (const [outcome, { stands, isUndone, isEarlier, cause }] of fates)
+    Object.assign(outcome, {
+      voidedBy: stands ? undefined : "saga",
+      undone: isUndone ? { cause } : undefined,
+      isEarlier,
+    });
   return outcomes;
 }

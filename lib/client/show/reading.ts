@@ -29,6 +29,7 @@ export interface Reading {
   readonly record: RunRecord;
   readonly run: StoredRun;
   readonly outcomes: Outcomes;
+  readonly failure: Failure | undefined;
   /** When the run ended, or else now. */
   readonly until: number;
   readonly steps: readonly StepFacts[];
@@ -61,8 +62,8 @@ export async function readRun(target: Target, plan: Plan, current: RunRecord, sc
   // The record that was read with the run, since their steps are compared by identity.
   const [record, run, outcomes, failure] = await ((isUsual && target.remember?.(current, read)) || read());
   if (scope?.round !== undefined) requireRound(record, [...outcomes.instances.values()].flat(), scope.round);
-  const sources = { plan, record, run, outcomes, until: record.ending?.endedAt ?? target.now() };
-  return { ...sources, steps: stepsOf({ ...sources, failure }) };
+  const sources = { plan, record, run, outcomes, failure, until: record.ending?.endedAt ?? target.now() };
+  return { ...sources, steps: stepsOf(sources) };
 }
 
 /** What a step has done. */

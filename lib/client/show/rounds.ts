@@ -8,7 +8,8 @@ import type { StoredItem } from "../../store/stored-run.ts";
 /** Rounds by number: from the first, up to but not including the second. */
 export type RoundRange = readonly [from: number, to: number];
 
-const MOST_ROUNDS = 1000;
+/** The longest stretch that is read. */
+export const MOST_ROUNDS = 1000;
 // Each list or loop in a round takes requests of its own.
 const MOST_ROUNDS_WITH_LISTS = 20;
 

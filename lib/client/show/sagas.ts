@@ -10,6 +10,7 @@ import {
   type UndoEntry,
   undoIdOf,
 } from "../../store/entries.ts";
+import { executionOf } from "../../store/epochs.ts";
 import type { Failure } from "../../store/failure.ts";
 import type { Layout, StoredStep } from "../../store/layout.ts";
 import { TRANSFERS } from "../../store/run-store.ts";
@@ -23,6 +24,8 @@ export interface Fate {
   /** Its entry is still what happened: it is the failure that was undone, a part of the undoing, or not undone yet. */
   stands?: boolean;
   isUndone?: boolean;
+  /** It undid or released an attempt after which its saga has begun again. */
+  isEarlier?: boolean;
   /** The failure for which its saga was undone. */
   cause?: Failure;
 }
@@ -38,6 +41,17 @@ interface Debt {
 /** Whether a saga has ended its latest attempt by undoing it, or is doing so. Its `round` is then that of the next. */
 export function isUndone({ saga }: RoundEntry): boolean {
   return saga?.status === "undoing" || saga?.status === "undone";
+}
+
+/** Whether a saga has ever begun to undo an attempt. */
+export function hasUndone(entry: RoundEntry): boolean {
+  return entry.round > 0 || isUndone(entry);
+}
+
+/** Whether a saga that has set an entry aside has had another attempt. Of one that failed too, only the execution is known. */
+function hasBegunSince(entry: RoundEntry, { epoch }: Entry): boolean {
+  const { again, endedIn } = entry.saga ?? {};
+  return !isUndone(entry) || Boolean(again && endedIn && executionOf(endedIn) > executionOf(epoch));
 }
 
 /** Whether a step is a `saga` or a `withResource`, and not the implicit saga around a list or fan-out. */
@@ -90,8 +104,12 @@ export class Sagas {
 
   /** What has become of a call. It is complete once `settle` has resolved. */
   fateOf(item: StoredItem, step: StoredStep, entry: CallEntry, attempts: Attempts): Fate | undefined {
-    if (this.undoers.has(step.id)) return { stands: !this.#isRetried(item, step, entry) };
     const [scope, voiders] = [this.#undoneBy.get(step.id), this.#voiders(step, entry, attempts)];
+    if (this.undoers.has(step.id))
+      return {
+        stands: !this.#isRetried(item, step, entry),
+        isEarlier: voiders.some((saga) => hasBegunSince(saga, entry)),
+      };
     // A saga that is undone by the one around it keeps the state that it had.
     const status = voiders[0]?.saga?.status;
     if (!status) {
@@ -129,9 +147,7 @@ export class Sagas {
 
   /** The sagas that have moved on since an entry was written, outermost first. */
   #voiders({ within = [] }: StoredStep, { epoch }: Entry, attempts: Attempts): RoundEntry[] {
-    return within
-      .flatMap((id) => attempts[id] ?? [])
-      .filter((saga) => (saga.round > 0 || isUndone(saga)) && saga.epoch > epoch);
+    return within.flatMap((id) => attempts[id] ?? []).filter((saga) => hasUndone(saga) && saga.epoch > epoch);
   }
 
   #isAtStake(scope: StoredStep, { done }: CallEntry, attempts: Attempts): boolean {

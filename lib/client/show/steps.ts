@@ -63,6 +63,7 @@ function allSteps(sources: Sources): StepFacts[] {
       record,
       until,
       outcomes: outcomes.steps.get(stored?.id ?? "") ?? [],
+      formerCalls: outcomes.formerCalls.get(stored?.id ?? "") ?? [],
       units: unitsOf(stored || !step.site ? lists.flatMap((id) => run.steps.get(id) ?? []) : listsAround(step.site)),
       undoing: undone && { role: undone.kind === "undo" ? "undo" : "release", isOwed: sagas.owed.has(undone.id) },
       list: list || undefined,

@@ -5,6 +5,7 @@ import type { RunDetail, StepDetail, Values } from "../../../client/index.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { callsTable, effortOf, stepNotes } from "../../../client/report/steps.ts";
 import { badge, errorBlock, section } from "../../../client/report/words.ts";
+import { EARLIER_CALL } from "../../../client/story.ts";
 import { describeIndices } from "../../../client/units.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import { commandLine, indexFlags, stepOperand } from "../../output/command-line.ts";
@@ -40,6 +41,7 @@ export function bothValues(job: PageJob, values: Values): Content {
     return values[side] && jsonBlock(title, values[side].json, href);
   };
   return [
+    values.isForEarlierAttempt && notice("idle", EARLIER_CALL),
     inputIsRecomputed &&
       notice("warn", "The input that it had is not stored. This is what the code as it is now would give it."),
     html`<div class="values whole">${block("Input", "input")}${block("Output", "output")}</div>`,
