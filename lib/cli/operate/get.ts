@@ -9,6 +9,7 @@ import { withRun } from "../jobs/stored-runs.ts";
 import { stepLabel, useLabel } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
 import { note, oneLine, paint, printData } from "../output/terminal.ts";
+import { adviseOnChange } from "./earlier-change.ts";
 import { runConfig } from "./run-config.ts";
 
 /** The options of `stepline get`. */
@@ -55,7 +56,9 @@ export function printValue(
   const item = step === undefined ? (options.item ?? options.round) : indicesOf(project.job, step, options);
   return withRun(project, runId, async (client) => {
     const config = step === undefined ? undefined : await runConfig(project, client, runId);
-    const values = await client.get(runId, { step, item, recompute, config });
+    const values = await client
+      .get(runId, { step, item, recompute, config })
+      .catch((error) => adviseOnChange(project, "get", runId, error));
     if (json) {
       const both = { input: jsonOf(values.input), output: jsonOf(values.output) };
       return printData(JSON.stringify({ ...values, error: errorJson(values.error), ...both }));

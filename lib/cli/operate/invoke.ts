@@ -24,6 +24,7 @@ import {
   printData,
   printResult,
 } from "../output/terminal.ts";
+import { adviseOnChange } from "./earlier-change.ts";
 import { jsonOf, noteRecomputed, ownerOf } from "./get.ts";
 import { runConfig } from "./run-config.ts";
 
@@ -87,7 +88,7 @@ export async function invokeStep(
     const [item, config] = [indicesOf(project.job, step, options), await runConfig(project, client, runId)];
     const how = { item, config, recompute: options.recompute, onLog: noteLog };
     return prepareCall(client.target, runId, step, how, commandLine(project, "resume", [runId], ["--dry-run"]));
-  });
+  }).catch((error) => adviseOnChange(project, "invoke", runId, error));
   announce(call.stored, options);
   const invocation = await call.invoke();
   const { stored, status, output, error, ms, exceededTimeoutMs } = invocation;

@@ -44,7 +44,10 @@ export function commandLine(
 }
 
 /** How a command names one of a run's steps. The bare name of a stage with several uses would mean the one that failed. */
-export function stepOperand(steps: readonly StepDetail[], { name, key }: StepDetail): string {
+export function stepOperand(
+  steps: readonly Pick<StepDetail, "name">[],
+  { name, key }: Pick<StepDetail, "name" | "key">,
+): string {
   return steps.filter((step) => step.name === name).length === 1 ? name : key;
 }
 

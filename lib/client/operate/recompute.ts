@@ -1,7 +1,7 @@
 // Makes a step's input again, by rehearsing today's code on the run's stored results as far as the step.
 import { errorLine } from "../../pipeline/error-summary.ts";
 import { isPaginated, progressOf } from "../../pipeline/rounds.ts";
-import { childOf, listsAround, type Site, type SiteOf } from "../../pipeline/site.ts";
+import { ancestors, childOf, listsAround, type Site, type SiteOf } from "../../pipeline/site.ts";
 import { attempt } from "../../resume/call-rehearsal.ts";
 import { checkResume, type Resume } from "../../resume/check.ts";
 import { identifyIn } from "../../resume/identify.ts";
@@ -9,16 +9,21 @@ import { rehearseList } from "../../resume/list-rehearsal.ts";
 import { rehearseLoop } from "../../resume/loop-rehearsal.ts";
 import { type Flow, type ItemVisit, type RehearsalPass, visitTo } from "../../resume/pass.ts";
 import { rehearse } from "../../resume/rehearsal.ts";
-import type { ListEntry, LoopEntry } from "../../store/entries.ts";
+import { rehearseSaga } from "../../resume/saga-rehearsal.ts";
+import type { ListEntry, LoopEntry, RoundEntry } from "../../store/entries.ts";
 import { ServiceFault } from "../../store/fault.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
 import { loadIds } from "../../store/manifest.ts";
 import type { Target } from "../deployment.ts";
 import { Refusal } from "../refusal.ts";
+import { isUndone } from "../show/sagas.ts";
+import { ChangeFinder, EarlierChange } from "./earlier-change.ts";
 import type { Located } from "./locate.ts";
 
 /** Whether the items and outputs of lists are taken as they are stored, which is quicker, or made again. */
 type Lists = "stored" | "remade";
+
+type Shortcuts = NonNullable<Resume["shortcuts"]> & Pick<RehearsalPass, "rehearseSaga">;
 
 /** Ends a rehearsal that has come to its step, or never will. A rehearsal lets only this class of error pass. */
 class Arrival extends ServiceFault {
@@ -62,11 +67,22 @@ function remadeItem(
   });
 }
 
+/** In a saga around the goal that has been undone, the steps give what they gave before that. */
+function beforeUndoing(goal: Site): RehearsalPass["rehearseSaga"] {
+  return (pass, site, flow, visit) => {
+    const id = pass.idOf(site);
+    const entry = visit.item.entries[id] as RoundEntry | undefined;
+    const isRestored = entry && isUndone(entry) && ancestors(goal).includes(site);
+    return rehearseSaga(pass, site, flow, isRestored ? { ...visit, item: visit.item.without(id) } : visit);
+  };
+}
+
 /** Stands in for the rehearsal of lists and loops: it enters only the step's own item, and may take the others' stored output. */
-function shortcutsTo({ facts, levels, indices }: Located, goal: Site, lists: Lists): NonNullable<Resume["shortcuts"]> {
+function shortcutsTo({ facts, levels, indices }: Located, goal: Site, lists: Lists, changes?: ChangeFinder): Shortcuts {
   const scopes = listsAround(facts.site as Site);
   const onStep: RehearsalPass["onStep"] = (site, flow, visit) => {
     if (site === goal && visit.indices.every((index, depth) => index === indices[depth])) throw arrivalOf(flow);
+    changes?.see(site, flow, visit);
   };
   async function shortcut(
     pass: RehearsalPass,
@@ -86,7 +102,8 @@ function shortcutsTo({ facts, levels, indices }: Located, goal: Site, lists: Lis
     if (!known)
       return site.kind === "each" ? rehearseList(pass, site, flow, visit) : rehearseLoop(pass, site, flow, visit);
     if (!item) return known;
-    const inside = visitTo(item, indices.slice(0, depth), undefined, visit);
+    const own = visit.item.child(pass.idOf(site), item.path.at(-1) as string, item.entries);
+    const inside = visitTo(own, indices.slice(0, depth), undefined, visit);
     const first = await rehearse(pass, childOf(site), known, inside);
     if (site.kind === "each" || !isPaginated(site)) return first;
     const page = await attempt(site, first, visit, async (fetched) => {
@@ -100,12 +117,12 @@ function shortcutsTo({ facts, levels, indices }: Located, goal: Site, lists: Lis
     });
     return rehearse(pass, childOf(site, 1), page, inside);
   }
-  return { onStep, rehearseList: shortcut, rehearseLoop: shortcut };
+  return { onStep, rehearseList: shortcut, rehearseLoop: shortcut, rehearseSaga: beforeUndoing(goal) };
 }
 
-async function rehearseTo(target: Target, located: Located, goal: Site, lists: Lists): Promise<Arrival | undefined> {
-  const { plan, record } = located.reading;
-  const [hindsight, shortcuts] = [{ now: target.now() }, shortcutsTo(located, goal, lists)];
+async function rehearseTo(target: Target, { reading }: Located, shortcuts: Shortcuts): Promise<Arrival | undefined> {
+  const { plan, record } = reading;
+  const hindsight = { now: target.now() };
   try {
     await checkResume({ plan, record, storage: target.storage, hindsight, shortcuts });
     return undefined;
@@ -117,17 +134,23 @@ async function rehearseTo(target: Target, located: Located, goal: Site, lists: L
 
 /** What today's code would give a step that has been found, or a loop around it, with the lists as they were. */
 export async function recompute(target: Target, located: Located, goal: Site): Promise<LazyValue | undefined> {
-  return (await rehearseTo(target, located, goal, "stored"))?.input;
+  return (await rehearseTo(target, located, shortcutsTo(located, goal, "stored")))?.input;
 }
 
 /** What today's code would give a step, with the lists made again too. Undefined if work before it has not finished. */
 export async function inputOfToday(target: Target, located: Located): Promise<LazyValue | undefined> {
-  const { site, name, undoing } = located.facts;
+  const { reading, facts, entry } = located;
+  const { site, name, undoing } = facts;
   const refusal = (why: string): Refusal =>
     new Refusal("InvalidInput", `Today's code gives "${name}" no input: ${why}`);
   if (!site) throw refusal("it is no longer in the code.");
   if (undoing) throw refusal("undo and release steps get what the run has stored.");
-  const { input, problem } = (await rehearseTo(target, located, site, "remade")) ?? {};
+  const changes = new ChangeFinder(reading.steps, site);
+  const { input, problem } = (await rehearseTo(target, located, shortcutsTo(located, site, "remade", changes))) ?? {};
   if (problem) throw refusal(problem.replace(/\.?$/, "."));
+  if (!entry || (input && (await input.digest()) !== entry.input)) return input;
+  const changed = await changes.found;
+  if (changed) throw new EarlierChange(name, changed, reading.steps);
+  if (!input) throw refusal("the work before it has been set aside since it was called, or is not finished.");
   return input;
 }
