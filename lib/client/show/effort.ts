@@ -31,7 +31,14 @@ export function allCallsOf(facts: StepFacts, entry: CallEntry): ForgottenCalls[]
   return withEnds(facts, entry, [...(entry.forgotten ?? []), ...entry.history.map(asForgotten)]);
 }
 
-/** The calls after each item's first. Of a step that waits or is polled, only those that followed a failure. */
+/** The calls by which a later execution did finished work again, as after its saga was undone. */
+function redoneIn({ history }: CallEntry): number {
+  const isRedone = ({ error, open, execution }: Call, at: number): boolean =>
+    !error && !open && execution < (history[at + 1]?.execution ?? execution);
+  return history.filter(isRedone).length;
+}
+
+/** The calls after each item's first, but for finished work done again. Of a step that waits or is polled, only those that followed a failure. */
 export function retriesOf(facts: StepFacts): number {
   const waits = statusUnderWay(facts.kind) === "WAITING";
   const errorsBeforeLast = (entry: CallEntry): number =>
@@ -39,7 +46,8 @@ export function retriesOf(facts: StepFacts): number {
       .slice(0, -1)
       .reduce((sum, { errors }) => sum + errors, 0);
   return facts.outcomes.reduce(
-    (sum, { entry, poll }) => sum + (waits || poll ? errorsBeforeLast(entry) : Math.max(0, entry.calls - 1)),
+    (sum, { entry, poll }) =>
+      sum + (waits || poll ? errorsBeforeLast(entry) : Math.max(0, entry.calls - 1 - redoneIn(entry))),
     0,
   );
 }

@@ -18,5 +18,6 @@ export const released = job("released", withResource(rows, each(saga(held)).pipe
 export const retried = job("retried", saga(each(hold.undo(unhold.withRetry({ initialDelayMs: 1 }))).pipe(ship)));
 export const apiece = job("apiece", paginate(pages, each(saga(held.pipe(ship)))));
 export const single = job("single", saga(held.pipe(ship)));
+export const redone = job("redone", single.pipeline);
 const counted = held.map((count) => Number(count) + 1);
 export const looped = job("looped", saga(load.map(Number).pipe(loop(counted, { until: (count) => count >= 3 }), ship)));

@@ -67,6 +67,16 @@ test("an undo says that it ran for an earlier attempt", async () => {
   expect(await pageOf(job, "r")).toContain("ran for an earlier attempt");
 });
 
+test("finished work that a resume does again is no retry, with or without `from`", async () => {
+  const job = await client.addJob(jobs.redone);
+  const efforts = async () => (await job.show("r")).steps.map(({ attempts, retries }) => [attempts, retries]);
+  await job.inject("ship", lost).run("a", { runId: "r" });
+  await job.inject("ship", lost).resume("r", { from: "ship" });
+  expect((await efforts()).join(" ")).toBe("2,0 2,0 1,0");
+  await job.resume("r");
+  expect((await efforts()).join(" ")).toBe("3,0 2,0 2,1");
+});
+
 test("the undo of an item that the list no longer has is counted, and found at the index that it had", async () => {
   await client.inject("ship", lost).run(["a", "b"], { runId: "r" });
   await client.replace("load", () => ["a", "c"]).resume("r");
