@@ -1,6 +1,7 @@
 import type { Values, WholeValue } from "../../client/index.ts";
 import { EARLIER_CALL } from "../../client/story.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
+import type { Json } from "../../store/encoding.ts";
 import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { Reported } from "../exit.ts";
@@ -20,7 +21,7 @@ export interface GetCommandOptions extends JobOptions, IndexOptions {
 }
 
 /** A value's stored JSON, parsed. */
-export function jsonOf(value: WholeValue | undefined): unknown {
+export function jsonOf(value: WholeValue | undefined): Json | undefined {
   return value && JSON.parse(value.json);
 }
 

@@ -1,29 +1,19 @@
-import diff from "microdiff";
-import { count } from "../../client/count.ts";
 import type { Invocation, InvokeOptions, Values } from "../../client/index.ts";
 import { prepareCall } from "../../client/operate/invoke.ts";
 import { EARLIER_CALL } from "../../client/story.ts";
 import { errorLine } from "../../pipeline/error-summary.ts";
-import { formatPath } from "../../pipeline/validate.ts";
 import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
 import { type Project, requireStateFolder } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
 import { commandLine } from "../output/command-line.ts";
+import { printDifferences } from "../output/differences.ts";
 import { describeError } from "../output/failure.ts";
 import { formatDuration, formatFields } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
-import {
-  note,
-  noteFailure,
-  oneLine,
-  paint,
-  paintResult,
-  printable,
-  printData,
-  printResult,
-} from "../output/terminal.ts";
+import { note, noteFailure, paint, printable, printData } from "../output/terminal.ts";
+import { type Difference, differencesAt } from "./differences.ts";
 import { adviseOnChange } from "./earlier-change.ts";
 import { jsonOf, noteRecomputed, ownerOf } from "./get.ts";
 import { runConfig } from "./run-config.ts";
@@ -35,35 +25,15 @@ export interface InvokeCommandOptions extends JobOptions, IndexOptions {
   readonly json?: boolean;
 }
 
-/** A place at which a result differs from the stored one. A side that does not have it is absent. */
-interface Difference {
-  readonly path: string;
-  readonly stored?: unknown;
-  readonly now?: unknown;
-}
-
-function differences(invocation: Invocation): Difference[] {
-  const resultOf = ({ output, error }: Pick<Values, "output" | "error">): object =>
-    output ? { output: jsonOf(output) } : error ? { error: errorLine(error) } : {};
-  return diff(resultOf(invocation.stored), resultOf(invocation), { cyclesFix: false }).map(
-    ({ path: [part, ...path], ...change }) => ({
-      path: formatPath(path).replace("$", String(part)),
-      ...("oldValue" in change && { stored: change.oldValue }),
-      ...("value" in change && { now: change.value }),
-    }),
-  );
-}
-
-function printDifferences(found: readonly Difference[]): void {
-  for (const { path, stored, now } of found) {
-    if (stored !== undefined) printResult(paintResult.red(oneLine(`- ${path}: ${JSON.stringify(stored)}`)));
-    if (now !== undefined) printResult(paintResult.green(oneLine(`+ ${path}: ${JSON.stringify(now)}`)));
-  }
-  note(
-    found.length > 0
-      ? `It differs from the stored result in ${count(found.length, "place")}.`
-      : "It is the same as the stored result.",
-  );
+function differences({ stored, output, error }: Invocation): Difference[] {
+  return [
+    ...differencesAt(
+      "error",
+      stored.error && !stored.output ? errorLine(stored.error) : undefined,
+      error && errorLine(error),
+    ),
+    ...differencesAt("output", jsonOf(stored.output), jsonOf(output)),
+  ];
 }
 
 function announce(stored: Values, { recompute }: InvokeCommandOptions): void {
