@@ -75,8 +75,8 @@ test("an item that a map has corrected keeps its earlier lines, also in a nested
 test("each use of a stage has its own lines", async () => {
   await folder.stepline("run", "twice.ts", "--input", "0", "--run-id", "t");
   expect(await printed("twice.ts", "t", "add#1")).toEqual(["add: got 0"]);
-  expect(await printed("twice.ts", "t", "add#2")).toEqual(["add: got 1"]);
-  expect(await printed("twice.ts", "t", "add")).toHaveLength(3);
+  expect(await printed("twice.ts", "t", "add#2")).toEqual(["add#2: got 1"]);
+  expect(await printed("twice.ts", "t", "add")).toEqual(["add: got 0", "add#2: got 1", "add#3: got 2"]);
 });
 
 test("a stage's own fields are kept, and not taken for the step's or the item's", async () => {

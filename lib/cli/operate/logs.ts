@@ -7,7 +7,7 @@ import { type IndexOptions, indicesOf } from "../arguments/indices.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { type Project, requireStateFolder } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
-import { formatFields, stepLabel } from "../output/format.ts";
+import { formatFields, stepLabel, useLabel } from "../output/format.ts";
 import { note, oneLine, paintResult, printable, printData, printResult } from "../output/terminal.ts";
 
 /** The options of `stepline logs`. */
@@ -21,9 +21,9 @@ const LOCAL = { pollMs: 500, pollsAfterEnd: 0 };
 const DEPLOYED = { pollMs: 2000, pollsAfterEnd: 5 };
 const LEVEL_WIDTH = 5;
 
-function lineText({ time, level, message, stage = "", item, attempt = 1, event, fields }: LogLine): string {
+function lineText({ time, level, message, stage = "", step, item, attempt = 1, event, fields }: LogLine): string {
   const color = { WARN: paintResult.yellow, ERROR: paintResult.red }[level] ?? paintResult.dim;
-  const label = stepLabel(stage, item) + (attempt > 1 ? ` (attempt ${attempt})` : "");
+  const label = stepLabel(step ? useLabel(step) : stage, item) + (attempt > 1 ? ` (attempt ${attempt})` : "");
   // The message of a failure has its error already.
   const rest = event === "failed" ? String(fields.stack ?? "") : ` ${formatFields(fields)}`;
   const text = printable(message + rest)

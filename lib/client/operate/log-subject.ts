@@ -1,10 +1,10 @@
 // Tells which log lines are about a step or an item. A resume may give an item another index, so lines have its id too.
-import { keyPrefix } from "../../pipeline/site.ts";
+import { keyPrefix, nameOf } from "../../pipeline/site.ts";
 import { loadDroppedIds } from "../../store/manifest.ts";
 import { isExpired, type RunRecord } from "../../store/runs.ts";
 import type { StoredRun } from "../../store/stored-run.ts";
 import type { Target } from "../deployment.ts";
-import { storedRunOf } from "../records.ts";
+import { storedRunOf, storeOf } from "../records.ts";
 import { hasIndices, type Indices } from "../units.ts";
 import { levelAt } from "./locate.ts";
 import { askedUses, type LogFilter } from "./log-filter.ts";
@@ -50,6 +50,29 @@ function isAt(indices: Indices, places: readonly Place[], item: readonly number[
   return hasIndices(item.slice(followed), indices.slice(followed));
 }
 
+function stepIdOf({ stage, stepId }: Subject): string {
+  return stepId ?? firstUseOf(stage);
+}
+
+function firstUseOf(stage: Subject["stage"]): string {
+  return `${keyPrefix(String(stage))}1`;
+}
+
+/** Makes a function that gives the key which a line's step has now, unless that is the first use of its stage. */
+export async function laterUseFinder(
+  target: Target,
+  record: RunRecord,
+): Promise<(line: Subject) => string | undefined> {
+  const amendments = isExpired(record, target.now()) ? undefined : record.amendments;
+  const { aliases } = await storeOf(target, record).amendments(amendments);
+  const keys = new Map(Object.entries(aliases).map(([key, id]) => [id, key]));
+  return (line) => {
+    const key = keys.get(stepIdOf(line)) ?? String(stepIdOf(line)).replace(/@\d+$/, "");
+    // A stage that has been renamed keeps the name that it logged under.
+    return nameOf(key) === line.stage && key !== firstUseOf(line.stage) ? key : undefined;
+  };
+}
+
 /** Makes a function that gives the indices which a line's item has now, if the line passes a filter. */
 export async function subjectMatcher(
   target: Target,
@@ -65,7 +88,8 @@ export async function subjectMatcher(
   for (const { lists, indices } of uses)
     if (run && indices && !places.has(lists.join())) places.set(lists.join(), await placesAt(run, lists, indices));
   return (line) => {
-    const { stage, stepId = `${keyPrefix(String(stage))}1`, itemId } = line;
+    const { stage, itemId } = line;
+    const stepId = stepIdOf(line);
     const item = itemOf(line);
     const { lists = [], indices } =
       uses.find(({ id }) => id === stepId) ??

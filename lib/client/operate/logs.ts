@@ -10,7 +10,7 @@ import { requirePageSize } from "../paging.ts";
 import { quota } from "../quota.ts";
 import { Refusal, refuse } from "../refusal.ts";
 import type { LogFilter } from "./log-filter.ts";
-import { type Subject, subjectMatcher } from "./log-subject.ts";
+import { laterUseFinder, type Subject, subjectMatcher } from "./log-subject.ts";
 
 /** Which lines of a run, and which page of them. */
 export interface LogsOptions extends LogFilter {
@@ -26,6 +26,8 @@ export interface LogLine {
   readonly level: string;
   readonly message: string;
   readonly stage?: string;
+  /** The key of the use of `stage`, such as `load#2`, unless it is the first. */
+  readonly step?: string;
   readonly item?: readonly number[];
   readonly attempt?: number;
   /** Set on the runtime's own lines. */
@@ -163,7 +165,10 @@ export async function readLogs(
 ): Promise<LogsPage> {
   requirePageSize(limit, LARGEST_PAGE, "lines");
   const record = (runId && (await target.runs.get(runId))) || refuse(runNotFound(target.job.name, runId));
-  const indicesNow = await subjectMatcher(target, record, filter);
+  const [indicesNow, laterUse] = await Promise.all([
+    subjectMatcher(target, record, filter),
+    laterUseFinder(target, record),
+  ]);
   const cursor = cursorFor(record, after);
   const [events, token] = await filterEvents(target, runId, cursor, limit);
   const isNotice = ({ logStreamName }: FilteredLogEvent): boolean => logStreamName === DROPPED_STREAM;
@@ -175,7 +180,8 @@ export async function readLogs(
   const lines = fresh.flatMap((event) => {
     const [line, subject] = lineOf(target, runId, event) ?? [];
     const indices = subject && indicesNow(subject);
-    return line && indices ? { ...line, ...(indices.length > 0 && { item: indices }) } : [];
+    const step = subject && laterUse(subject);
+    return line && indices ? { ...line, ...(step && { step }), ...(indices.length > 0 && { item: indices }) } : [];
   });
   return {
     lines,

@@ -3,7 +3,7 @@ import { START_DROPPED } from "../../../client/log-events.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { duration } from "../../../client/report/words.ts";
 import { shorten } from "../../../pipeline/error-summary.ts";
-import { stepLabel } from "../../output/format.ts";
+import { stepLabel, useLabel } from "../../output/format.ts";
 import { type PageJob, urlOf } from "../page-job.ts";
 import { itemOf, textOf } from "../params.ts";
 import { empty, hidden, notice, pager, table } from "./parts.ts";
@@ -23,14 +23,14 @@ export interface LogScope {
   readonly item?: number[];
 }
 
-function row({ time, level, message, stage, item, event, fields }: LogLine): Html {
+function row({ time, level, message, stage, step, item, event, fields }: LogLine): Html {
   // The other fields of the runtime's own lines repeat their message.
   const said = event
     ? typeof fields.ms === "number" && `in ${duration(fields.ms)}`
     : Object.keys(fields).length > 0 && shorten(JSON.stringify(fields), LENGTHS.text);
   const more = said && html` <span class="muted">${said}</span>`;
   return html`<tr class="${TONES[level] ?? (event && "own")}"><td><time title="${time.toISOString()}">${time.toISOString().slice(11, 23)}</time>
-<td class="level">${level.toLowerCase()}<td>${stage && stepLabel(stage, item)}<td class="wide">${shorten(message, LENGTHS.text)}${more}</td>`;
+<td class="level">${level.toLowerCase()}<td>${stage && stepLabel(step ? useLabel(step) : stage, item)}<td class="wide">${shorten(message, LENGTHS.text)}${more}</td>`;
 }
 
 function lengthOf(lines: readonly LogLine[]): number {
