@@ -137,6 +137,8 @@ export interface ItemCounts {
   readonly handled: number;
   /** Started, with no outcome, in a run that goes on. */
   readonly waiting: number;
+  /** The indices of the first five of those, in list order. Absent if there are none. */
+  readonly firstWaiting?: readonly (readonly number[])[];
   /** Between two rounds of a `poll` or `withRetry`, in a run that goes on. Absent if there are none. */
   readonly running?: number;
   /** Either of those when the run ended. Absent if there are none. */
@@ -160,7 +162,7 @@ export interface StepDetail {
   readonly status: StepStatus;
   /** Its recorded calls, over all executions and items. `--from` starts the count again. */
   readonly attempts: number;
-  /** The calls after each item's first. Of a callback, a `waitFor` or a step in a `poll`, only those after a failure. */
+  /** The calls after each item's first. Of a callback, a `waitFor` or a step in a `poll`, only those after a failure. Finished work that a resume does again is no retry. */
   readonly retries: number;
   /** The time of all its calls, also those that the timeline no longer has. In a list or a `poll`, with the time between them in each execution. */
   readonly durationMs: number;

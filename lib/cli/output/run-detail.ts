@@ -5,10 +5,10 @@ import { type JobClient, type Preview, type RunDetail, renderReport, type StepDe
 import { countsOf } from "../../client/item-counts.ts";
 import { groupItems } from "../../client/operate/kinds.ts";
 import { runNotes } from "../../client/report/run.ts";
+import { describeWaits, takesReply } from "../../client/report/waits.ts";
 import { describeEarlier, describePrevious, describeUndone } from "../../client/story.ts";
 import { suspectOf } from "../../client/suspect.ts";
 import { describeIndices } from "../../client/units.ts";
-import { describeWait } from "../../client/waiting.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import { decode } from "../../store/encoding.ts";
 import type { JobOptions } from "../arguments/options.ts";
@@ -113,19 +113,13 @@ function inquiries(project: Project, run: RunDetail): string[] {
   ];
 }
 
-function replies(project: Project, { runId, status, steps }: RunDetail): string[] {
-  const waiting = steps.filter(
-    (step) => step.kind === "callback" && (step.status === "WAITING" || step.items?.waiting),
-  );
-  if (status !== "RUNNING" || waiting.length === 0) return [];
-  return [
-    "Reply with:",
-    ...waiting.map(({ name, items, units = ["item"] }) => {
-      // Only one round of a loop waits at a time.
-      const indices = items && units.includes("item") ? units.map(() => "INDEX") : [];
-      return `  ${replyLine(project, runId, name, indices)}`;
-    }),
-  ];
+function replies(project: Project, runId: string, waiting: readonly StepDetail[]): string[] {
+  const lines = waiting.map(({ name, items, units = ["item"] }) => {
+    // Only one round of a loop waits at a time.
+    const item = units.includes("item") ? items?.firstWaiting?.[0] : undefined;
+    return `  ${replyLine(project, runId, name, item)}`;
+  });
+  return lines.length > 0 ? ["Reply with:", ...lines] : [];
 }
 
 function signals(project: Project, { waitingFor = [] }: RunDetail): string[] {
@@ -146,6 +140,8 @@ function refusedResume(project: Project, { runId, refusal, cleanup }: RunDetail)
 
 function printRun(project: Project, run: RunDetail): void {
   const { runId, status, error, refusal, accepted = [] } = run;
+  const asking = status === "RUNNING" ? run.steps.filter(takesReply) : [];
+  const waits = describeWaits(run, asking);
   const facts = {
     Started: run.executionCount > 0 ? formatTime(run.startedAt) : undefined,
     Ended: run.endedAt && formatTime(run.endedAt),
@@ -153,7 +149,7 @@ function printRun(project: Project, run: RunDetail): void {
     Previous: run.previous && oneLine(describePrevious(run) as string),
     Executions: run.executionCount > 1 ? String(run.executionCount) : undefined,
     Sleeping: run.sleepingUntil && `until ${formatTime(run.sleepingUntil)}`,
-    Waiting: run.waitingFor?.map((wait) => `for ${oneLine(describeWait(wait))}`).join(`\n${" ".repeat(NAME_WIDTH)}`),
+    Waiting: waits.map((wait) => `for ${oneLine(wait)}`).join(`\n${" ".repeat(NAME_WIDTH)}`),
     Expired: run.expired && run.expiresAt ? formatTime(run.expiresAt) : undefined,
     Input: previewed(run.input),
     Output: previewed(run.output),
@@ -173,7 +169,7 @@ function printRun(project: Project, run: RunDetail): void {
     ],
     run.steps.flatMap(failedItems),
     acceptances,
-    replies(project, run),
+    replies(project, runId, asking),
     signals(project, run),
     inquiries(project, run),
     failure,

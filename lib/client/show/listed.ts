@@ -14,6 +14,8 @@ import {
 import type { StepOutcome } from "./outcomes.ts";
 import { inputPreview } from "./previews.ts";
 
+const MOST_WAITING_NAMED = 5;
+
 /** Orders the indices of items. */
 export function inListOrder(a: readonly number[], b: readonly number[]): number {
   return a.reduce((order, index, depth) => order || index - (b[depth] as number), 0);
@@ -56,6 +58,7 @@ function countItems(facts: StepFacts, { total, isLoop, unreadRounds }: ListFacts
   const statuses = facts.outcomes.map((outcome) => statusOfItem(facts, outcome));
   const countOf = (status: ItemStatus): number => statuses.filter((other) => other === status).length;
   const [undone, running, unfinished] = [countOf("UNDONE"), countOf("RUNNING"), countOf("UNFINISHED")];
+  const waiting = facts.outcomes.filter((_, at) => statuses[at] === "WAITING").map(({ item }) => item);
   return {
     // A list that has been set aside counts no items, though its steps tell of them.
     total: Math.max(total, plain + live.length),
@@ -67,7 +70,8 @@ function countItems(facts: StepFacts, { total, isLoop, unreadRounds }: ListFacts
     succeeded: plain + countOf("SUCCEEDED"),
     failed: failures.length - handled,
     handled,
-    waiting: countOf("WAITING"),
+    waiting: waiting.length,
+    ...(waiting.length > 0 && { firstWaiting: waiting.sort(inListOrder).slice(0, MOST_WAITING_NAMED) }),
     retries: retriesOf(facts),
     cutShort: facts.outcomes
       .flatMap(({ entry }) => allCallsOf(facts, entry))

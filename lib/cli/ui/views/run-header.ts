@@ -1,4 +1,4 @@
-import type { RunDetail, StepDetail } from "../../../client/index.ts";
+import type { RunDetail } from "../../../client/index.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { badge } from "../../../client/report/words.ts";
 import { awaitsCleanup } from "../../../client/story.ts";
@@ -8,6 +8,8 @@ import { roundOf, runIdOf } from "../params.ts";
 import { button, choices, heading } from "./parts.ts";
 import { isResumable } from "./runs.ts";
 import type { Link } from "./view.ts";
+
+export { takesReply } from "../../../client/report/waits.ts";
 
 /** The run that an address names, and the config that it is read with. */
 export async function shownRun(job: PageJob, params: URLSearchParams): Promise<[RunDetail, config: unknown]> {
@@ -23,11 +25,6 @@ export async function shownRun(job: PageJob, params: URLSearchParams): Promise<[
 /** The link back to a run. */
 export function runCrumb(job: PageJob, runId: string): Link {
   return [runId, urlOf(job, "run", { run: runId })];
-}
-
-/** Whether a step is waiting for a reply, for itself or for some item. */
-export function takesReply({ kind, status, items }: StepDetail): boolean {
-  return kind === "callback" && (status === "WAITING" || Boolean(items?.waiting));
 }
 
 /** The words on the button that stops a run which has ended. */

@@ -5,6 +5,7 @@ import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { EXPIRED, resumes, runFacts, runFailure, runNotes } from "../../../client/report/run.ts";
 import { effortOf, stepNotes } from "../../../client/report/steps.ts";
 import { timeline } from "../../../client/report/timeline.ts";
+import { describeReply } from "../../../client/report/waits.ts";
 import { badge, NO_VALUE, section, valueBlock } from "../../../client/report/words.ts";
 import { planFor } from "../../../client/show/reading.ts";
 import { suspectOf } from "../../../client/suspect.ts";
@@ -38,7 +39,7 @@ function waits(job: PageJob, { runId, endedAt, steps, waitingFor = [] }: RunDeta
     ]);
   return [
     !endedAt &&
-      steps.filter(takesReply).map(({ name }) => waiting(`a reply to "${name}"`, ["Reply", "reply", { step: name }])),
+      steps.filter(takesReply).map((step) => waiting(describeReply(step), ["Reply", "reply", { step: step.name }])),
     waitingFor.map((wait) =>
       waiting(
         describeWait(wait),

@@ -1,8 +1,9 @@
 // A job's runs as a grid: a row for each run, and a column for each step.
 import type { RunSummary, ShownStatus, StepDetail } from "../../../client/index.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
+import { describeWaits } from "../../../client/report/waits.ts";
 import { badge, duration, STATUSES } from "../../../client/report/words.ts";
-import { describeWait, SHOWN_STATUSES } from "../../../client/waiting.ts";
+import { SHOWN_STATUSES } from "../../../client/waiting.ts";
 import { hashText } from "../../../store/digest.ts";
 import { useLabel } from "../../output/format.ts";
 import { configOfSteps } from "../configs.ts";
@@ -31,9 +32,10 @@ function filters(job: PageJob, filter: Filter): Html {
 <label>to <input type="date" name="until" value="${filter.until}"></label><button>Filter</button></form></div>`;
 }
 
-function remark({ error, refusal, expired, waitingFor }: RunSummary): Content {
+function remark(run: RunSummary): Content {
+  const { error, refusal, expired, waitingFor } = run;
   if (expired) return html`<span class="muted">expired</span>`;
-  if (waitingFor) return html`<span class="line">Waiting for ${waitingFor.map(describeWait).join(" and ")}</span>`;
+  if (waitingFor) return html`<span class="line">Waiting for ${describeWaits(run).join(" and ")}</span>`;
   if (refusal) return errorLine({ name: "Resume refused.", message: refusal.problems[0]?.message ?? "" });
   return error && errorLine(error);
 }
