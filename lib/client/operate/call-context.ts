@@ -1,9 +1,8 @@
 // What a stored run gives a stage besides its input: its idempotency key, and what it needs.
 import { needsOf, type Source } from "../../pipeline/needs.ts";
-import { ancestors, isUndoStep, listsAround, type Site } from "../../pipeline/site.ts";
-import { isUndoable } from "../../pipeline/undoing.ts";
+import { listsAround, type Site } from "../../pipeline/site.ts";
 import { amendmentOf } from "../../store/amendments.ts";
-import { type CallEntry, type KeptEntry, type LoopRoundEntry, type UndoEntry, undoIdOf } from "../../store/entries.ts";
+import type { CallEntry, KeptEntry, LoopRoundEntry } from "../../store/entries.ts";
 import { idempotencyKeyOf, sagaSalt } from "../../store/idempotency.ts";
 import type { StoredStep } from "../../store/layout.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
@@ -14,6 +13,7 @@ import { Refusal } from "../refusal.ts";
 import { isSaga, isUndone } from "../show/sagas.ts";
 import type { Level, Located } from "./locate.ts";
 import { recompute } from "./recompute.ts";
+import { undoneWork } from "./undone-work.ts";
 
 async function saltOf(target: Target, located: Located, scope: StoredStep): Promise<string | undefined> {
   const { reading, facts, levels } = located;
@@ -35,36 +35,24 @@ async function saltOf(target: Target, located: Located, scope: StoredStep): Prom
   return loop && (await recompute(target, located, loop))?.digest();
 }
 
-/** For a step that undoes or releases, the work that it is for. `scopes` are the stored ones around it. */
-async function undoneWork(
-  { reading, facts, levels }: Located,
-  scopes: StoredStep[],
-): Promise<{ owner: StoredStep; generation: number; work?: string } | undefined> {
-  const undo = facts.site && [facts.site, ...ancestors(facts.site)].find(isUndoStep);
-  const undoable = scopes.filter(({ kind, role }) => kind === "undo" || role === "withResource");
-  const owner = undo && undoable[ancestors(undo).filter(isUndoable).length - 1];
-  if (!owner) return undefined;
-  const { path } = (levels[reading.run.listsAround(owner).length] as Level).item;
-  const entry = await reading.run.store.get<UndoEntry>(undoIdOf(owner.id), path);
-  return { owner, generation: entry?.generation ?? 0, work: entry?.work };
-}
-
 /** The idempotency key of a step's last call, or of its first if it has had none. */
 export async function keyOfCall(target: Target, located: Located): Promise<string> {
   const { reading, facts, levels } = located;
   const { record, run } = reading;
   const scopes = (facts.stored?.within ?? []).flatMap((id) => run.steps.get(id) ?? []);
-  const undone = await undoneWork(located, scopes);
+  const undone = await undoneWork(located);
   const salts = await Promise.all(
-    scopes.map((scope) =>
-      scope === undone?.owner && scope.kind === "undo" ? undone.work : saltOf(target, located, scope),
-    ),
+    scopes.map((scope) => {
+      if (scope.kind === "undo") return scope === undone?.owner ? undone.entry?.work : undefined;
+      const round = undone?.entry?.rounds[scope.id];
+      return round ? round.salt : saltOf(target, located, scope);
+    }),
   );
   const [id, { path }] = [facts.stored?.id ?? facts.key, (levels.at(-1) as Level).item];
   return idempotencyKeyOf(
     target.storage,
     record.runId,
-    undone?.generation ?? amendmentOf(run.amendments, id, path).generation,
+    undone ? (undone.entry?.generation ?? 0) : amendmentOf(run.amendments, id, path).generation,
     id,
     path,
     salts.flatMap((salt) => salt ?? []),

@@ -5,6 +5,7 @@ import { LazyValue } from "../../store/lazy-value.ts";
 import type { Target } from "../deployment.ts";
 import type { ItemOptions, Level, Located } from "./locate.ts";
 import { inputOfToday, recompute } from "./recompute.ts";
+import { undoInputOf, undoneWork } from "./undone-work.ts";
 
 /** Which input of a step. */
 export interface InputOptions extends ItemOptions {
@@ -32,17 +33,23 @@ function candidates({ entry, levels }: Located): Ref[] {
 }
 
 /** What the undo steps around a step have been given, and the steps that they undo. */
-async function undoValues({ reading: { run }, facts, levels }: Located): Promise<LazyValue[]> {
+async function undoValues(located: Located): Promise<LazyValue[]> {
+  const [
+    {
+      reading: { run },
+      facts,
+      levels,
+    },
+    undone,
+  ] = [located, await undoneWork(located)];
   const lazy = (ref: Ref): LazyValue => LazyValue.ofRef(run.store, ref);
   const scopes = (facts.stored?.within ?? []).flatMap((id) => run.steps.get(id) ?? []);
   const values: LazyValue[] = [];
   for (const scope of scopes.filter(({ kind }) => kind === "undo" || kind === "saga")) {
     const { path } = (levels[run.listsAround(scope).length] as Level).item;
-    const entry = await run.store.get<UndoEntry>(undoIdOf(scope.id), path);
+    const entry = scope === undone?.owner ? undone.entry : await run.store.get<UndoEntry>(undoIdOf(scope.id), path);
     if (!entry) continue;
-    const [input, output] = [lazy(entry.input), entry.output && lazy(entry.output)];
-    const both = LazyValue.ofValue(run.store, { input: await input.value(), output: await output?.value() });
-    values.push(input, both, ...(output ? [output] : []));
+    values.push(lazy(entry.input), await undoInputOf(run.store, entry), ...(entry.output ? [lazy(entry.output)] : []));
   }
   return values;
 }

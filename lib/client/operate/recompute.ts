@@ -23,7 +23,7 @@ import type { Located } from "./locate.ts";
 /** Whether the items and outputs of lists are taken as they are stored, which is quicker, or made again. */
 type Lists = "stored" | "remade";
 
-type Shortcuts = NonNullable<Resume["shortcuts"]> & Pick<RehearsalPass, "rehearseSaga">;
+type Shortcuts = NonNullable<Resume["shortcuts"]>;
 
 /** Ends a rehearsal that has come to its step, or never will. A rehearsal lets only this class of error pass. */
 class Arrival extends ServiceFault {

@@ -75,4 +75,8 @@ test("an undone saga shows its failure and its undoing, and each step can be cal
       undefined,
     ]);
   }
+
+  await saga.replace("ship", () => "shipped").resume("r");
+  const { output, stored } = await saga.invoke("r", "refund");
+  expect(output?.json).toEqual(stored.output.json);
 });
