@@ -41,12 +41,18 @@ export async function narrowToRefusal(
   return { runIds: refused.map(({ runId }) => runId) };
 }
 
-function filterFlags({ status = [], since, until, stage, kind, refusal }: RunFilterOptions): string[] {
+/** The flags that pick the same runs, with times that do not move. */
+export function filterFlags({ status = [], since, until, stage, kind, refusal }: RunFilterOptions): string[] {
   const given = { since: since?.toISOString(), until: until?.toISOString(), stage, kind, refusal };
   return [
     ...status.flatMap((each) => ["--status", each.toLowerCase()]),
     ...Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value])),
   ];
+}
+
+/** The `--concurrency` that a command was given. */
+export function paceFlags({ concurrency }: PickingOptions): string[] {
+  return concurrency === undefined ? [] : ["--concurrency", String(concurrency)];
 }
 
 /** Picks just these runs, since a remedy would repeat work in one that fits as it is. */
@@ -80,11 +86,10 @@ export function describeRefusals(
     groups.set(id, group);
     group.runIds.push(runId);
   }
-  const pace = options.concurrency === undefined ? [] : ["--concurrency", String(options.concurrency)];
   const shared = [...groups].map(([id, { problems, runIds }]) => {
     const others = runIds.length > 1 ? `, like ${count(runIds.length - 1, "other run")}` : "";
     const picked = pick(project, options, id, runIds, runs.length);
-    const flags = [...(picked.flags ?? []), ...pace];
+    const flags = [...(picked.flags ?? []), ...paceFlags(options)];
     return describeRefusal(project, { ...picked, flags }, problems, `Run ${runIds[0]} ${verb}${others}`);
   });
   return [...shared, ...stopping];

@@ -5,17 +5,16 @@ import type { JobClient, ResumeManyOptions, ResumeResult, ResumeSummary } from "
 import { groupByKind } from "../../client/operate/kinds.ts";
 import type { Tally } from "../../client/operate/many.ts";
 import { FAILED, selectRuns } from "../../client/operate/selection.ts";
-import { countExecutions, type ExecutionCounts, partByTakeover } from "../../client/operate/takeovers.ts";
-import { isToStop } from "../../client/pending-stop.ts";
+import { countExecutions } from "../../client/operate/takeovers.ts";
 import { EXIT } from "../exit.ts";
 import { withDeployment } from "../jobs/deployment.ts";
 import { mayHaveRuns, type Project, requireStateFolder } from "../jobs/project.ts";
-import { commandLine } from "../output/command-line.ts";
 import { describeFailure } from "../output/failure.ts";
 import { errorJson } from "../output/run-json.ts";
 import { note, noteFailure, oneLine, paint, printData } from "../output/terminal.ts";
 import { type ManyCommandOptions, printPlan, selectionOf } from "./plan.ts";
 import { describeRefusals, narrowToRefusal } from "./refusals.ts";
+import { describePassedBy, describeRunsLeft, isRepeatable, type RunsLeft } from "./runs-left.ts";
 
 const MOST_KINDS_DESCRIBED = 5;
 
@@ -23,28 +22,6 @@ function noteResult({ runId, status, message, problems }: ResumeResult, { done, 
   const color = status === "SUCCEEDED" ? paint.green : paint.red;
   const why = message && !problems ? `: ${message}` : "";
   note(color(oneLine(`${runId}  ${status.toLowerCase().replace("_", " ")} (${done} of ${total})${why}`)));
-}
-
-/** With `--from`, the same command would run again the work of the runs that have finished or begun. */
-async function howToGoOn(
-  project: Project,
-  { target }: JobClient,
-  left: ReadonlySet<string>,
-  before: ExecutionCounts | undefined,
-): Promise<string> {
-  if (!before || left.size === 0) return "Interrupted. Give the same command again to go on.";
-  const { from = [], accept = [], repair } = project.options;
-  const flags = [...from.flatMap((stage) => ["--from", stage]), ...accept.flatMap((step) => ["--accept", step])];
-  // A command that names only one run would lift its stop.
-  const going: string[] = [];
-  for (const runId of left) if (!(await isToStop(target, await target.runs.get(runId)))) going.push(runId);
-  if (going.length === 0) return "Interrupted. Only runs with a pending stop are left.";
-  const [begun, untouched] = await partByTakeover(target, going, before);
-  const commands = [
-    begun.length > 0 && commandLine(project, "resume", begun),
-    untouched.length > 0 && commandLine(project, repair ? "repair" : "resume", untouched, flags),
-  ];
-  return ["Interrupted. Go on with:", ...commands.filter(Boolean)].join("\n  ");
 }
 
 function printSummary(project: Project, { runs, total }: ResumeSummary, options: ManyCommandOptions): void {
@@ -83,19 +60,24 @@ export async function resumeRuns(
   const { from, accept, repair } = project.options;
   const selection = selectionOf(project, options);
   if (!mayHaveRuns(project)) return printSummary(project, { runs: [], total: 0 }, options);
-  let left = new Set<string>();
-  let before: ExecutionCounts | undefined;
-  const interrupted = (client: JobClient): Promise<string> => howToGoOn(project, client, left, before);
+  let left: (RunsLeft & { readonly runIds: Set<string> }) | undefined;
+  const interrupted = async ({ target }: JobClient): Promise<string> =>
+    left && !isRepeatable(project, options)
+      ? `Interrupted. ${await describeRunsLeft(project, target, left, options)}`
+      : "Interrupted. Give the same command again to go on.";
   await withDeployment(project, { interrupted }, async ({ client }, signal) => {
     const runIds = await selectRuns(client.target, await narrowToRefusal(project, client, selection, refusal), FAILED);
-    left = new Set(runIds);
-    if (from?.length) before = await countExecutions(client.target, runIds);
+    const passedBy = await describePassedBy(project, client.target, options, runIds);
+    left = { runIds: new Set(runIds), before: await countExecutions(client.target, runIds) };
     const onRun: ResumeManyOptions["onRun"] = (result, progress) => {
-      left.delete(result.runId);
-      if (!signal.aborted) noteResult(result, progress);
+      // A run that fails because it is interrupted is still to be done.
+      if (signal.aborted) return;
+      left?.runIds.delete(result.runId);
+      noteResult(result, progress);
     };
     const summary = await client.resumeMany({ runIds, from, accept, repair, concurrency, signal, onRun });
     signal.throwIfAborted();
     printSummary(project, summary, options);
+    if (passedBy) note(passedBy);
   });
 }

@@ -15,13 +15,21 @@ function printOutput(output: unknown): void {
   if (output !== undefined) printData(typeof output === "string" ? output : readableJson(output, 2));
 }
 
-async function interruptedRun(project: Project, runId: string, client: JobClient): Promise<string> {
+/** Whether a resume was asked for something that a plain one would not do. */
+function hasTerms({ options: { from = [], accept = [], repair } }: Project): boolean {
+  return from.length + accept.length > 0 || repair === true;
+}
+
+/** `before` is how many executions the run had, once the command has looked. */
+async function interruptedRun(project: Project, runId: string, client: JobClient, before?: number): Promise<string> {
   const run = `Run ${oneLine(runId)}`;
   if (project.options.stack !== undefined) {
     return `${run} goes on in the stack. Look at it with:\n  ${commandLine(project, "show", [runId])}`;
   }
   const record = await client.target.runs.get(runId);
   if (!record) return `${run} was interrupted before its first stage.`;
+  if (hasTerms(project) && record.executions === (before ?? record.executions))
+    return `Interrupted before run ${oneLine(runId)} went on. Give the same command again.`;
   if (await isToStop(client.target, record))
     return [`${run} was interrupted.`, ...pendingStopLines(project, runId)].join("\n");
   return `${run} was interrupted. Resume it with:\n  ${commandLine(project, "resume", [runId])}`;
@@ -52,9 +60,11 @@ export function followRun(
   { runId, json, signal, isResume }: Followed,
   begin: (client: JobClient) => Promise<RunOutcome>,
 ): Promise<void> {
-  const interrupted = (client: JobClient): Promise<string> => interruptedRun(project, runId, client);
+  let before: number | undefined;
+  const interrupted = (client: JobClient): Promise<string> => interruptedRun(project, runId, client, before);
   return withDeployment(project, { interrupted, runId, signal }, async ({ client, follow }, interruption) => {
     note(paint.bold(`Run ${oneLine(runId)} of job ${project.job.name}`));
+    if (hasTerms(project)) before = (await client.target.runs.get(runId))?.executions;
     const since = Date.now();
     const outcome = await follow(runId, () => begin(client)).catch(async (error) => {
       const mayHaveStop = !isResume && error instanceof Refusal;

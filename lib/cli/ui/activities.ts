@@ -26,6 +26,8 @@ export class Activity implements Hosted {
   hasEnded = false;
   isDismissed = false;
   error: unknown;
+  /** What to tell whoever ends the page before this has ended, if resuming its runs would not finish it. */
+  howToGoOn: (() => string | undefined | Promise<string>) | undefined;
   readonly #cancelling = new AbortController();
 
   constructor(number: number, job: PageJob, title: string, subject: Subject) {

@@ -23,9 +23,13 @@ export interface UiOptions extends Omit<JobOptions, "stack"> {
 
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
-function noteUnfinished({ all }: Activities, isLocal: boolean): void {
+async function noteUnfinished({ all }: Activities, isLocal: boolean): Promise<void> {
   const fate = isLocal ? "Its runs were interrupted, and can be resumed." : "The runs that it started go on.";
-  for (const { title } of all.filter(({ hasEnded }) => !hasEnded)) note(`"${oneLine(title)}" had not ended. ${fate}`);
+  for (const { title, howToGoOn } of all.filter(({ hasEnded }) => !hasEnded)) {
+    // Runs that cannot be read must not keep the page from ending.
+    const advice = await Promise.resolve(howToGoOn?.()).catch(() => undefined);
+    note(`"${oneLine(title)}" had not ended. ${advice ?? fate}`);
+  }
 }
 
 /** Serves the page on loopback until Ctrl-C. */
@@ -56,6 +60,6 @@ export async function serveUi(files: readonly string[], given: UiOptions): Promi
 
   await stopping;
   server.close();
-  noteUnfinished(activities, !stacks);
+  await noteUnfinished(activities, !stacks);
   await catalog.close();
 }

@@ -92,12 +92,14 @@ export const backfill: Action = {
     const total = Number(required(params, "total", "the number of runs that the review found"));
     const title = `Backfill ${options.start} to ${options.end}`;
     const before = new Map<string, number | undefined>();
-    return activities.begin(job, title, { total }, ({ results }) => async (deployment, signal) => {
+    const activity = activities.begin(job, title, { total }, ({ results }) => async (deployment, signal) => {
       const onProgress = ({ runId, status, error }: SlotResult): void => {
         if (signal.aborted || results.has(runId) || status === "SKIPPED" || status in WHY_NOT) return;
         results.set(runId, { runId, status: status as RunResult["status"], error });
       };
       await takingUpOnce(deployment, before).backfill({ ...options, signal, onProgress });
     });
+    activity.howToGoOn = () => `To go on, backfill the same dates again${options.rerun ? ", as a rerun" : ""}.`;
+    return activity;
   },
 };

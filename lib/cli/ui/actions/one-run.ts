@@ -25,7 +25,7 @@ export async function beginRun(
   const executionsIn = async ({ target }: JobClient): Promise<number | undefined> =>
     (await target.runs.get(runId))?.executions;
   const before = await executionsIn(job.client);
-  return activities.begin(job, title, { runId }, (activity) => async ({ client, follow, cloud }, signal) => {
+  const begun = activities.begin(job, title, { runId }, (activity) => async ({ client, follow, cloud }, signal) => {
     const hasBegun = (await executionsIn(client)) !== before;
     if (hasBegun && !(await isHeld(client.target, await requireRun(client.target, runId)))) {
       if (activity.isShownByRun) return;
@@ -37,4 +37,6 @@ export async function beginRun(
       if (cloud) await client.wait(started, { signal });
     });
   });
+  begun.howToGoOn = () => (begun.isShownByRun ? undefined : "It had not reached its run: ask for it again.");
+  return begun;
 }

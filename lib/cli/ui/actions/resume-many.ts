@@ -7,6 +7,7 @@ import { isRunningOrHeld, requireRun } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { summaryOf } from "../../../client/runs.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
+import { describeRunsLeft } from "../../operate/runs-left.ts";
 import { useLabel } from "../../output/format.ts";
 import { currentProject, type PageJob, urlOf } from "../page-job.ts";
 import { textOf, textsOf } from "../params.ts";
@@ -98,25 +99,37 @@ export const resumeMany: Action = {
     const runIds = textsOf(params, "runs");
     const title = `Resume ${count(runIds.length, "run")}`;
     const before = await countExecutions(job.client.target, runIds);
-    return activities.begin(job, title, { total: runIds.length }, ({ results }) => async ({ client }, signal) => {
-      // A run that fails because it is interrupted is still to be done.
-      const onRun = (result: ResumeResult): void => void (signal.aborted || results.set(result.runId, result));
-      const left = runIds.filter((runId) => !results.has(runId));
-      const [begun, untouched] = await partByTakeover(client.target, left, before);
-      const held: string[] = [];
-      for (const runId of begun) {
-        const record = await requireRun(client.target, runId);
-        // Somebody may have stopped or resumed it meanwhile.
-        if (await isRunningOrHeld(client.target, record)) held.push(runId);
-        else
-          onRun({
-            runId,
-            status: record.status as ResumeResult["status"],
-            error: (await summaryOf(client.target, record)).error,
-          });
-      }
-      await resumeRuns(client.target, { runIds: held, unlessStopped: true, signal, onRun });
-      await client.resumeMany({ runIds: untouched, ...requestOf(params), signal, onRun });
-    });
+    const activity = activities.begin(
+      job,
+      title,
+      { total: runIds.length },
+      ({ results }) =>
+        async ({ client }, signal) => {
+          // A run that fails because it is interrupted is still to be done.
+          const onRun = (result: ResumeResult): void => void (signal.aborted || results.set(result.runId, result));
+          const left = runIds.filter((runId) => !results.has(runId));
+          const [begun, untouched] = await partByTakeover(client.target, left, before);
+          const held: string[] = [];
+          for (const runId of begun) {
+            const record = await requireRun(client.target, runId);
+            // Somebody may have stopped or resumed it meanwhile.
+            if (await isRunningOrHeld(client.target, record)) held.push(runId);
+            else
+              onRun({
+                runId,
+                status: record.status as ResumeResult["status"],
+                error: (await summaryOf(client.target, record)).error,
+              });
+          }
+          await resumeRuns(client.target, { runIds: held, unlessStopped: true, signal, onRun });
+          await client.resumeMany({ runIds: untouched, ...requestOf(params), signal, onRun });
+        },
+    );
+    const project = job.project && { ...job.project, options: { ...job.project.options, ...requestOf(params) } };
+    activity.howToGoOn = () => {
+      const left = runIds.filter((runId) => !activity.results.has(runId));
+      return project && describeRunsLeft(project, job.client.target, { runIds: left, before });
+    };
+    return activity;
   },
 };
