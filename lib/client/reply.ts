@@ -15,6 +15,7 @@ import { wake } from "../store/wake.ts";
 import type { Target } from "./deployment.ts";
 import { requireRun, storedRunOf } from "./records.ts";
 import { Refusal, refuse } from "./refusal.ts";
+import { requireReplyItem } from "./reply-item.ts";
 import { isCutOff } from "./show/sagas.ts";
 import { hasIndices, type Indices } from "./units.ts";
 
@@ -118,6 +119,7 @@ export async function replyTo(
   });
 
   let uses = await usesOf(run, record, name, options);
+  if (uses.length === 0) await requireReplyItem(record, run, name, options.item ?? []);
   let reply = isAhead(record, run, name, uses, options) ? await save().catch(refuse) : undefined;
   if (reply) {
     const isKept = await keepReply(

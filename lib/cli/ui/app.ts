@@ -85,7 +85,7 @@ function addViews(app: App, at: string, show: Show): void {
 
 function addActions(app: App, at: string, show: Show, { activities, isWritable }: Page): void {
   for (const [name, action] of Object.entries(ACTIONS)) {
-    app.get(`${at}/${name}`, (c) => show(c, actionView(name, action, c.var.job, c.var.params)));
+    app.get(`${at}/${name}`, async (c) => show(c, await actionView(name, action, c.var.job, c.var.params)));
     app.on(["GET", "POST"], `${at}/${name}/review`, async (c) =>
       send(c, reviewFrame(reviewOf(name, c.var.job, await action.review(c.var.job, c.var.params), isWritable))),
     );

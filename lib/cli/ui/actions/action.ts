@@ -18,7 +18,7 @@ export interface Review {
 export interface Action {
   readonly title: string;
   /** The form's controls, filled in from the address. @default it has none */
-  fields?(job: PageJob, params: URLSearchParams): Content;
+  fields?(job: PageJob, params: URLSearchParams): Content | Promise<Content>;
   /** Whether the address says enough for a review. @default it does */
   isFilled?(params: URLSearchParams): boolean;
   /** Changes nothing. */
@@ -49,7 +49,7 @@ export function reviewFrame(content: Content, src?: string): Html {
 }
 
 /** An action's form. Its review follows in a request of its own, since checking many runs takes a while. */
-export function actionView(name: string, action: Action, job: PageJob, params: URLSearchParams): View {
+export async function actionView(name: string, action: Action, job: PageJob, params: URLSearchParams): Promise<View> {
   const { title, fields, isFilled } = action;
   const runId = textOf(params, "run");
   const reviewUrl = urlOf(job, `${name}/review`);
@@ -57,7 +57,7 @@ export function actionView(name: string, action: Action, job: PageJob, params: U
   const form =
     fields &&
     html`<form class="fields card padded" method="post" action="${reviewUrl}" data-turbo-frame="review">
-${fields(job, params)}<div><button>Review</button></div></form><template id="unreviewed">${unreviewed}</template>`;
+${await fields(job, params)}<div><button>Review</button></div></form><template id="unreviewed">${unreviewed}</template>`;
   const review =
     (isFilled?.(params) ?? true)
       ? reviewFrame(html`<p class="muted">Checking…</p>`, `${reviewUrl}?${params}`)

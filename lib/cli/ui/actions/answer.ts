@@ -1,11 +1,15 @@
 // Giving a run what it waits for: a reply, or a signal.
 
 import { count } from "../../../client/count.ts";
+import { requireRun, storedRunOf } from "../../../client/records.ts";
 import { refuse } from "../../../client/refusal.ts";
+import { requireReplyItem } from "../../../client/reply-item.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { STATUSES } from "../../../client/report/words.ts";
 import { countWaiting } from "../../../client/sharing/signal.ts";
 import { signalSteps } from "../../../client/sharing/waits.ts";
+import { inListOrder } from "../../../client/show/listed.ts";
+import { waitsOf } from "../../../client/waiting.ts";
 import { UsageError } from "../../../pipeline/errors.ts";
 import { namedSteps } from "../../../pipeline/job.ts";
 import type { NamedNode } from "../../../pipeline/node.ts";
@@ -41,15 +45,34 @@ async function answerOf(
   return [name, value];
 }
 
+/** The Item field, which offers the first few that wait, and holds the first unless the address names one. */
+async function itemField({ client: { target } }: PageJob, params: URLSearchParams, name?: string): Promise<Content> {
+  const waits = await waitsOf(target, await requireRun(target, runIdOf(params)));
+  const items = waits
+    .flatMap((wait) => (wait.kind === "reply" && wait.name === name && wait.item ? [wait.item] : []))
+    .sort(inListOrder)
+    .map((item) => item.join("."));
+  const options = items.map((item) => html`<option value="${item}">`);
+  return field(
+    "Item",
+    html`<input name="item" list="waiting" autocomplete="off" value="${textOf(params, "item") ?? items[0]}"><datalist id="waiting">${options}</datalist>`,
+    items.length > 0 ? `those that wait at ${name} include ${items.join(", ")}` : "in a list, such as 3 or 3.0",
+  );
+}
+
 /** Answers a callback that is waiting. */
 export const reply: Action = {
   title: "Reply",
-  fields: (job, params) => [
-    hidden({ run: runIdOf(params) }),
-    field("Callback", select("step", namesOf(job, "callback"), textOf(params, "step"))),
-    field("Item", html`<input name="item" value="${textOf(params, "item")}">`, "in a list, such as 3 or 3.0"),
-    jsonField("Reply", "value", "JSON"),
-  ],
+  async fields(job, params) {
+    const names = namesOf(job, "callback");
+    const chosen = textOf(params, "step") ?? names[0];
+    return [
+      hidden({ run: runIdOf(params) }),
+      field("Callback", select("step", names, chosen)),
+      await itemField(job, params, chosen),
+      jsonField("Reply", "value", "JSON"),
+    ];
+  },
   isFilled: () => false,
 
   async review(job, params) {
@@ -59,6 +82,8 @@ export const reply: Action = {
       itemOf(params),
     ];
     const { runId } = run;
+    const record = await requireRun(job.client.target, runId);
+    await requireReplyItem(record, await storedRunOf(job.client.target, record), name, item ?? []);
     const step = run.endedAt ? undefined : run.steps.find((each) => each.name === name && takesReply(each));
     if (step?.items && !item && (step.units?.includes("item") ?? true))
       throw new UsageError(`"${name}" is in a list. Give the item to answer.`);

@@ -1,0 +1,54 @@
+// Whether a run can still come to the item that a reply names.
+import type { ListEntry, LoopEntry } from "../store/entries.ts";
+import { executionOf } from "../store/epochs.ts";
+import { storedName } from "../store/layout.ts";
+import type { RunRecord } from "../store/runs.ts";
+import type { StoredItem, StoredRun } from "../store/stored-run.ts";
+import { count } from "./count.ts";
+import { levelAt } from "./operate/locate.ts";
+import { Refusal } from "./refusal.ts";
+import { describeIndices, type Indices, unitsOf } from "./units.ts";
+
+/** How far a list or loop has come, and whether that is all. Undefined if it has not begun on the run's present code. */
+async function extentIn(
+  { unchangedSince = 1 }: RunRecord,
+  holder: StoredItem,
+  list: string,
+): Promise<{ readonly length: number; readonly isFinal: boolean } | undefined> {
+  const entry = holder.counting<ListEntry | LoopEntry>(list);
+  if (entry?.kind === "loop") return { length: await holder.roundCount(list), isFinal: entry.done === true };
+  return entry && executionOf(entry.term) >= unchangedSince ? { length: entry.length, isFinal: true } : undefined;
+}
+
+/** Why one use of a step has no such item, if that is known yet. */
+async function whyMissing(
+  record: RunRecord,
+  run: StoredRun,
+  lists: readonly string[],
+  item: Indices,
+): Promise<string | undefined> {
+  const units = unitsOf(lists.flatMap((list) => run.steps.get(list) ?? []));
+  let holder = await run.root();
+  for (const [depth, list] of lists.entries()) {
+    const [index, extent, unit] = [item[depth], await extentIn(record, holder, list), units[depth]];
+    if (index === undefined || !extent || (index >= extent.length && !extent.isFinal)) return undefined;
+    if (!Number.isInteger(index) || index < 0 || index >= extent.length) {
+      const named = describeIndices(item.slice(0, depth + 1) as number[], units);
+      return `${named}: its ${unit === "round" ? "loop" : "list"} has ${count(extent.length, unit)}, counted from 0`;
+    }
+    if (depth + 1 < lists.length) holder = (await levelAt(holder, list, index)).item;
+  }
+  return undefined;
+}
+
+/** Refuses an item or round that no use of a callback has or can get. */
+export async function requireReplyItem(record: RunRecord, run: StoredRun, name: string, item: Indices): Promise<void> {
+  if (item.length === 0) return;
+  const uses = record.layout
+    .filter((step) => storedName(step) === name && !step.gone)
+    .map((step) => run.listsAround(step))
+    .filter((lists) => lists.length >= item.length);
+  const reasons = await Promise.all(uses.map((lists) => whyMissing(record, run, lists, item)));
+  if (reasons.length > 0 && reasons.every(Boolean))
+    throw new Refusal("ReplyRefused", `"${name}" has no ${reasons[0]}.`);
+}

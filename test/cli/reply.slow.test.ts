@@ -1,0 +1,42 @@
+// Replies to the items of a list, from the terminal and the page.
+import { expect, test } from "vitest";
+import { folder } from "./folder.ts";
+import { serveIn } from "./ui/harness.ts";
+
+const APPROVE = 'const approve = callback("approve", () => {}, { timeoutMs: 600_000 });';
+
+test("a reply is kept until its list is known, and then refused for an item that the list does not have", async () => {
+  const user = folder(`${APPROVE}
+    const list = stage("list", async () => { await until("gate"); return ["x", "y", "z"]; });
+    export default job("order", list.pipe(eachPar(3, approve)));`);
+  const reply = (item: string) => user.stepline("reply", "job.ts", "r", "approve", "--item", item, "--input", item);
+  const run = user.start("run", "job.ts", "--run-id", "r");
+  await run.says(/started +list/);
+  expect(await reply("0")).toMatchObject({ code: 0, stderr: expect.stringContaining("Kept the reply") });
+  user.write("gate", "");
+
+  const ui = await serveIn(user, ["job.ts"]);
+  const form = () => ui.ask("jobs/order/reply?run=r&step=approve");
+  await expect.poll(async () => (await form()).words).toContain("wait at approve include 1, 2");
+  expect((await form()).html).toMatch(/name="item"[^>]* value="1"/);
+
+  const why = "has no item 3: its list has 3 items, counted from 0.";
+  expect(await reply("3")).toMatchObject({ code: 2, stderr: expect.stringContaining(why) });
+  for (const path of ["reply/review", "reply"]) {
+    const asked = await ui.post(`jobs/order/${path}`, { run: "r", step: "approve", item: "3", value: "3" });
+    expect(asked).toMatchObject({ status: 422, words: expect.stringContaining(why) });
+  }
+  for (const item of ["1", "2"]) await reply(item);
+  expect(JSON.parse((await run.ended).stdout)).toEqual([0, 1, 2]);
+});
+
+test("in a loop, a reply is kept for a round to come, and refused for an item that a round's list lacks", async () => {
+  const user = folder(`import { paginate } from "stepline"; ${APPROVE}
+    const fetchPage = stage("fetchPage", (at: number = 0) => ({ page: at ? ["a", "b"] : ["a"], next: at ? null : 1 }));
+    export default job("order", paginate(fetchPage, eachPar(2, approve)));`);
+  const reply = (round: string, item: string) =>
+    user.stepline("reply", "job.ts", "r", "approve", "--round", round, "--item", item, "--input", "true");
+  await user.start("run", "job.ts", "--run-id", "r").says(/for a reply/);
+  expect((await reply("0", "1")).stderr).toContain("has no round 0, item 1: its list has 1 item,");
+  expect((await reply("1", "1")).stderr).toContain("Kept the reply");
+});
