@@ -1,6 +1,6 @@
 // What a resume would do, found by the very check that a resume begins with.
 import { isNamed } from "../pipeline/kinds.ts";
-import { listsAround, type NamedSite } from "../pipeline/site.ts";
+import { ancestors, isUndoStep, listsAround, type NamedSite } from "../pipeline/site.ts";
 import { checkResume } from "../resume/check.ts";
 import type { Tally } from "../resume/findings.ts";
 import type { StartRequest } from "../store/envelope.ts";
@@ -11,6 +11,7 @@ import { isStopPending } from "./pending-stop.ts";
 import { awaitTurnToDescribe } from "./quota.ts";
 import { requireRecord } from "./records.ts";
 import { refuse } from "./refusal.ts";
+import { countSetAside } from "./repeated-work.ts";
 import { planFor, type ShowOptions } from "./show/index.ts";
 
 /** What a resume would do with one use of a stage, callback or task. */
@@ -23,7 +24,9 @@ export interface StepPreview {
   /** Why, as a sentence. */
   readonly reason: string;
   /** Present in a list or loop, where it counts the rounds so far. Behind unfinished work the list is not known yet, and the items that it last had count. */
-  readonly items?: { readonly reused: number; readonly run: number };
+  readonly items?: { readonly reused: number; readonly run: number; readonly areRounds?: true };
+  /** Set if finished work would run again, as after `from` or in a repair: 1, or in a list or loop, for how many items or rounds. */
+  readonly repeats?: number;
 }
 
 /** What a resume would do. */
@@ -57,12 +60,20 @@ function previewOf(
   site: NamedSite,
   { reused, run, tried, ahead, problem }: Tally = { reused: 0, run: 0 },
 ): StepPreview {
-  const step = { key: site.key, name: site.name, ...(listsAround(site).length > 0 && { items: { reused, run } }) };
+  const list = listsAround(site).at(-1);
+  const items = list && { reused, run, ...(list.kind === "loop" && ({ areRounds: true } as const)) };
+  const step = { key: site.key, name: site.name, ...(items && { items }) };
   if (problem) return { ...step, action: "refuse", reason: problem.message };
   if (run > 0) return { ...step, action: "run", reason: WHY_RUN[tried ?? "new"] };
   if (ahead) return { ...step, action: "run", reason: WHY_RUN[ahead] };
   if (reused > 0) return { ...step, action: "reuse", reason: "It has finished." };
   return { ...step, action: "skip", reason: "The run would not come to it." };
+}
+
+/** Work that is set aside is repeated only if its step would run. An undo that runs again is for other work. */
+function withRepeats(site: NamedSite, step: StepPreview, setAside: number | undefined): StepPreview {
+  const undoes = [site, ...ancestors(site)].some(isUndoStep);
+  return setAside && step.action === "run" && !undoes ? { ...step, repeats: setAside } : step;
 }
 
 /** Checks a resume against the client's own copy of the code. It starts and writes nothing. */
@@ -81,7 +92,7 @@ export async function previewResume(
       : record;
   const interrupted = status === "STOPPED" || status === "TIMED_OUT" ? executions : record.interrupted;
   const hindsight = { now: target.now(), hostId: target.hostId, interrupted };
-  const { problems, running, tallies, reruns, failsWith } = await checkResume({
+  const { problems, running, tallies, reruns, failsWith, amendments } = await checkResume({
     ...request,
     plan,
     storage: target.storage,
@@ -91,6 +102,9 @@ export async function previewResume(
   const isIdle =
     status === "RUNNING" || (status === "SUCCEEDED" && !reruns && !(request.repair && problems.length > 0));
   const verdict = isIdle ? "nothing" : problems.length > 0 ? "refuse" : "resume";
+  const setAside = verdict === "resume" ? await countSetAside(target, record, amendments) : undefined;
+  const stepOf = (site: NamedSite): StepPreview =>
+    withRepeats(site, previewOf(site, tallies.get(site)), setAside?.get(amendments.aliases[site.key] ?? site.key));
   return {
     runId,
     status,
@@ -100,6 +114,6 @@ export async function previewResume(
     ...((await isStopPending(target, { ...record, status })) && { isStopPending: true }),
     problems,
     waitsFor: running,
-    steps: plan.sites.filter(isNamed).map((site) => previewOf(site, tallies.get(site))),
+    steps: plan.sites.filter(isNamed).map(stepOf),
   };
 }

@@ -111,7 +111,7 @@ test("40 failed runs: find the 3 kinds, see an input, reproduce it, fix it, chec
   await follow(page, "orders");
   await follow(page, "Failures");
   await follow(page, "Resume all failed runs");
-  await sees(page, "Runs price, publish. Reuses fetchOrders, fetchRates.");
+  await sees(page, /Runs price \(\d+ items?\), publish\. Reuses fetchOrders, fetchRates\./);
   await press(page, "Resume 40 runs");
   await page.getByText("Done. 40 of 40 succeeded.").waitFor({ timeout: 120_000 });
 

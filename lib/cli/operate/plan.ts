@@ -9,6 +9,7 @@ import { EXIT } from "../exit.ts";
 import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
 import { paintStatus, useLabel } from "../output/format.ts";
+import { describeRepeats, describeRepeatsIn, listRunning } from "../output/resume-words.ts";
 import { printTable } from "../output/table.ts";
 import { note, oneLine, paintResult, printData, printResult } from "../output/terminal.ts";
 import { describeRefusals, narrowToRefusal, type PickingOptions } from "./refusals.ts";
@@ -35,19 +36,20 @@ export function selectionOf(
   return { runIds, since, until, stage, kind, status: status?.flatMap((each) => (each === "FAILED" ? FAILED : each)) };
 }
 
-function workOf({ verdict, status, steps, problems, message, failsWith }: PlannedRun): string {
+function workOf(run: PlannedRun): string {
+  const { verdict, status, problems, message, failsWith } = run;
   if (message !== undefined) return oneLine(message);
   if (verdict === "refuse")
     return oneLine(problems.map(({ reason, step }) => `${useLabel(step)} (${reason})`).join(", "));
   if (verdict === "nothing") return status === "RUNNING" ? "It ends on the code that it began with." : "";
   if (failsWith) return oneLine(failsWith);
-  const running = steps.filter(({ action }) => action === "run");
-  const labels = running.map(({ key, items }) => useLabel(key) + (items?.run ? ` (${count(items.run, "item")})` : ""));
-  return labels.length > 0 ? `runs ${labels.join(", ")}` : "calls nothing";
+  const running = listRunning(run);
+  return running ? `runs ${running}` : "calls nothing";
 }
 
 function noteOf(run: PlannedRun): string {
-  return run.isStopPending ? `${workOf(run)}. ${describePendingStop()}` : workOf(run);
+  const more = [describeRepeats(run), run.isStopPending && describePendingStop()].filter(Boolean);
+  return more.length > 0 ? `${workOf(run)}. ${more.join(" ")}` : workOf(run);
 }
 
 function printRuns(project: Project, options: PickingOptions, { runs, refused }: RunsPlan): void {
@@ -69,7 +71,8 @@ function printRuns(project: Project, options: PickingOptions, { runs, refused }:
   const going = runs.filter(({ verdict }) => verdict === "resume").length;
   const failing = runs.filter(({ failsWith }) => failsWith).length;
   const doomed = failing > 0 ? ` (${count(failing)} only to fail)` : "";
-  for (const lines of [...refusals, [`${count(going, "run")} would go on${doomed}, and ${refused} would be refused.`]])
+  const total = `${count(going, "run")} would go on${doomed}, and ${refused} would be refused.`;
+  for (const lines of [...refusals, [total, describeRepeatsIn(runs) ?? []].flat()])
     printResult(["", ...lines].join("\n"));
 }
 

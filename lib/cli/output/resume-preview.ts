@@ -1,11 +1,11 @@
 // What `--dry-run` prints for a resume or a repair.
 
-import { count } from "../../client/count.ts";
 import type { ResumePreview, StepPreview } from "../../client/index.ts";
 import type { Project } from "../jobs/project.ts";
 import { pendingStopLines } from "./failure.ts";
 import { useLabel } from "./format.ts";
 import { describeRefusal } from "./refusal.ts";
+import { countItems, describeRepeats } from "./resume-words.ts";
 import { printTable } from "./table.ts";
 import { oneLine, paintResult, printResult } from "./terminal.ts";
 
@@ -22,8 +22,9 @@ const ACTIONS: Readonly<Record<StepPreview["action"], string>> = {
   skip: paintResult.dim("skipped"),
 };
 
-function rowOf({ key, action, reason, items }: StepPreview): string[] {
-  const counts = items?.reused ? ` ${count(items.reused, "item")} would be reused.` : "";
+function rowOf(step: StepPreview): string[] {
+  const { key, action, reason, items } = step;
+  const counts = items?.reused ? ` ${countItems(step, items.reused)} would be reused.` : "";
   const why = action === "refuse" ? "See below." : reason + counts;
   return [useLabel(key), ACTIONS[action], why];
 }
@@ -47,5 +48,6 @@ export function printDryRun(project: Project, dryRun: DryRun): void {
     ? [oneLine(`The config has changed at ${changedConfigKeys.join(", ")}.`)]
     : [];
   const stop = dryRun.isStopPending ? pendingStopLines(project, dryRun.runId) : [];
-  printResult(["", ...config, ...stop, ...conclusion(project, dryRun)].join("\n"));
+  const repeats = [describeRepeats(dryRun) ?? []].flat();
+  printResult(["", ...config, ...stop, ...repeats, ...conclusion(project, dryRun)].join("\n"));
 }

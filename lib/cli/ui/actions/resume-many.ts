@@ -9,6 +9,7 @@ import { summaryOf } from "../../../client/runs.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
 import { describeRunsLeft } from "../../operate/runs-left.ts";
 import { useLabel } from "../../output/format.ts";
+import { describeRepeats, describeRepeatsIn, listRunning } from "../../output/resume-words.ts";
 import { currentProject, type PageJob, urlOf } from "../page-job.ts";
 import { textOf, textsOf } from "../params.ts";
 import { notice, runLink, table } from "../views/parts.ts";
@@ -30,15 +31,12 @@ async function chosenRuns(
   return { runIds: runs.map(({ runId }) => runId).reverse(), hasMore: next !== undefined };
 }
 
-function row(
-  job: PageJob,
-  params: URLSearchParams,
-  { runId, verdict, status, message, problems, steps, failsWith }: PlannedRun,
-): Html {
-  const named = (action: string): string =>
-    steps.flatMap((step) => (step.action === action ? useLabel(step.key) : [])).join(", ");
+function row(job: PageJob, params: URLSearchParams, run: PlannedRun): Html {
+  const { runId, verdict, status, message, problems, steps, failsWith } = run;
+  const reused = steps.flatMap(({ key, action }) => (action === "reuse" ? useLabel(key) : [])).join(", ");
+  const repeats = describeRepeats(run);
   const cells = {
-    resume: html`<span class="badge live">resumed</span><td class="wraps">Runs ${named("run") || "no stage"}.${named("reuse") && html` <span class="muted">Reuses ${named("reuse")}.</span>`}${failsWith && html` <b>It then fails:</b> ${failsWith}`}`,
+    resume: html`<span class="badge live">resumed</span><td class="wraps">Runs ${listRunning(run) || "no stage"}.${repeats && html` <b>${repeats}</b>`}${reused && html` <span class="muted">Reuses ${reused}.</span>`}${failsWith && html` <b>It then fails:</b> ${failsWith}`}`,
     refuse: html`<span class="badge bad">refused</span><td class="wraps">${message ?? problems[0]?.message} <a href="${urlOf(job, "resume", { run: runId, ...requestOf(params) })}">See the ways forward</a>`,
     nothing: html`<span class="badge idle">left</span><td class="wraps">It ${status === "RUNNING" ? "is running" : "has succeeded"}.`,
   };
@@ -75,16 +73,18 @@ export const resumeMany: Action = {
     const rows = runs
       .toSorted((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict))
       .map((run) => row(job, params, run));
+    const repeats = describeRepeatsIn(runs);
     const summary = [
-      `${count(going.length)} of ${count(runs.length, "run")} will go on, each from its finished work.`,
+      `${count(going.length)} of ${count(runs.length, "run")} will go on${repeats ? "" : ", each from its finished work"}.`,
       request.from.length > 0 && ` Each runs again from ${request.from.join(", ")}.`,
       request.accept.length > 0 && ` Each goes on as edited past ${request.accept.map(useLabel).join(", ")}.`,
+      repeats && ` ${repeats}`,
       refused > 0 && ` ${count(refused)} would be refused, and will be left alone.`,
       hasMore && ` These are the latest ${MOST_RUNS}; there are more.`,
     ];
     return {
       shown: [
-        notice(refused > 0 ? "warn" : "good", summary),
+        notice(refused > 0 || repeats ? "warn" : "good", summary),
         // A remedy is for every chosen run, and would repeat work in one that fits as it is.
         going.length === 0 && remedies(job, params, runs),
         going.length > 0 && html`<a class="skip" href="#confirm" data-turbo="false">Skip to the button</a>`,

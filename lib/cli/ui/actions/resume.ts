@@ -8,6 +8,7 @@ import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { describePendingStop } from "../../../client/story.ts";
 import { resumeConfig } from "../../operate/run-config.ts";
 import { useLabel } from "../../output/format.ts";
+import { countItems, describeRepeats } from "../../output/resume-words.ts";
 import { currentProject, namesOf, type PageJob, urlOf } from "../page-job.ts";
 import { runIdOf, textsOf } from "../params.ts";
 import { button, hidden, notice, table } from "../views/parts.ts";
@@ -29,9 +30,10 @@ export function checkedCode({ place, project }: PageJob): Content {
   );
 }
 
-function stepRow({ key, action, reason, items }: StepPreview): Html {
+function stepRow(step: StepPreview): Html {
+  const { key, action, reason, items } = step;
   const counts =
-    items && items.reused + items.run > 0 && ` ${count(items.run, "item")} to run, ${count(items.reused)} reused.`;
+    items && items.reused + items.run > 0 && ` ${countItems(step, items.run)} to run, ${count(items.reused)} reused.`;
   return html`<tr><th scope="row">${useLabel(key)}<td>${FATES[action]}<td class="wraps">${action === "refuse" ? "See above." : [reason, counts]}`;
 }
 
@@ -99,6 +101,7 @@ function continuing(name: "resume" | "repair", title: string): Action {
       const [runId, request] = [runIdOf(params), requestOf(params)];
       const config = await resumeConfig(currentProject(job), job.client, runId);
       const preview = await job.client[name](runId, { ...request, config, dryRun: true });
+      const repeats = describeRepeats(preview);
       const shown = [
         isRepair &&
           html`<p>Items whose failure was tolerated or handled are tried again, and what depends on them is rerun.</p>`,
@@ -108,6 +111,7 @@ function continuing(name: "resume" | "repair", title: string): Action {
             button(["Finish the stop instead", urlOf(job, "stop", { run: runId })]),
           ]),
         verdictOf(preview, isRepair, [job, name, params]),
+        repeats && notice("warn", repeats),
         preview.verdict !== "nothing" && table("plan", html`<th>Step<th>Will be<th>Why`, preview.steps.map(stepRow)),
         checkedCode(job),
       ];
