@@ -16,10 +16,11 @@ const MOST_KEPT = 50;
 export class Activity implements Hosted {
   readonly number: number;
   readonly job: PageJob;
-  readonly title: string;
   readonly runId: string | undefined;
   readonly total: number | undefined;
   readonly results = new Map<string, RunResult>();
+  /** Of many runs, those that it has taken up. */
+  readonly begun = new Set<string>();
   isWaiting = false;
   /** Whether the view of its one run now tells all that there is to tell. */
   isShownByRun = false;
@@ -28,23 +29,35 @@ export class Activity implements Hosted {
   error: unknown;
   /** What to tell whoever ends the page before this has ended, if resuming its runs would not finish it. */
   howToGoOn: (() => string | undefined | Promise<string>) | undefined;
+  readonly #title: string;
   readonly #cancelling = new AbortController();
+  readonly #abandoning = new AbortController();
 
   constructor(number: number, job: PageJob, title: string, subject: Subject) {
     this.number = number;
     this.job = job;
-    this.title = title;
+    this.#title = title;
     this.runId = "runId" in subject ? subject.runId : undefined;
     this.total = "total" in subject ? subject.total : undefined;
   }
 
+  get title(): string {
+    return this.signal.aborted && !this.hasEnded ? `${this.#title}, starting no more` : this.#title;
+  }
+
+  /** Aborted once it has been cancelled. */
   get signal(): AbortSignal {
     return this.#cancelling.signal;
   }
 
-  /** Starts no more runs. Those that have started go on. */
+  get abandoned(): AbortSignal {
+    return this.#abandoning.signal;
+  }
+
+  /** Starts no more runs. It ends when those that have started have, so that it can say how. */
   cancel(): void {
     this.#cancelling.abort();
+    if ([...this.begun].every((runId) => this.results.has(runId))) this.#abandoning.abort();
   }
 }
 

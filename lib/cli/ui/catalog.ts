@@ -96,7 +96,7 @@ export async function stackCatalog(root: string, stacks: readonly string[]): Pro
           place,
           path,
           client: clientOf(path, job, () => ({ ...deployment, ...shared, remember: keptReadings() })),
-          host: (activity, work) => work({ client: working, follow: (_, begin) => begin() }, activity.signal),
+          host: (activity, work) => work({ client: working, follow: (_, begin) => begin() }, activity.abandoned),
         };
       });
     },

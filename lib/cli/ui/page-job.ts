@@ -14,8 +14,8 @@ export type Work = (deployment: Deployment, signal: AbortSignal) => Promise<void
 export interface Hosted {
   /** The run that it is about, if there is just one. */
   readonly runId: string | undefined;
-  /** Cancels it. */
-  readonly signal: AbortSignal;
+  /** Ends it at once, and for good. */
+  readonly abandoned: AbortSignal;
   /** Whether it waits for a command to finish with the state folder. */
   isWaiting: boolean;
 }

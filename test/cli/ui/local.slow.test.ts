@@ -103,8 +103,11 @@ test("a backfill that is cancelled starts no more runs, and lets those that it s
   await ui.post("jobs/daily/backfill", { start: "2026-03-01", end: "2026-03-05", total: "5" });
   await expect.poll(() => user.calls()).toEqual(["2026-03-01T06:00Z"]);
   await ui.post("jobs/daily/activity", { number: "1" });
-  await expect.poll(() => ui.words("jobs/daily/activity?number=1")).toContain("Cancelled");
+  await expect.poll(() => ui.words("jobs/daily/activity?number=1")).toContain("starting no more");
   user.write("gate", "");
+  await expect
+    .poll(() => ui.words("jobs/daily/activity?number=1"))
+    .toMatch(/Cancelled\. 1 of 5 succeeded.*2026-03-01T06:00Z/);
   await expect
     .poll(() => ui.words("jobs/daily/calendar?at=2026-03-01"))
     .toMatch(/1 ✓ 06:00 succeeded 2 ○ 06:00 not run/);
@@ -116,6 +119,37 @@ test("a backfill that is cancelled starts no more runs, and lets those that it s
   user.write("job.ts", user.read("job.ts").replace("0 7 *", "* * *"));
   expect(await ui.words("jobs/daily/calendar?at=2026-04-01T10:30Z")).toMatch(/An hour of 2026-04-01.*10:00.*10:59/);
 });
+
+test.each(["backfill", "resume-many"])(
+  "a %s that starts no more tells how its runs ended, though a command interrupts them",
+  async (action) => {
+    const user = kept(
+      new Folder({
+        "job.ts": `${PRELUDE} export const quick = job("quick", stage("nothing", () => {}));
+        const load = stage("load", async (_, { runId }) => {
+          if (!existsSync("fixed")) throw new Error("Broken");
+          called(runId); await until(runId.slice(0, 10)); });
+        export const daily = job("daily", load, { schedule: { cron: "0 6 * * *" } });`,
+      }),
+    );
+    const dates = [1, 2, 3, 4, 5, 6].map((day) => `2026-03-0${day}`);
+    const [start, end] = ["2026-03-01", "2026-03-06"];
+    await user.stepline("backfill", "job.ts", "--job", "daily", "--start", start, "--end", end);
+    user.write("fixed", "");
+    const ui = await serveIn(user, ["job.ts"]);
+    const activity = () => ui.words("jobs/daily/activity?number=1");
+    const fields = Object.entries({ start, end, concurrency: "4", total: "6" });
+    await ui.post(`jobs/daily/${action}`, [...fields, ...dates.map((date) => ["runs", `${date}T06:00Z`])]);
+    await expect.poll(() => user.calls()).toHaveLength(4);
+    await ui.post("jobs/daily/activity", { number: "1" });
+    user.write(start, "");
+    await expect.poll(activity).toMatch(/starting no more.*1 of 6 succeeded/);
+    await user.stepline("run", "job.ts", "--job", "quick");
+    for (const date of dates) user.write(date, "");
+    await expect.poll(activity).toContain("Cancelled. 4 of 6 succeeded.");
+    expect(new Set(user.calls()).size).toBe(4);
+  },
+);
 
 test("a backfill and a resume of many runs go on after each command that interrupts them", async () => {
   const user = kept(

@@ -1,5 +1,5 @@
 import { count } from "../../../client/count.ts";
-import { type BackfillOptions, JobClient, Refusal, type SlotResult } from "../../../client/index.ts";
+import { type BackfillOptions, Refusal, type SlotResult } from "../../../client/index.ts";
 import { isRunningOrHeld, requireRun } from "../../../client/records.ts";
 import { type Html, html } from "../../../client/report/html.ts";
 import { time } from "../../../client/report/words.ts";
@@ -10,6 +10,7 @@ import { currentProject } from "../page-job.ts";
 import { required, textOf } from "../params.ts";
 import { notice, table } from "../views/parts.ts";
 import { type Action, field } from "./action.ts";
+import { clientOfMany } from "./many-runs.ts";
 
 const MOST_ROWS = 100;
 // Each run is watched with DescribeExecution every two seconds, and an account gets 15 of those a second.
@@ -20,6 +21,12 @@ const WHY_NOT: Readonly<Partial<Record<SlotResult["status"], string>>> = {
   EXPIRED: "It has expired, and its id cannot run again.",
   WAITING: "Upstream jobs have not covered its window.",
   OVERLAPS: "Parts of its window succeeded under an earlier schedule.",
+};
+
+/** What these say of a run that the backfill has itself begun. */
+const ENDED: Readonly<Partial<Record<SlotResult["status"], RunResult["status"]>>> = {
+  SKIPPED: "SUCCEEDED",
+  STOPPED: "STOPPED",
 };
 
 function optionsOf(params: URLSearchParams): BackfillOptions {
@@ -42,16 +49,18 @@ function row({ runId, status, window }: SlotResult): Html {
   return html`<tr><th scope="row" class="id">${runId}<td>${fate}<td class="wraps">${why}`;
 }
 
-/** A client that takes up no run twice, unless it is held. `before` gets each run's executions as first found. */
-function takingUpOnce({ client: { target }, follow }: Deployment, before: Map<string, number | undefined>): JobClient {
-  const aroundScheduledRun: Deployment["follow"] = async (runId, run) => {
+/** Follows no run twice, unless it is held. `before` gets each run's executions as first found. */
+function takingUpOnce(
+  { client: { target }, follow }: Deployment,
+  before: Map<string, number | undefined>,
+): Deployment["follow"] {
+  return async (runId, run) => {
     const executions = (await target.runs.get(runId))?.executions;
     if (!before.has(runId)) before.set(runId, executions);
     const record = executions === before.get(runId) ? undefined : await requireRun(target, runId);
     if (!record || (await isRunningOrHeld(target, record))) return follow(runId, run);
     throw new Refusal("ResumeRefused", "It has been tried since this backfill began, and is left as it is.");
   };
-  return new JobClient(target.job, { ...target, aroundScheduledRun });
 }
 
 /** Runs the scheduled times of a range of dates. */
@@ -92,14 +101,17 @@ export const backfill: Action = {
     const total = Number(required(params, "total", "the number of runs that the review found"));
     const title = `Backfill ${options.start} to ${options.end}`;
     const before = new Map<string, number | undefined>();
-    const activity = activities.begin(job, title, { total }, ({ results }) => async (deployment, signal) => {
+    const begun = activities.begin(job, title, { total }, (activity) => async (deployment, signal) => {
+      const { results } = activity;
       const onProgress = ({ runId, status, error }: SlotResult): void => {
-        if (signal.aborted || results.has(runId) || status === "SKIPPED" || status in WHY_NOT) return;
-        results.set(runId, { runId, status: status as RunResult["status"], error });
+        const isLeft = (status === "SKIPPED" || status in WHY_NOT) && !(activity.begun.has(runId) && status in ENDED);
+        if (signal.aborted || results.has(runId) || isLeft) return;
+        results.set(runId, { runId, status: ENDED[status] ?? (status as RunResult["status"]), error });
       };
-      await takingUpOnce(deployment, before).backfill({ ...options, signal, onProgress });
+      const client = clientOfMany(activity, { ...deployment, follow: takingUpOnce(deployment, before) });
+      await client.backfill({ ...options, signal, onProgress });
     });
-    activity.howToGoOn = () => `To go on, backfill the same dates again${options.rerun ? ", as a rerun" : ""}.`;
-    return activity;
+    begun.howToGoOn = () => `To go on, backfill the same dates again${options.rerun ? ", as a rerun" : ""}.`;
+    return begun;
   },
 };

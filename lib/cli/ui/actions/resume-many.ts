@@ -1,8 +1,8 @@
 import { count } from "../../../client/count.ts";
-import type { PlannedRun, ResumeProblem, ResumeResult } from "../../../client/index.ts";
+import type { PlannedRun, ResumeOptions, ResumeProblem, ResumeResult } from "../../../client/index.ts";
 import { resumeMany as resumeRuns } from "../../../client/operate/many.ts";
 import { latestFailed } from "../../../client/operate/selection.ts";
-import { countExecutions, partByTakeover } from "../../../client/operate/takeovers.ts";
+import { countExecutions, type ExecutionCounts, partByTakeover } from "../../../client/operate/takeovers.ts";
 import { isRunningOrHeld, requireRun } from "../../../client/records.ts";
 import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { summaryOf } from "../../../client/runs.ts";
@@ -10,10 +10,12 @@ import { resumeConfig } from "../../operate/run-config.ts";
 import { describeRunsLeft } from "../../operate/runs-left.ts";
 import { useLabel } from "../../output/format.ts";
 import { describeRepeats, describeRepeatsIn, listRunning } from "../../output/resume-words.ts";
-import { currentProject, type PageJob, urlOf } from "../page-job.ts";
+import type { Activity } from "../activities.ts";
+import { currentProject, type PageJob, urlOf, type Work } from "../page-job.ts";
 import { textOf, textsOf } from "../params.ts";
 import { notice, runLink, table } from "../views/parts.ts";
 import type { Action } from "./action.ts";
+import { clientOfMany } from "./many-runs.ts";
 import { checkedCode, requestOf, waysForward } from "./resume.ts";
 
 // More would take minutes to check, and could not be read through.
@@ -51,6 +53,36 @@ function remedies(job: PageJob, params: URLSearchParams, runs: readonly PlannedR
     const sharing = runs.filter(({ problems }) => problems.some((each) => keyOf(each) === key));
     return waysForward(count(sharing.length, "run"), problem, [job, "resume-many", params]);
   });
+}
+
+/** Given again, it goes on with the runs that it had taken over, and asks for `request` only of the others. */
+function resuming(
+  activity: Activity,
+  runIds: readonly string[],
+  before: ExecutionCounts,
+  request: ResumeOptions,
+): Work {
+  return async (deployment, signal) => {
+    const client = clientOfMany(activity, deployment);
+    // A run that fails because it is interrupted is still to be done.
+    const onRun = (result: ResumeResult): void => void (signal.aborted || activity.results.set(result.runId, result));
+    const left = runIds.filter((runId) => !activity.results.has(runId));
+    const [begun, untouched] = await partByTakeover(client.target, left, before);
+    const held: string[] = [];
+    for (const runId of begun) {
+      const record = await requireRun(client.target, runId);
+      // Somebody may have stopped or resumed it meanwhile.
+      if (await isRunningOrHeld(client.target, record)) held.push(runId);
+      else
+        onRun({
+          runId,
+          status: record.status as ResumeResult["status"],
+          error: (await summaryOf(client.target, record)).error,
+        });
+    }
+    await resumeRuns(client.target, { runIds: held, unlessStopped: true, signal, onRun });
+    await client.resumeMany({ runIds: untouched, ...request, signal, onRun });
+  };
 }
 
 /** Resumes a number of runs: just those that the review found would go on. */
@@ -99,37 +131,15 @@ export const resumeMany: Action = {
     const runIds = textsOf(params, "runs");
     const title = `Resume ${count(runIds.length, "run")}`;
     const before = await countExecutions(job.client.target, runIds);
-    const activity = activities.begin(
-      job,
-      title,
-      { total: runIds.length },
-      ({ results }) =>
-        async ({ client }, signal) => {
-          // A run that fails because it is interrupted is still to be done.
-          const onRun = (result: ResumeResult): void => void (signal.aborted || results.set(result.runId, result));
-          const left = runIds.filter((runId) => !results.has(runId));
-          const [begun, untouched] = await partByTakeover(client.target, left, before);
-          const held: string[] = [];
-          for (const runId of begun) {
-            const record = await requireRun(client.target, runId);
-            // Somebody may have stopped or resumed it meanwhile.
-            if (await isRunningOrHeld(client.target, record)) held.push(runId);
-            else
-              onRun({
-                runId,
-                status: record.status as ResumeResult["status"],
-                error: (await summaryOf(client.target, record)).error,
-              });
-          }
-          await resumeRuns(client.target, { runIds: held, unlessStopped: true, signal, onRun });
-          await client.resumeMany({ runIds: untouched, ...requestOf(params), signal, onRun });
-        },
+    const request = requestOf(params);
+    const begun = activities.begin(job, title, { total: runIds.length }, (activity) =>
+      resuming(activity, runIds, before, request),
     );
-    const project = job.project && { ...job.project, options: { ...job.project.options, ...requestOf(params) } };
-    activity.howToGoOn = () => {
-      const left = runIds.filter((runId) => !activity.results.has(runId));
+    const project = job.project && { ...job.project, options: { ...job.project.options, ...request } };
+    begun.howToGoOn = () => {
+      const left = runIds.filter((runId) => !begun.results.has(runId));
       return project && describeRunsLeft(project, job.client.target, { runIds: left, before });
     };
-    return activity;
+    return begun;
   },
 };

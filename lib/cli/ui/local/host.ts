@@ -62,7 +62,7 @@ export class LocalHost {
       this.#tenure ??= this.#begin(project);
       const tenure = this.#tenure;
       this.#hosted.get(activity)?.push(tenure.executions);
-      const signal = AbortSignal.any([tenure.ended.signal, activity.signal]);
+      const signal = AbortSignal.any([tenure.ended.signal, activity.abandoned]);
       const attempt = async (): Promise<void> => {
         activity.isWaiting = true;
         const cloud = await tenure.cloud;
@@ -79,10 +79,10 @@ export class LocalHost {
         (error) => signal.aborted || Promise.reject(error),
       );
       void this.#keepFor(tenure, isInterrupted);
-      if (!(await isInterrupted) || activity.signal.aborted) return;
+      if (!(await isInterrupted) || activity.abandoned.aborted) return;
       activity.isWaiting = true;
       await this.#closing;
-      await setTimeout(HANDOVER_MS, undefined, { signal: activity.signal });
+      await setTimeout(HANDOVER_MS, undefined, { signal: activity.abandoned });
     }
   }
 
@@ -100,7 +100,7 @@ export class LocalHost {
       await this.#closing;
       const options: CloudOptions = {
         onWanted: () => this.#end(tenure),
-        // A run outlives the backfill that started it, if that is cancelled.
+        // A run may outlive the work that started it.
         onHistory: (executionArn, { type }) => {
           if (type !== "ExecutionStarted") return;
           tenure.executions.add(executionArn);
