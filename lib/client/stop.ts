@@ -10,7 +10,7 @@ import { RUN_LOG, UndoLog } from "../store/undo-log.ts";
 import { failWait } from "../store/wake.ts";
 import { STOPPED } from "../synth/error-names.ts";
 import type { Target } from "./deployment.ts";
-import { awaitOutcome, executionEnd } from "./outcome.ts";
+import { awaitOutcome, executionEnd, type RunError, runErrorOf } from "./outcome.ts";
 import { isStopPending } from "./pending-stop.ts";
 import { failureOf, isHeld, NO_STAGE, recordEnding, requireRun, storedRunOf, storeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -25,8 +25,11 @@ export interface StopOptions {
   readonly now?: boolean;
 }
 
-function undoFailed(runId: string, message: string): Refusal {
-  return new Refusal("UndoFailed", `Run "${runId}" has stopped, but ${message}`);
+/** The message of an `UndoFailed` points to a resume, which would lift the stop. So this gives the undo's own error. */
+function undoFailed(runId: string, error: RunError): Refusal {
+  const cause = (error.name === UNDO_FAILED && error.errors?.at(-1)) || error;
+  const why = `${error.stage ? `"${error.stage}" failed with ` : ""}${errorLine(cause)}`;
+  return new Refusal("UndoFailed", `Run "${runId}" failed while it was cleaning up to stop: ${why}`);
 }
 
 /** Has a run undo its sagas and release its resources, and waits until it has. */
@@ -41,7 +44,7 @@ async function windDown(target: Target, record: RunRecord): Promise<RunRecord> {
   const isStale = found.status === "RUNNING" && found.owner.arn === owner.arn;
   const ended = isStale ? await recordEnding(target, found, state) : found;
   const failure = await failureOf(target, ended);
-  if (failure?.name === UNDO_FAILED) throw undoFailed(runId, failure.message);
+  if (failure?.name === UNDO_FAILED) throw undoFailed(runId, runErrorOf(failure));
   return ended;
 }
 
@@ -126,7 +129,7 @@ export async function finishStop(target: Target, runId: string, signal?: AbortSi
   const { status, error } = await awaitOutcome(target, started, signal).catch((thrown) => stillPending(runId, thrown));
   if (status === "STOPPED") return;
   if (!error) throw notRunning(runId);
-  throw undoFailed(runId, error.name === UNDO_FAILED ? error.message : `has not cleaned up: ${errorLine(error)}`);
+  throw undoFailed(runId, error);
 }
 
 /** Stops a run. Lambdas that are running finish their call, and their results are kept unless a saga undoes them. */

@@ -52,6 +52,24 @@ test("a stop whose undo fails exits as a failure, and says how to finish it", as
   expect(stderr).toMatch(FINISH);
 });
 
+test("on the page, a stop whose undo fails says so, and leads to the run and to finishing the stop", async () => {
+  const { user, mend } = await charged();
+  const ui = await serveIn(user, ["job.ts"]);
+  user.write("refund down", "");
+  for (const number of [1, 2]) {
+    await ui.post("jobs/order/stop", { run: "r" });
+    const activity = () => ui.ask(`jobs/order/activity?number=${number}`);
+    await expect.poll(async () => (await activity()).words).toContain("The stop has not finished");
+    const { words, html } = await activity();
+    expect(words).toMatch(/failed while it was cleaning up to stop: \S*refund\S* failed with Error: refund is down/);
+    expect(words).not.toMatch(/cannot be done|has stopped|a resume tries/);
+    expect(html).toMatch(/run\?run=r">See the run.*stop\?run=r">Finish the stop/s);
+  }
+  mend("refund down");
+  await ui.post("jobs/order/stop", { run: "r" });
+  await expect.poll(() => ui.words("jobs/order/run?run=r")).toContain("r ■ stopped");
+});
+
 test("a stop outlives the process of its run, and says that it is pending", async () => {
   const { user, run } = await charged();
   user.write("refund slow", "");

@@ -9,6 +9,7 @@ import { reportError } from "../exit.ts";
 import { type Action, actionView, READ_ONLY, reviewFrame, reviewOf } from "./actions/action.ts";
 import { reply, signal } from "./actions/answer.ts";
 import { backfill } from "./actions/backfill.ts";
+import { failedStopView } from "./actions/failed-stop.ts";
 import { repair, resume } from "./actions/resume.ts";
 import { resumeMany } from "./actions/resume-many.ts";
 import { start } from "./actions/start.ts";
@@ -111,7 +112,8 @@ function addActivities(app: App, at: string, show: Show, { activities }: Page): 
     const { job, runId, isShownByRun, hasEnded, error } = activity;
     // Whoever has seen its end needs no telling in other views.
     activity.isDismissed = hasEnded;
-    return isShownByRun && !error ? c.redirect(urlOf(job, "run", { run: runId })) : show(c, activityView(activity));
+    if (isShownByRun && !error) return c.redirect(urlOf(job, "run", { run: runId }));
+    return show(c, failedStopView(activity) ?? activityView(activity));
   });
   app.post(`${at}/activity`, (c) => {
     const activity = activityOf(c.var.params);
