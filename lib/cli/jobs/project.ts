@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { type LoadedModule, loadJobs } from "../../bundle/load.ts";
@@ -137,9 +137,16 @@ export function mayHaveRuns({ options, stateDir }: Pick<Project, "options" | "st
   return options.stack !== undefined || existsSync(bundleFolder(stateDir));
 }
 
+/** Like `mayHaveRuns`, for a command that makes no state folder. A misspelled one must not pass for one with no runs. */
+export function hasRunsToRead(project: Pick<Project, "options" | "stateDir">): boolean {
+  const named = project.options.stateDir;
+  if (named === undefined || (existsSync(named) && statSync(named).isDirectory())) return mayHaveRuns(project);
+  throw new UsageError(`There is no folder ${named}. Give the --state-dir that the runs were started with.`);
+}
+
 /** Refuses to look for a run where none has ever been started. */
 export function requireStateFolder(project: Project, runId: string): void {
-  if (mayHaveRuns(project)) return;
+  if (hasRunsToRead(project)) return;
   throw new UsageError(
     `There is no run "${runId}", because ${project.stateDir} holds no runs. ` +
       "Work in the folder where the run was started, or give its --state-dir or --stack.",

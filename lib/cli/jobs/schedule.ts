@@ -14,7 +14,7 @@ import { describeFailure } from "../output/failure.ts";
 import { describeRefusal, keepingAnyStop } from "../output/refusal.ts";
 import { note, noteFailure, paint, printData } from "../output/terminal.ts";
 import { withDeployment } from "./deployment.ts";
-import { mayHaveRuns, type Project } from "./project.ts";
+import { hasRunsToRead, type Project } from "./project.ts";
 import { withRuns } from "./stored-runs.ts";
 
 /** The options of `stepline backfill`. */
@@ -137,7 +137,7 @@ export async function runBackfill(project: Project, options: BackfillCommandOpti
   let total = 0;
   for (const _ of slots()) total++;
   if (end >= calendarOf(project.job).dateOf(Date.now())) note("Times that have not come yet are left out.");
-  if (dryRun && mayHaveRuns(project)) {
+  if (dryRun && hasRunsToRead(project)) {
     return withRuns(project, async (client) => printPlan(await client.backfill(wanted), json));
   }
   if (dryRun) {

@@ -6,7 +6,7 @@ import { FAILED } from "../../client/operate/selection.ts";
 import { describePendingStop } from "../../client/story.ts";
 import type { JobOptions } from "../arguments/options.ts";
 import { EXIT } from "../exit.ts";
-import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
+import { hasRunsToRead, type Project, requireFailingStage } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
 import { paintStatus, useLabel } from "../output/format.ts";
 import { describeRepeats, describeRepeatsIn, listRunning } from "../output/resume-words.ts";
@@ -88,7 +88,7 @@ export async function printPlan(
     const which = await narrowToRefusal(project, client, selection, options.refusal);
     return check(client, { ...which, from, accept, repair, configOf: (runId) => resumeConfig(project, client, runId) });
   };
-  const plan = mayHaveRuns(project) ? await withRuns(project, work) : { runs: [], refused: 0 };
+  const plan = hasRunsToRead(project) ? await withRuns(project, work) : { runs: [], refused: 0 };
   if (options.json) printData(JSON.stringify(plan));
   else if (plan.runs.length > 0) printRuns(project, options, plan);
   else {

@@ -8,7 +8,7 @@ import { FAILED, selectRuns } from "../../client/operate/selection.ts";
 import { countExecutions } from "../../client/operate/takeovers.ts";
 import { EXIT } from "../exit.ts";
 import { withDeployment } from "../jobs/deployment.ts";
-import { mayHaveRuns, type Project, requireStateFolder } from "../jobs/project.ts";
+import { hasRunsToRead, type Project, requireStateFolder } from "../jobs/project.ts";
 import { describeFailure } from "../output/failure.ts";
 import { errorJson } from "../output/run-json.ts";
 import { note, noteFailure, oneLine, paint, printData } from "../output/terminal.ts";
@@ -59,7 +59,7 @@ export async function resumeRuns(
   if (dryRun) return printPlan(project, options, (client, which) => client.resumeMany({ ...which, dryRun }));
   const { from, accept, repair } = project.options;
   const selection = selectionOf(project, options);
-  if (!mayHaveRuns(project)) return printSummary(project, { runs: [], total: 0 }, options);
+  if (!hasRunsToRead(project)) return printSummary(project, { runs: [], total: 0 }, options);
   let left: (RunsLeft & { readonly runIds: Set<string> }) | undefined;
   const interrupted = async ({ target }: JobClient): Promise<string> =>
     left && !isRepeatable(project, options)

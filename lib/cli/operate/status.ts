@@ -7,7 +7,7 @@ import { UsageError } from "../../pipeline/errors.ts";
 import type { AwsClients } from "../../store/aws.ts";
 import { DEFAULT_STATE_DIR } from "../arguments/options.ts";
 import { heldIn } from "../jobs/held-runs.ts";
-import { mayHaveRuns, openProjects } from "../jobs/project.ts";
+import { hasRunsToRead, openProjects } from "../jobs/project.ts";
 import { commandLine } from "../output/command-line.ts";
 import { formatDuration, formatTime, kindLabel, paintStatus } from "../output/format.ts";
 import { errorJson } from "../output/run-json.ts";
@@ -61,7 +61,7 @@ async function lookInStacks(stacks: readonly string[], named: Named): Promise<Fo
 
 async function lookLocally(given: string | undefined, named: Named): Promise<Found[]> {
   const stateDir = given ?? DEFAULT_STATE_DIR;
-  if (!mayHaveRuns({ options: {}, stateDir })) return [];
+  if (!hasRunsToRead({ options: { stateDir: given }, stateDir })) return [];
   const jobs = named.length > 0 ? named : rememberedJobs(stateDir);
   const cloud = await reachCloud({ stateDir });
   try {

@@ -4,7 +4,7 @@ import { plainMessage } from "../../client/plain-message.ts";
 import { describeWait, SHOWN_STATUSES } from "../../client/waiting.ts";
 import { UsageError } from "../../pipeline/errors.ts";
 import type { JobOptions } from "../arguments/options.ts";
-import { mayHaveRuns, type Project, requireFailingStage } from "../jobs/project.ts";
+import { hasRunsToRead, type Project, requireFailingStage } from "../jobs/project.ts";
 import { withRuns } from "../jobs/stored-runs.ts";
 import { brief, formatDuration, formatTime, paintStatus, stepLabel } from "./format.ts";
 import { errorJson } from "./run-json.ts";
@@ -71,7 +71,7 @@ export async function printRuns(project: Project, options: RunsOptions): Promise
     throw new UsageError(`--status is one of ${SHOWN_STATUSES.join(", ")}, but it is "${status}".`);
   }
   const found: RunSummary[] = [];
-  const hasMore = mayHaveRuns(project) && (await withRuns(project, (client) => collect(client, options, found)));
+  const hasMore = hasRunsToRead(project) && (await withRuns(project, (client) => collect(client, options, found)));
   if (json) printData(JSON.stringify(found.map((run) => ({ ...run, error: errorJson(run.error) }))));
   else if (found.length > 0) printTable(["RUN", "STATUS", "STARTED", "TOOK", "DATE", "NOTE"], found.map(rowOf));
   else
