@@ -81,10 +81,13 @@ class Rounds {
       ...changes,
     };
     await putEntry(session, this.#site, this.#position, entry);
-    logEvent(scopeOf(session, this.#site, this.#position), "rounds", `${round} rounds`, {
-      rounds: round,
-      done: entry.done,
-    });
+    this.logRounds(entry.done);
+  }
+
+  /** The first of these lines is when the loop's time begins for whoever follows the run. */
+  logRounds(done?: boolean): void {
+    const rounds = this.#note.round;
+    logEvent(scopeOf(this.#session, this.#site, this.#position), "rounds", `${rounds} rounds`, { rounds, done });
   }
 
   async #round(): Promise<void> {
@@ -175,6 +178,7 @@ export async function runLoop(relay: Interpreter, site: LoopSite, position: Posi
     : { round: 0, bytes: 0, absorbed: 0, again: stored && true };
   note.loop = { round, input, bytes, absorbed, absorbedIn, again, replay: stored !== undefined };
   const rounds = new Rounds(relay, site, position, note.loop);
-  if (!goesOn) await rounds.bookmark();
+  if (goesOn) rounds.logRounds();
+  else await rounds.bookmark();
   return rounds.run();
 }

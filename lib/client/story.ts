@@ -29,9 +29,12 @@ export function describeUndoing({ endedAt, cleanup }: RunDetail): string | undef
     : `The run is cleaning up${after}. Still to finish: ${steps}.`;
 }
 
-/** What a stop would do before the run ends, if anything. */
+/** What a stop would do before the run ends, if anything. Another step may begin before the stop is heard. */
 export function describeWindDown({ cleanup }: RunDetail): string | undefined {
-  return cleanup && `Once the calls that are under way have ended, it runs ${cleanup.owed.join(", ")}.`;
+  return (
+    cleanup &&
+    `Once the calls that are under way have ended, it runs ${cleanup.owed.join(", ")}, and cleans up after any other step that has begun by then.`
+  );
 }
 
 /** Why a step was undone. */

@@ -85,9 +85,11 @@ test("a stop says what it waits for, and the run what it has undone", async () =
   const run = folder.start("run", "order.ts", "--input", '"good"', "--run-id", "o");
   await run.says(/for a reply/);
   const page = await serveIn(folder, ["order.ts"]);
-  expect(await page.words("jobs/order/stop/review?run=o")).toMatch(/it runs release\..*Stop at once instead/);
+  expect(await page.words("jobs/order/stop/review?run=o")).toMatch(
+    /it runs release, and cleans up after any other step.*Stop at once instead/,
+  );
   const stop = folder.start("stop", "order.ts", "o");
-  await stop.says(/Stopping run o\. .* it runs release\./);
+  await stop.says(/Stopping run o\. .* it runs release, and cleans up after any other step/);
   await run.says(/started +release/);
   expect(await page.words("jobs/order/run?run=o")).toContain("The run is cleaning up. Still to finish: release.");
   folder.write("go", "");

@@ -1,4 +1,5 @@
 // What commands say in the less usual cases.
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { folder } from "./folder.ts";
 
@@ -76,4 +77,35 @@ test("get says whose input it shows of a step that has not been called", async (
     stdout: "1\n",
     stderr: "This step has not been called. The input here is what today's code would give it.\n",
   });
+});
+
+test("the time of a resumed loop covers the rounds that it did", async () => {
+  const user = folder(`import { paginate } from "stepline";
+    const fetchPage = stage("fetchPage", async (at: number = 0) => {
+      if (at === 1 && !existsSync("fixed")) throw new Error("Down");
+      if (at === 1) { console.log("fetching"); await until("gate"); }
+      return { page: at, next: at < 2 ? at + 1 : null }; });
+    export default job("pages", paginate(fetchPage, stage("load", () => {})));`);
+  await user.stepline("run", "job.ts", "--run-id", "r");
+  user.write("fixed", "");
+  const resume = user.start("resume", "job.ts", "r");
+  await resume.says(/fetching/);
+  await setTimeout(20);
+  user.write("gate", "");
+  expect((await resume.ended).stderr).toMatch(/3 rounds, [1-9]/);
+});
+
+test("progress tells of a pause once, and not by the name of its state", async () => {
+  const user = folder(`import { saga } from "stepline";
+    const charge = stage("charge", () => until("gate")).undo(stage("refund", () => {}));
+    export default job("order", saga(stage("reserve", () => {}).pipe(sleep(1000), charge)));`);
+  const run = user.start("run", "job.ts", "--run-id", "r");
+  await run.says(/started +charge/);
+  const stop = user.start("stop", "job.ts", "r");
+  await run.says(/waiting +before the next undo or release/);
+  user.write("gate", "");
+  await stop.ended;
+  const { stderr } = await run.ended;
+  expect(stderr.match(/before the next undo/g)).toHaveLength(1);
+  expect(stderr).not.toMatch(/pause in|Wind down|saga\(/);
 });

@@ -13,6 +13,7 @@ import { type Activity, showLive } from "./live-lines.ts";
 import { type EventLine, readLogLine, type UserLine } from "./log-lines.ts";
 import { Repeats } from "./repeats.ts";
 import { isTerminal, note, oneLine, paint, printable } from "./terminal.ts";
+import { type WaitWords, waitWordsOf } from "./wait-words.ts";
 
 interface List {
   readonly label: string;
@@ -50,6 +51,7 @@ export class Progress {
   /** The executions that have had to wait for an earlier one's call. */
   readonly #heldUp = new Set<string>();
   readonly #repeats: Repeats;
+  readonly #waitWords: (state: string) => WaitWords;
   #failedItems = 0;
   #isMuted = false;
   #hide: (() => void) | undefined;
@@ -59,6 +61,7 @@ export class Progress {
     this.#project = project;
     this.#namesRuns = namesRuns;
     this.#repeats = new Repeats(project.job);
+    this.#waitWords = waitWordsOf(project.job);
     this.#steps = namedSteps(project.job.pipeline.node);
   }
 
@@ -98,8 +101,11 @@ export class Progress {
     }
     if (!type?.startsWith("WaitState")) return;
     const name = oneLine((stateEnteredEventDetails ?? stateExitedEventDetails)?.name ?? "");
-    if (type === "WaitStateEntered") this.#begin(executionArn + name, "waiting", name, this.#repeats.isNewWait(name));
-    else this.#activities.delete(executionArn + name);
+    if (type === "WaitStateEntered") {
+      const { text, isSleep } = this.#waitWords(name);
+      const isNews = isSleep ? this.#repeats.isNewSleep(name) : this.#repeats.isNewPause(executionArn, text);
+      this.#begin(executionArn + name, "waiting", text, isNews);
+    } else this.#activities.delete(executionArn + name);
   }
 
   /** Takes one of the runtime's events. */

@@ -24,14 +24,19 @@ export class Repeats {
     return !item || !this.#relayed.has(stage) || this.#isAmongFirst(JSON.stringify([run, stage, event]));
   }
 
-  /** Whether a Wait state is worth a line. A history does not say which round it is for. */
-  isNewWait(state: string): boolean {
+  /** Whether a sleep is worth a line. A history does not say which round it is for. */
+  isNewSleep(state: string): boolean {
     return this.#relayed.size === 0 || this.#isAmongFirst(state);
   }
 
-  #isAmongFirst(key: string): boolean {
+  /** Whether an execution has not paused in this way before, nor more than a few others. */
+  isNewPause(executionArn: string, words: string): boolean {
+    return this.#isAmongFirst(executionArn + words, 1) && this.#isAmongFirst(words);
+  }
+
+  #isAmongFirst(key: string, most = MOST_ALIKE): boolean {
     const count = (this.#counts.get(key) ?? 0) + 1;
     this.#counts.set(key, count);
-    return count <= MOST_ALIKE;
+    return count <= most;
   }
 }
