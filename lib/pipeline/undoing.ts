@@ -81,7 +81,7 @@ export function undoFailed(failure: StageError, first: unknown): StageError {
   if (isUndoFailure(failure)) return failure;
   const line = ({ name, message }: Pick<Error, "name" | "message">): string => `${name}: ${message}`;
   const message =
-    `"${failure.stage}" could not clean up, and a resume tries it again first. It failed with ${line(failure)}` +
+    `"${failure.stage}" could not clean up, and a resume or a stop tries it again first. It failed with ${line(failure)}` +
     (first === undefined ? "" : `\nIt was cleaning up after ${line(summarize(first))}`);
   const errors = first === undefined ? [failure] : [first, failure];
   const error = Object.assign(new FatalError(UNDO_FAILED, message), { errors });

@@ -2,13 +2,19 @@
 
 import { count } from "../../client/count.ts";
 import type { Target } from "../../client/deployment.ts";
+import { USUAL_AT_ONCE } from "../../client/operate/many.ts";
 import { latestFailed } from "../../client/operate/selection.ts";
-import { countExecutions, type ExecutionCounts, partByTakeover } from "../../client/operate/takeovers.ts";
+import {
+  awaitTakeovers,
+  countExecutions,
+  type ExecutionCounts,
+  partByTakeover,
+} from "../../client/operate/takeovers.ts";
 import { isToStop } from "../../client/pending-stop.ts";
 import { INTERRUPTED } from "../../client/records.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "../output/command-line.ts";
-import { oneLine } from "../output/terminal.ts";
+import { note, oneLine } from "../output/terminal.ts";
 import { filterFlags, type PickingOptions, paceFlags } from "./refusals.ts";
 
 /** The runs of a command that have no outcome yet. */
@@ -60,6 +66,11 @@ export async function describeRunsLeft(
   const [going, stopping]: [string[], string[]] = [[], []];
   for (const runId of [...runIds])
     ((await isToStop(target, await target.runs.get(runId))) ? stopping : going).push(runId);
+  if (project.options.stack !== undefined && setsWorkAside(project)) {
+    // A stack's executions go on. Taking one of their runs for untouched would repeat its work.
+    note("Waiting for the resumes that have just been started.");
+    await awaitTakeovers(target, going.slice(0, picking.concurrency ?? USUAL_AT_ONCE), before);
+  }
   const [begun, untouched] = await partByTakeover(target, going, before);
   const commands = [
     ...(begun.length > 0 ? [resumeLine(project, picking, begun)] : []),

@@ -76,6 +76,8 @@ export interface RunsPlan {
   readonly refused: number;
 }
 
+/** How many runs are worked on at once, unless `concurrency` says. */
+export const USUAL_AT_ONCE = 4;
 const MOST_AT_ONCE = 100;
 
 /** The config of one of several runs. */
@@ -98,7 +100,7 @@ async function forEachRun<Result>(
   usual: readonly RunStatus[],
   work: (runId: string) => Promise<Result>,
 ): Promise<Result[]> {
-  const { concurrency = 4, onRun, signal } = options;
+  const { concurrency = USUAL_AT_ONCE, onRun, signal } = options;
   requireNumber("The concurrency", concurrency, 1, "whole number");
   if (concurrency > MOST_AT_ONCE)
     throw new Refusal("InvalidInput", `The concurrency is at most ${MOST_AT_ONCE}, but it is ${concurrency}.`);

@@ -14,8 +14,7 @@ export function folderOfJobs() {
 
 /** Starts `stepline ui`, with ways to ask it as a browser would, or would not. */
 export async function serveIn(folder: Folder, args: string[], variables: Record<string, string | undefined> = {}) {
-  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
-  const child = folder.spawn(["env", ...assignments, process.execPath, BIN, "ui", ...args]);
+  const child = startWith(folder, variables, "ui", ...args);
   const [url] = await child.says(/^http\S+/, "stdout");
 
   async function ask(path: string, options: RequestOptions = {}, body = "") {
@@ -33,4 +32,10 @@ export async function serveIn(folder: Folder, args: string[], variables: Record<
   ) => ask(path, { method: "POST", headers: { ...headers } }, String(new URLSearchParams(fields)));
   const words = async (path: string) => (await ask(path)).words;
   return { child, url, ask, post, words };
+}
+
+/** Starts a command with more environment variables. */
+export function startWith(folder: Folder, variables: Record<string, string | undefined>, ...args: string[]) {
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+  return folder.spawn(["env", ...assignments, process.execPath, BIN, ...args]);
 }

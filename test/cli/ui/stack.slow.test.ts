@@ -2,7 +2,8 @@
 import { testJob } from "stepline/testing";
 import { expect, onTestFinished, test } from "vitest";
 import { AwsError } from "../../../lib/local/cloud/faults.ts";
-import { folderOfJobs, serveIn } from "./harness.ts";
+import { gate } from "../../pipeline/helpers.ts";
+import { folderOfJobs, serveIn, startWith } from "./harness.ts";
 import { refunds } from "./jobs.ts";
 import { asStack } from "./stack.ts";
 
@@ -44,4 +45,26 @@ test("a stack is read with few calls, with or without its code, and changed only
     words: expect.stringContaining("sign in again"),
   });
   expect(await reader.words("")).toMatch(/refunds Prod Cannot be read.*sign in again/);
+});
+
+test("an interrupted --from does not offer to repeat a run whose execution had only just started", async () => {
+  const user = folderOfJobs();
+  const client = await testJob(refunds);
+  onTestFinished(async () => void (await Promise.all([user.remove(), client.close()])));
+  client.replace("review", () => Promise.reject(new Error("no")));
+  for (const runId of ["a", "b"]) await client.run({ id: runId }, { runId });
+  const [started, interrupted] = [gate(), gate()];
+  client.intercept.invoke = async (_name, _payload, proceed) => {
+    started.open();
+    await interrupted.opened;
+    return proceed();
+  };
+  const args = ["jobs.ts", "a", "b", "--job", "refunds", "--stack", "Prod", "--from", "review", "--concurrency", "1"];
+  const resume = startWith(user, await asStack(client.cloud, [client]), "resume", ...args);
+  await started.opened;
+  resume.process.kill("SIGINT");
+  await resume.says(/Waiting for the resumes/);
+  interrupted.open();
+  const commands = (await resume.ended).stderr.match(/resume jobs\.ts .*/g);
+  expect(commands).toEqual([expect.stringMatching(/ a (?!.*--from)/), expect.stringMatching(/ b .*--from review/)]);
 });

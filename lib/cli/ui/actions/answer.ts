@@ -5,6 +5,7 @@ import { requireRun, storedRunOf } from "../../../client/records.ts";
 import { refuse } from "../../../client/refusal.ts";
 import { requireReplyItem } from "../../../client/reply-item.ts";
 import { type Content, html } from "../../../client/report/html.ts";
+import { takesReply } from "../../../client/report/waits.ts";
 import { STATUSES } from "../../../client/report/words.ts";
 import { countWaiting } from "../../../client/sharing/signal.ts";
 import { signalSteps } from "../../../client/sharing/waits.ts";
@@ -23,7 +24,7 @@ import { configOf } from "../configs.ts";
 import { currentProject, namesOf, type PageJob, urlOf } from "../page-job.ts";
 import { itemOf, jsonOf, required, runIdOf, textOf } from "../params.ts";
 import { hidden, notice } from "../views/parts.ts";
-import { shownRun, takesReply } from "../views/run-header.ts";
+import { shownRun } from "../views/run-header.ts";
 import { jsonBlock } from "../views/value.ts";
 import { type Action, field, jsonField, select } from "./action.ts";
 

@@ -5,6 +5,7 @@ import { type Content, html } from "../../../client/report/html.ts";
 import { badge } from "../../../client/report/words.ts";
 import type { Activity, RunResult } from "../activities.ts";
 import { urlOf } from "../page-job.ts";
+import { isFailedUndo } from "./failed-stop.ts";
 import { button, errorLine, heading, hidden, notice, runLink, table } from "./parts.ts";
 import { problem } from "./problem.ts";
 import type { View } from "./view.ts";
@@ -22,7 +23,7 @@ const unsuccessful = ({ results }: Activity): RunResult[] =>
 
 function standing(activity: Activity): [tone: "good" | "warn" | "bad" | "live", words: string] {
   const { isWaiting, hasEnded, error, signal, results, total } = activity;
-  if (error) return ["bad", "It could not be done."];
+  if (error) return ["bad", isFailedUndo(error) ? "The stop has not finished." : "It could not be done."];
   if (isWaiting) return ["warn", "A stepline command is using the state folder. This goes on when that has ended."];
   if (total === undefined) return hasEnded ? ["warn", "Cancelled."] : ["live", "Under way…"];
   const others = unsuccessful(activity).length;
@@ -31,7 +32,8 @@ function standing(activity: Activity): [tone: "good" | "warn" | "bad" | "live", 
   return signal.aborted ? ["warn", `Cancelled. ${words}`] : [others > 0 ? "bad" : "good", `Done. ${words}`];
 }
 
-function ender({ job, number, hasEnded, isWaiting, total }: Activity): Content {
+function ender({ job, number, hasEnded, isWaiting, total, signal }: Activity): Content {
+  if (signal.aborted && !hasEnded) return undefined;
   // The request for one run cannot be called back once it has been made.
   if (!hasEnded && !isWaiting && total === undefined) return undefined;
   const words = hasEnded ? "Dismiss" : total === undefined ? "Cancel" : "Start no more";

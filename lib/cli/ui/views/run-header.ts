@@ -9,8 +9,6 @@ import { button, choices, heading } from "./parts.ts";
 import { isResumable } from "./runs.ts";
 import type { Link } from "./view.ts";
 
-export { takesReply } from "../../../client/report/waits.ts";
-
 /** The run that an address names, and the config that it is read with. */
 export async function shownRun(job: PageJob, params: URLSearchParams): Promise<[RunDetail, config: unknown]> {
   const runId = runIdOf(params);

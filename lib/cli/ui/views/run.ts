@@ -5,7 +5,7 @@ import { type Content, type Html, html } from "../../../client/report/html.ts";
 import { EXPIRED, resumes, runFacts, runFailure, runNotes } from "../../../client/report/run.ts";
 import { effortOf, stepNotes } from "../../../client/report/steps.ts";
 import { timeline } from "../../../client/report/timeline.ts";
-import { describeReply } from "../../../client/report/waits.ts";
+import { describeReply, takesReply } from "../../../client/report/waits.ts";
 import { badge, NO_VALUE, section, valueBlock } from "../../../client/report/words.ts";
 import { planFor } from "../../../client/show/reading.ts";
 import { suspectOf } from "../../../client/suspect.ts";
@@ -13,7 +13,7 @@ import { describeWait } from "../../../client/waiting.ts";
 import { titleOf } from "../../output/format.ts";
 import { type PageJob, type Query, urlOf } from "../page-job.ts";
 import { button, errorLine, notice, table } from "./parts.ts";
-import { runHeader, shownRun, takesReply } from "./run-header.ts";
+import { runHeader, shownRun } from "./run-header.ts";
 import { type JobView, refreshFor } from "./view.ts";
 
 /** The address of the call that failed a run, or of the run if no call did. */

@@ -4,6 +4,7 @@ import { count } from "../../../client/count.ts";
 import type { RunDetail, StepDetail, Values } from "../../../client/index.ts";
 import { type Content, html } from "../../../client/report/html.ts";
 import { callsTable, effortOf, stepNotes } from "../../../client/report/steps.ts";
+import { takesReply } from "../../../client/report/waits.ts";
 import { badge, errorBlock, section } from "../../../client/report/words.ts";
 import { EARLIER_CALL } from "../../../client/story.ts";
 import { describeIndices } from "../../../client/units.ts";
@@ -17,7 +18,7 @@ import { itemsOf } from "./items.ts";
 import { logLines } from "./logs.ts";
 import { button, copyable, heading, notice } from "./parts.ts";
 import { problem } from "./problem.ts";
-import { runCrumb, shownRun, takesReply } from "./run-header.ts";
+import { runCrumb, shownRun } from "./run-header.ts";
 import { jsonBlock } from "./value.ts";
 import { type JobView, type Link, REFRESH_MS } from "./view.ts";
 

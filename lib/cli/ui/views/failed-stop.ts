@@ -3,13 +3,18 @@ import { html } from "../../../client/report/html.ts";
 import { describePendingStop } from "../../../client/story.ts";
 import type { Activity } from "../activities.ts";
 import { urlOf } from "../page-job.ts";
-import { button, heading, notice } from "../views/parts.ts";
-import { cleanupLabel, runCrumb } from "../views/run-header.ts";
-import type { View } from "../views/view.ts";
+import { button, heading, notice } from "./parts.ts";
+import { cleanupLabel, runCrumb } from "./run-header.ts";
+import type { View } from "./view.ts";
 
-/** What became of a stop that ended with a failed undo. That is thrown as a refusal, but stages have run. */
+/** Whether a stop has ended with a failed undo. That is thrown as a refusal, but stages have run. */
+export function isFailedUndo(error: unknown): error is Refusal {
+  return error instanceof Refusal && error.code === "UndoFailed";
+}
+
+/** What became of such a stop. */
 export function failedStopView({ job, runId, title, error }: Activity): View | undefined {
-  if (runId === undefined || !(error instanceof Refusal && error.code === "UndoFailed")) return undefined;
+  if (runId === undefined || !isFailedUndo(error)) return undefined;
   const to = (view: string): string => urlOf(job, view, { run: runId });
   return {
     title,
