@@ -53,3 +53,31 @@ test("a branch beside the step is no earlier stage", async () => {
   user.write("job.ts", PRELUDE + source(pipeline("fix")));
   expect((await user.stepline("get", "job.ts", "r", "charge", "--recompute")).stdout).toBe('"2,5"\n');
 });
+
+test("a changed item is taken by its place only if that is certain, and otherwise from where it has moved to", async () => {
+  const rows = (edit: string) => `
+    const load = stage("load", () => ["1", "2", "3,5"].map((sum, at) => ({ id: "abc"[at], at, sum })));
+    const save = stage("save", (row: any) => { called(row.id); if (!Number(row.sum)) throw new Error("bad"); return row.id; });
+    const fix = (row: any) => ({ ...row, sum: Number(row.sum.replace(",", ".")) });
+    export default job("rows", load.map((all) => ${edit}).pipe(eachPar(1, save)));`;
+  const user = folder(rows("all"));
+  const invoke = (...more: string[]) => user.stepline("invoke", "job.ts", "r", "save", "--recompute", ...more);
+  await user.stepline("run", "job.ts", "--run-id", "r");
+  user.write("job.ts", PRELUDE + rows("all.map(fix)"));
+  expect((await invoke()).stdout).toBe('"c"\n');
+
+  for (const edit of [
+    "all.map(fix).reverse()",
+    "all.map(fix).reverse().map((row, at) => ({ ...row, at }))",
+    "[fix(all[2]), all[0]]",
+  ]) {
+    user.write("job.ts", PRELUDE + rows(edit));
+    const offered = /not certain.*\n {2}0: \{"id":"c".*--moved-to INDEX/s;
+    expect(await invoke()).toMatchObject({ code: 2, stderr: expect.stringMatching(offered) });
+  }
+  for (const other of ["1", "7"])
+    expect((await invoke("--moved-to", other)).stderr).toContain("cannot be what was item 2");
+  expect((await invoke("--moved-to", "0")).stdout).toBe('"c"\n');
+  expect(JSON.parse((await user.stepline("get", "job.ts", "r", "save", "--moved-to", "0")).stdout).sum).toBe(3.5);
+  expect(user.calls()).toEqual(["a", "b", "c", "c", "c"]);
+});

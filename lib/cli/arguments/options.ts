@@ -124,6 +124,13 @@ export function recomputeOption(): Option {
   );
 }
 
+/** `--moved-to`, for an item that `--recompute` cannot find. */
+export function movedToOption(): Option {
+  return new Option("--moved-to <indices>", "recompute, and take the item from this index of today's list")
+    .argParser(parseItem)
+    .implies({ recompute: true });
+}
+
 /** Adds the options of a `RunFilter`. */
 export function withTimesAndErrors(command: Command): Command {
   return command

@@ -1,5 +1,12 @@
 import type { Command } from "commander";
-import { configOption, itemOption, recomputeOption, roundOption, runsCommand } from "../arguments/options.ts";
+import {
+  configOption,
+  itemOption,
+  movedToOption,
+  recomputeOption,
+  roundOption,
+  runsCommand,
+} from "../arguments/options.ts";
 import { pauseForBreakpoints } from "../jobs/breakpoints.ts";
 import type { GetCommandOptions } from "../operate/get.ts";
 
@@ -13,6 +20,7 @@ export function get(program: Command): void {
     .addOption(roundOption())
     .option("--input", "print the input, not the output")
     .addOption(recomputeOption().implies({ input: true }))
+    .addOption(movedToOption().implies({ input: true }))
     .addOption(configOption())
     .option("--json", "print both, with the status and the error")
     .action(async (file: string, runId: string, step: string | undefined, options: GetCommandOptions) => {

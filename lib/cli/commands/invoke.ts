@@ -1,5 +1,12 @@
 import type { Command } from "commander";
-import { configOption, itemOption, recomputeOption, roundOption, runsCommand } from "../arguments/options.ts";
+import {
+  configOption,
+  itemOption,
+  movedToOption,
+  recomputeOption,
+  roundOption,
+  runsCommand,
+} from "../arguments/options.ts";
 import { pauseForBreakpoints } from "../jobs/breakpoints.ts";
 import type { InvokeCommandOptions } from "../operate/invoke.ts";
 
@@ -20,6 +27,7 @@ export function invoke(program: Command): void {
     .addOption(itemOption("; by default, the one that failed"))
     .addOption(roundOption())
     .addOption(recomputeOption())
+    .addOption(movedToOption())
     .option("--diff", "print how the result differs from the stored one; exits with 1 if it does")
     .addOption(configOption())
     .option("--json", "print the status, the output or error, and the differences as JSON")

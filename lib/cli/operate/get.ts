@@ -17,6 +17,7 @@ import { runConfig } from "./run-config.ts";
 export interface GetCommandOptions extends JobOptions, IndexOptions {
   readonly input?: boolean;
   readonly recompute?: boolean;
+  readonly movedTo?: readonly number[];
   readonly json?: boolean;
 }
 
@@ -53,13 +54,13 @@ export function printValue(
   step: string | undefined,
   options: GetCommandOptions,
 ): Promise<void> {
-  const { input, recompute, json } = options;
+  const { input, recompute, movedTo, json } = options;
   const item = step === undefined ? (options.item ?? options.round) : indicesOf(project.job, step, options);
   return withRun(project, runId, async (client) => {
     const config = step === undefined ? undefined : await runConfig(project, client, runId);
     const values = await client
-      .get(runId, { step, item, recompute, config })
-      .catch((error) => adviseOnChange(project, "get", runId, error));
+      .get(runId, { step, item, recompute, movedTo, config })
+      .catch((error) => adviseOnChange(project, "get", runId, error, movedTo));
     if (json) {
       const both = { input: jsonOf(values.input), output: jsonOf(values.output) };
       return printData(JSON.stringify({ ...values, error: errorJson(values.error), ...both }));

@@ -21,6 +21,7 @@ import { runConfig } from "./run-config.ts";
 /** The options of `stepline invoke`. */
 export interface InvokeCommandOptions extends JobOptions, IndexOptions {
   readonly recompute?: boolean;
+  readonly movedTo?: readonly number[];
   readonly diff?: boolean;
   readonly json?: boolean;
 }
@@ -56,9 +57,9 @@ export async function invokeStep(
   // The cloud is let go before the call, which may sit at a breakpoint while other commands need the state folder.
   const call = await withRuns(project, async (client) => {
     const [item, config] = [indicesOf(project.job, step, options), await runConfig(project, client, runId)];
-    const how = { item, config, recompute: options.recompute, onLog: noteLog };
+    const how = { item, config, recompute: options.recompute, movedTo: options.movedTo, onLog: noteLog };
     return prepareCall(client.target, runId, step, how, commandLine(project, "resume", [runId], ["--dry-run"]));
-  }).catch((error) => adviseOnChange(project, "invoke", runId, error));
+  }).catch((error) => adviseOnChange(project, "invoke", runId, error, options.movedTo));
   announce(call.stored, options);
   const invocation = await call.invoke();
   const { stored, status, output, error, ms, exceededTimeoutMs } = invocation;

@@ -3,6 +3,7 @@ import type { Ref } from "../../store/blobs.ts";
 import { PREVIEW_LENGTH, type UndoEntry, undoIdOf } from "../../store/entries.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
 import type { Target } from "../deployment.ts";
+import { Refusal } from "../refusal.ts";
 import type { ItemOptions, Level, Located } from "./locate.ts";
 import { inputOfToday, recompute } from "./recompute.ts";
 import { undoInputOf, undoneWork } from "./undone-work.ts";
@@ -11,6 +12,8 @@ import { undoInputOf, undoneWork } from "./undone-work.ts";
 export interface InputOptions extends ItemOptions {
   /** Takes the input that today's maps make of the stored results before the step. @default the input that it had */
   readonly recompute?: boolean;
+  /** With `recompute`, the item's index in today's list, or one for each list around it. @default it is found, if that is certain */
+  readonly movedTo?: number | readonly number[];
 }
 
 /** The input of a step. */
@@ -73,8 +76,11 @@ export async function findInput(
   options: InputOptions,
 ): Promise<FoundInput | undefined> {
   const { facts, entry } = located;
+  const movedTo = [options.movedTo ?? []].flat();
+  if (movedTo.length > 0 && !options.recompute)
+    throw new Refusal("InvalidInput", "Where an item has moved to matters only if its input is recomputed.");
   const value = options.recompute
-    ? await inputOfToday(target, located)
+    ? await inputOfToday(target, located, movedTo)
     : ((await storedInput(located)) ?? (facts.site && (await recompute(target, located, facts.site))));
   return value && { value, isRecomputed: (await value.digest()) !== entry?.input };
 }

@@ -4,7 +4,7 @@ import { isPaginated, progressOf } from "../../pipeline/rounds.ts";
 import { ancestors, childOf, listsAround, type Site, type SiteOf } from "../../pipeline/site.ts";
 import { attempt } from "../../resume/call-rehearsal.ts";
 import { checkResume, type Resume } from "../../resume/check.ts";
-import { identifyIn } from "../../resume/identify.ts";
+import { identifyIn, knownItems } from "../../resume/identify.ts";
 import { rehearseList } from "../../resume/list-rehearsal.ts";
 import { rehearseLoop } from "../../resume/loop-rehearsal.ts";
 import { type Flow, type ItemVisit, type RehearsalPass, visitTo } from "../../resume/pass.ts";
@@ -13,15 +13,19 @@ import { rehearseSaga } from "../../resume/saga-rehearsal.ts";
 import type { ListEntry, LoopEntry, RoundEntry } from "../../store/entries.ts";
 import { ServiceFault } from "../../store/fault.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
-import { loadIds } from "../../store/manifest.ts";
+import { count } from "../count.ts";
 import type { Target } from "../deployment.ts";
 import { Refusal } from "../refusal.ts";
 import { isUndone } from "../show/sagas.ts";
 import { ChangeFinder, EarlierChange } from "./earlier-change.ts";
 import type { Located } from "./locate.ts";
+import { ItemFinder } from "./todays-item.ts";
 
-/** Whether the items and outputs of lists are taken as they are stored, which is quicker, or made again. */
-type Lists = "stored" | "remade";
+/** What it takes to make the items and outputs of lists again. Taking them as they are stored is quicker. */
+interface Remaking {
+  readonly finder: ItemFinder;
+  readonly changes: ChangeFinder;
+}
 
 type Shortcuts = NonNullable<Resume["shortcuts"]>;
 
@@ -29,13 +33,17 @@ type Shortcuts = NonNullable<Resume["shortcuts"]>;
 class Arrival extends ServiceFault {
   readonly input: LazyValue | undefined;
   /** Why there is no input, unless work before the step has yet to finish. */
-  readonly problem: string | undefined;
+  readonly problem: string | Refusal | undefined;
 
-  constructor(input: LazyValue | undefined, problem?: string) {
+  constructor(input: LazyValue | undefined, problem?: string | Refusal) {
     super("go on", new Error("The step has been reached."));
     this.input = input;
     this.problem = problem;
   }
+}
+
+function listDepthOf(site: Site): number {
+  return listsAround(site).filter(({ kind }) => kind === "each").length;
 }
 
 function arrivalOf({ value, obstacle }: Flow): Arrival {
@@ -47,22 +55,21 @@ function arrivalOf({ value, obstacle }: Flow): Arrival {
   );
 }
 
-/** An item as today's list has it: known by its key or content, or if a map has changed that, by its place. */
+/** An item as today's list has it. */
 function remadeItem(
   pass: RehearsalPass,
   site: SiteOf<"each">,
   flow: Flow,
   visit: ItemVisit,
   index: number,
+  finder: ItemFinder,
 ): Promise<Flow> {
   return attempt(site, flow, visit, async (list) => {
-    const ids = await loadIds(pass.store, visit.item.entries[pass.idOf(site)] as ListEntry);
-    const { items, maybeChanged } = await identifyIn(visit.item, site, list, pass.idOf);
-    const [own, inPlace] = [ids[index] as string, items[index]];
-    const isChanged = maybeChanged.has(own) && items.length === ids.length && !ids.includes(inPlace?.[0] as string);
-    const item = items.find(([id]) => id === own) ?? (isChanged ? inPlace : undefined);
-    if (!item)
-      throw new Arrival(undefined, `the list no longer has what was item ${index}, or it has both changed and moved`);
+    const { length } = visit.item.entries[pass.idOf(site)] as ListEntry;
+    const before = (await knownItems(visit.item, site, pass.idOf)).slice(0, length);
+    const today = await identifyIn(visit.item, site, list, pass.idOf);
+    const item = finder.find({ before, today }, index, listDepthOf(site));
+    if (item instanceof Refusal) throw new Arrival(undefined, item);
     return { value: LazyValue.ofRef(pass.store, { value: item[1] }) };
   });
 }
@@ -78,11 +85,11 @@ function beforeUndoing(goal: Site): RehearsalPass["rehearseSaga"] {
 }
 
 /** Stands in for the rehearsal of lists and loops: it enters only the step's own item, and may take the others' stored output. */
-function shortcutsTo({ facts, levels, indices }: Located, goal: Site, lists: Lists, changes?: ChangeFinder): Shortcuts {
+function shortcutsTo({ facts, levels, indices }: Located, goal: Site, remaking?: Remaking): Shortcuts {
   const scopes = listsAround(facts.site as Site);
   const onStep: RehearsalPass["onStep"] = (site, flow, visit) => {
     if (site === goal && visit.indices.every((index, depth) => index === indices[depth])) throw arrivalOf(flow);
-    changes?.see(site, flow, visit);
+    remaking?.changes.see(site, flow, visit);
   };
   async function shortcut(
     pass: RehearsalPass,
@@ -96,8 +103,8 @@ function shortcutsTo({ facts, levels, indices }: Located, goal: Site, lists: Lis
     const asStored = stored ? { value: LazyValue.ofRef(pass.store, stored) } : item && site.kind === "loop" && flow;
     // A resume never enters a finished round again, so what that gave stands either way.
     const known =
-      site.kind === "each" && lists === "remade"
-        ? item && (await remadeItem(pass, site, flow, visit, indices[depth - 1] as number))
+      site.kind === "each" && remaking
+        ? item && (await remadeItem(pass, site, flow, visit, indices[depth - 1] as number, remaking.finder))
         : asStored;
     if (!known)
       return site.kind === "each" ? rehearseList(pass, site, flow, visit) : rehearseLoop(pass, site, flow, visit);
@@ -134,19 +141,30 @@ async function rehearseTo(target: Target, { reading }: Located, shortcuts: Short
 
 /** What today's code would give a step that has been found, or a loop around it, with the lists as they were. */
 export async function recompute(target: Target, located: Located, goal: Site): Promise<LazyValue | undefined> {
-  return (await rehearseTo(target, located, shortcutsTo(located, goal, "stored")))?.input;
+  return (await rehearseTo(target, located, shortcutsTo(located, goal)))?.input;
 }
 
 /** What today's code would give a step, with the lists made again too. Undefined if work before it has not finished. */
-export async function inputOfToday(target: Target, located: Located): Promise<LazyValue | undefined> {
+export async function inputOfToday(
+  target: Target,
+  located: Located,
+  movedTo: readonly number[],
+): Promise<LazyValue | undefined> {
   const { reading, facts, entry } = located;
   const { site, name, undoing } = facts;
   const refusal = (why: string): Refusal =>
     new Refusal("InvalidInput", `Today's code gives "${name}" no input: ${why}`);
   if (!site) throw refusal("it is no longer in the code.");
   if (undoing) throw refusal("undo and release steps get what the run has stored.");
+  if (movedTo.length > listDepthOf(site))
+    throw new Refusal(
+      "InvalidInput",
+      `"${name}" is in ${count(listDepthOf(site), "list")}, so that is too many indices to have moved to.`,
+    );
+  const finder = new ItemFinder(movedTo);
   const changes = new ChangeFinder(reading.steps, site);
-  const { input, problem } = (await rehearseTo(target, located, shortcutsTo(located, site, "remade", changes))) ?? {};
+  const { input, problem } = (await rehearseTo(target, located, shortcutsTo(located, site, { finder, changes }))) ?? {};
+  if (problem instanceof Refusal) throw problem;
   if (problem) throw refusal(problem.replace(/\.?$/, "."));
   if (!entry || (input && (await input.digest()) !== entry.input)) return input;
   const changed = await changes.found;
