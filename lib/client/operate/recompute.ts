@@ -9,7 +9,7 @@ import { rehearseList } from "../../resume/list-rehearsal.ts";
 import { rehearseLoop } from "../../resume/loop-rehearsal.ts";
 import { type Flow, type ItemVisit, type RehearsalPass, visitTo } from "../../resume/pass.ts";
 import { rehearse } from "../../resume/rehearsal.ts";
-import { rehearseSaga } from "../../resume/saga-rehearsal.ts";
+import { rehearseSaga, rehearseUndo } from "../../resume/saga-rehearsal.ts";
 import type { ListEntry, LoopEntry, RoundEntry } from "../../store/entries.ts";
 import { ServiceFault } from "../../store/fault.ts";
 import { LazyValue } from "../../store/lazy-value.ts";
@@ -20,6 +20,7 @@ import { isUndone } from "../show/sagas.ts";
 import { ChangeFinder, EarlierChange } from "./earlier-change.ts";
 import type { Located } from "./locate.ts";
 import { ItemFinder } from "./todays-item.ts";
+import { type Cleanup, cleanupAround } from "./undone-work.ts";
 
 /** What it takes to make the items and outputs of lists again. Taking them as they are stored is quicker. */
 interface Remaking {
@@ -27,7 +28,7 @@ interface Remaking {
   readonly changes: ChangeFinder;
 }
 
-type Shortcuts = NonNullable<Resume["shortcuts"]>;
+type Shortcuts = NonNullable<Resume["shortcuts"]> & Partial<Pick<RehearsalPass, "rehearseUndo">>;
 
 /** Ends a rehearsal that has come to its step, or never will. A rehearsal lets only this class of error pass. */
 class Arrival extends ServiceFault {
@@ -40,6 +41,10 @@ class Arrival extends ServiceFault {
     this.input = input;
     this.problem = problem;
   }
+}
+
+function isOnTheWay(visit: ItemVisit, indices: readonly number[]): boolean {
+  return visit.indices.every((index, depth) => index === indices[depth]);
 }
 
 function listDepthOf(site: Site): number {
@@ -88,7 +93,7 @@ function beforeUndoing(goal: Site): RehearsalPass["rehearseSaga"] {
 function shortcutsTo({ facts, levels, indices }: Located, goal: Site, remaking?: Remaking): Shortcuts {
   const scopes = listsAround(facts.site as Site);
   const onStep: RehearsalPass["onStep"] = (site, flow, visit) => {
-    if (site === goal && visit.indices.every((index, depth) => index === indices[depth])) throw arrivalOf(flow);
+    if (site === goal && isOnTheWay(visit, indices)) throw arrivalOf(flow);
     remaking?.changes.see(site, flow, visit);
   };
   async function shortcut(
@@ -127,6 +132,17 @@ function shortcutsTo({ facts, levels, indices }: Located, goal: Site, remaking?:
   return { onStep, rehearseList: shortcut, rehearseLoop: shortcut, rehearseSaga: beforeUndoing(goal) };
 }
 
+/** Enters an undo or release step with what the run has stored for it, which the rehearsal of a resume does not. */
+function intoCleanup({ site: step, input }: Cleanup, { indices }: Located, usual: Shortcuts): Shortcuts {
+  const enter = (pass: RehearsalPass, site: Site, visit: ItemVisit): Promise<Flow> | undefined =>
+    site === step.parent && isOnTheWay(visit, indices) ? rehearse(pass, step, { value: input }, visit) : undefined;
+  return {
+    ...usual,
+    rehearseUndo: (pass, site, flow, visit) => enter(pass, site, visit) ?? rehearseUndo(pass, site, flow, visit),
+    rehearseSaga: (pass, site, flow, visit) => enter(pass, site, visit) ?? usual.rehearseSaga(pass, site, flow, visit),
+  };
+}
+
 async function rehearseTo(target: Target, { reading }: Located, shortcuts: Shortcuts): Promise<Arrival | undefined> {
   const { plan, record } = reading;
   const hindsight = { now: target.now() };
@@ -141,7 +157,9 @@ async function rehearseTo(target: Target, { reading }: Located, shortcuts: Short
 
 /** What today's code would give a step that has been found, or a loop around it, with the lists as they were. */
 export async function recompute(target: Target, located: Located, goal: Site): Promise<LazyValue | undefined> {
-  return (await rehearseTo(target, located, shortcutsTo(located, goal)))?.input;
+  const [usual, cleanup] = [shortcutsTo(located, goal), await cleanupAround(located)];
+  const isInside = cleanup && [goal, ...ancestors(goal)].includes(cleanup.site);
+  return (await rehearseTo(target, located, isInside ? intoCleanup(cleanup, located, usual) : usual))?.input;
 }
 
 /** What today's code would give a step, with the lists made again too. Undefined if work before it has not finished. */
