@@ -40,3 +40,20 @@ test("in a loop, a reply is kept for a round to come, and refused for an item th
   expect((await reply("0", "1")).stderr).toContain("has no round 0, item 1: its list has 1 item,");
   expect((await reply("1", "1")).stderr).toContain("Kept the reply");
 });
+
+test("an early reply to an item says that a resume drops it, and can then be sent again", async () => {
+  const user = folder(`${APPROVE}
+    const list = stage("list", async () => { await until("gate"); if (!existsSync("mended")) throw new Error("down"); return ["x"]; });
+    export default job("order", list.pipe(eachPar(1, approve)));`);
+  const reply = (value: string) => user.stepline("reply", "job.ts", "r", "approve", "--item", "0", "--input", value);
+  const run = user.start("run", "job.ts", "--run-id", "r");
+  await run.says(/started +list/);
+  expect((await reply("1")).stderr).toMatch(/Kept the reply.*only for this execution/s);
+  user.write("gate", "");
+  await run.ended;
+  user.write("mended", "");
+  const resumed = user.start("resume", "job.ts", "r");
+  await resumed.says(/for a reply/);
+  await reply("2");
+  expect(JSON.parse((await resumed.ended).stdout)).toEqual([2]);
+});

@@ -10,6 +10,9 @@ interface Options extends JobOptions {
   readonly json?: boolean;
 }
 
+const ONLY_THIS_EXECUTION =
+  "It holds only for this execution: a resume may reorder or change items, so after one, send the reply again.";
+
 /** Adds `stepline reply`. */
 export function reply(program: Command): void {
   const examples = ["job.ts nightly-42 approve --input true", "job.ts nightly-42 review --item 3 --input @review.json"];
@@ -32,12 +35,9 @@ export function reply(program: Command): void {
       await withRun(project, runId, async (client) => {
         const result = await client.reply(runId, step, value, { item, token });
         if (options.json) return printData(JSON.stringify({ runId, step, result }));
-        const isKept = result === "kept";
-        note(
-          oneLine(
-            isKept ? `Kept the reply until run ${runId} reaches "${step}".` : `Answered "${step}" in run ${runId}.`,
-          ),
-        );
+        if (result === "answered") return note(oneLine(`Answered "${step}" in run ${runId}.`));
+        note(oneLine(`Kept the reply until run ${runId} reaches "${step}".`));
+        if (item?.length) note(ONLY_THIS_EXECUTION);
       });
     });
 }
