@@ -122,9 +122,11 @@ test("only a resume of that one run lifts a pending stop, and every view says so
   expect(ran.stderr).not.toContain("Resume it with");
   expect((await command("resume", "r", "--dry-run")).stdout).toMatch(/A stop is pending.* lifts/);
   expect((await command("plan")).stdout).toMatch(/^r .*A stop is pending/m);
+  expect((await command("plan")).stdout).toMatch(/1 run would go on.*\n.* 1 has a pending stop/);
   for (const more of [["--dry-run"], [], ["--from", "charge"]]) {
     const { code, stdout, stderr } = await command("resume", "--status", "failed", ...more);
     expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("A stop is pending")]);
+    expect(stdout + stderr).toMatch(/Finish the stop of run r with:\n.* stop job.ts r\n/);
   }
 
   const page = await serveIn(user, ["job.ts"]);

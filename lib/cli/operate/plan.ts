@@ -48,7 +48,7 @@ function workOf(run: PlannedRun): string {
 }
 
 function noteOf(run: PlannedRun): string {
-  const more = [describeRepeats(run), run.isStopPending && describePendingStop()].filter(Boolean);
+  const more = [describeRepeats(run), run.isStopPending && !run.message && describePendingStop()].filter(Boolean);
   return more.length > 0 ? `${workOf(run)}. ${more.join(" ")}` : workOf(run);
 }
 
@@ -72,7 +72,9 @@ function printRuns(project: Project, options: PickingOptions, { runs, refused }:
   const failing = runs.filter(({ failsWith }) => failsWith).length;
   const doomed = failing > 0 ? ` (${count(failing)} only to fail)` : "";
   const total = `${count(going, "run")} would go on${doomed}, and ${refused} would be refused.`;
-  for (const lines of [...refusals, [total, describeRepeatsIn(runs) ?? []].flat()])
+  const stopping = runs.filter(({ verdict, isStopPending }) => verdict === "resume" && isStopPending).length;
+  const leftOut = `Of those that would go on, ${stopping} ${stopping === 1 ? "has" : "have"} a pending stop, which a resume of many runs leaves out.`;
+  for (const lines of [...refusals, [total, stopping > 0 ? leftOut : [], describeRepeatsIn(runs) ?? []].flat()])
     printResult(["", ...lines].join("\n"));
 }
 

@@ -5,7 +5,9 @@ import type { JobClient, ResumeProblem, RunSelection } from "../../client/index.
 import { shortId } from "../../client/operate/kinds.ts";
 import type { RunFilterOptions } from "../arguments/options.ts";
 import type { Project } from "../jobs/project.ts";
+import { finishStopLines } from "../output/failure.ts";
 import { describeRefusal, keepingStop, type PickedRuns } from "../output/refusal.ts";
+import { oneLine } from "../output/terminal.ts";
 import { resumeConfig } from "./run-config.ts";
 
 /** How a command was told its runs. */
@@ -19,6 +21,8 @@ interface CheckedRun {
   readonly runId: string;
   readonly problems?: readonly ResumeProblem[];
   readonly isStopPending?: boolean;
+  /** Why it is refused, if that is not for its problems. */
+  readonly message?: string;
 }
 
 const MOST_NAMED = 3;
@@ -92,5 +96,8 @@ export function describeRefusals(
     const flags = [...(picked.flags ?? []), ...paceFlags(options)];
     return describeRefusal(project, { ...picked, flags }, problems, `Run ${runIds[0]} ${verb}${others}`);
   });
-  return [...shared, ...stopping];
+  const stops = runs
+    .filter(({ isStopPending, message, problems }) => isStopPending && message && !problems?.length)
+    .flatMap(({ runId }) => finishStopLines(project, runId, `Finish the stop of run ${oneLine(runId)}`));
+  return [...shared, ...stopping, ...(stops.length > 0 ? [stops] : [])];
 }

@@ -45,7 +45,8 @@ export function describeError(project: Project, error: RunError, ranThisCode: bo
   return [printable(errorLines(error).join("\n")).replace(/^/gm, "  "), ...whereabouts(project, error, ranThisCode)];
 }
 
-function finishStopLines(project: Project, runId: string, purpose = "Finish the stop"): string[] {
+/** The command that finishes a pending stop. */
+export function finishStopLines(project: Project, runId: string, purpose = "Finish the stop"): string[] {
   return [`${purpose} with:`, `  ${commandLine(project, "stop", [runId])}`];
 }
 

@@ -50,7 +50,7 @@ export interface ResumeResult {
   readonly runId: string;
   readonly status: Exclude<RunStatus, "RUNNING"> | "REFUSED";
   readonly error?: RunError;
-  /** Set if it was told to stop meanwhile, and failed before it had. */
+  /** Set if it was refused for a pending stop, or was told to stop meanwhile and failed before it had. */
   readonly isStopPending?: true;
   /** Why it was refused: in words, and if the code does not fit its finished work, as problems. */
   readonly message?: string;
@@ -116,9 +116,18 @@ async function forEachRun<Result>(
 }
 
 /** Refuses a run with a pending stop, which whoever resumes many runs may not know of. */
+class StopIsPending extends Refusal {
+  constructor() {
+    super("ResumeRefused", "A stop is pending. Stop the run to finish that, or resume it alone to lift it.");
+  }
+}
+
+function whyRefused(refusal: Refusal): Pick<ResumeResult, "message" | "isStopPending"> {
+  return { message: refusal.message, ...(refusal instanceof StopIsPending && { isStopPending: true }) };
+}
+
 async function refuseIfToStop(target: Target, record: RunRecord): Promise<void> {
-  if (!(await isToStop(target, record))) return;
-  throw new Refusal("ResumeRefused", "A stop is pending. Stop the run to finish that, or resume it alone to lift it.");
+  if (await isToStop(target, record)) throw new StopIsPending();
 }
 
 /** Resumes each run and waits for it. One that fails or is refused does not hold the others back. */
@@ -140,8 +149,8 @@ export async function resumeMany(
       return await (target.aroundScheduledRun?.(runId, () => resume(runId)) ?? resume(runId));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      const { message, problems } = error;
-      return { runId, status: "REFUSED", message, ...(problems.length > 0 && { problems }) };
+      const { problems } = error;
+      return { runId, status: "REFUSED", ...whyRefused(error), ...(problems.length > 0 && { problems }) };
     }
   });
   return { runs, total: runs.length };
@@ -157,7 +166,7 @@ export async function planRuns(target: Target, options: PlanOptions, { together 
     } catch (error) {
       if (!(error instanceof Refusal && error.code === "ResumeRefused")) throw error;
       const { status } = await requireRecord(target, runId);
-      return { runId, status, verdict: "refuse", message: error.message, problems: [], waitsFor: [], steps: [] };
+      return { runId, status, verdict: "refuse", ...whyRefused(error), problems: [], waitsFor: [], steps: [] };
     }
   });
   return { runs, refused: runs.filter(({ verdict }) => verdict === "refuse").length };
