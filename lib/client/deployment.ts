@@ -41,6 +41,8 @@ export interface Connection extends Deployment {
   readonly takesAsRunning?: (executionArn: string) => boolean;
   /** Whether something will resume this run by itself, if its execution was interrupted. @default nothing will */
   readonly willResume?: (record: RunRecord) => boolean;
+  /** Whether `willResume` may hold for any run now. If not, failed runs are counted without reading them. @default false */
+  readonly mayResumeAny?: () => boolean;
   /** May answer with what an earlier `read` of the same run gave. @default a run's entries are read each time */
   readonly remember?: <Read>(record: RunRecord, read: () => Promise<Read>) => Promise<Read>;
   /** Told of each execution that the client starts and does not await at once. @default nobody is told */

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { publishFile, readJson } from "../../bundle/files.ts";
-import type { RunRecord } from "../../store/runs.ts";
+import type { Connection } from "../../client/deployment.ts";
 
 /** The executions of some work that is to be given again. */
 export interface Hold {
@@ -28,12 +28,18 @@ export function publishHolds(stateDir: string, holds: readonly Hold[]): void {
   else rmSync(file, { force: true });
 }
 
-/** Makes the `willResume` of a connection to a state folder. */
-export function heldIn(stateDir: string): (record: RunRecord) => boolean {
+function holdsIn(folder: string): Hold[] {
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .filter((name) => /^\d+\.json$/.test(name) && isAlive(Number.parseInt(name, 10)))
+    .flatMap((name) => readJson<Hold[]>(join(folder, name)) ?? []);
+}
+
+/** What a connection to a state folder knows of its held runs. */
+export function heldIn(stateDir: string): Pick<Connection, "willResume" | "mayResumeAny"> {
   const folder = folderIn(stateDir);
-  return ({ runId, owner }) =>
-    (existsSync(folder) ? readdirSync(folder) : [])
-      .filter((name) => /^\d+\.json$/.test(name) && isAlive(Number.parseInt(name, 10)))
-      .flatMap((name) => readJson<Hold[]>(join(folder, name)) ?? [])
-      .some((hold) => (hold.runId ?? runId) === runId && hold.executionArns.includes(owner.arn));
+  return {
+    willResume: ({ runId, owner }) =>
+      holdsIn(folder).some((hold) => (hold.runId ?? runId) === runId && hold.executionArns.includes(owner.arn)),
+    mayResumeAny: () => holdsIn(folder).length > 0,
+  };
 }

@@ -107,8 +107,8 @@ export class Deployer {
     // The cloud's hooks already report every run's progress.
     const follow: Deployment["follow"] = (id, begin) => this.#follow(project, target, id, begin);
     const onExecution = (id: string): unknown => this.#runs.emit(begun(id));
-    const willResume = heldIn(project.stateDir);
-    const client = new JobClient(project.job, { ...target, onExecution, willResume, aroundScheduledRun: follow });
+    const held = heldIn(project.stateDir);
+    const client = new JobClient(project.job, { ...target, onExecution, ...held, aroundScheduledRun: follow });
     return { client, cloud: this.#cloud, follow };
   }
 

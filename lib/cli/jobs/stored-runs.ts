@@ -18,7 +18,7 @@ export async function withRuns<Result>(
   }
   const cloud = await reachCloud({ stateDir });
   try {
-    return await work(new JobClient(job, { ...localConnection(cloud, job), willResume: heldIn(stateDir) }));
+    return await work(new JobClient(job, { ...localConnection(cloud, job), ...heldIn(stateDir) }));
   } finally {
     await cloud.close();
   }

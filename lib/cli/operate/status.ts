@@ -68,10 +68,7 @@ async function lookLocally(given: string | undefined, named: Named): Promise<Fou
     const found = jobs.map(({ job, file, options: { job: picked } }) => {
       const isOneOfSeveral = jobs.some((other) => other.file === file && other.job !== job);
       const options = { stateDir: given, job: isOneOfSeveral ? job.name : picked };
-      return look(
-        { job, file, options },
-        new JobClient(job, { ...localConnection(cloud, job), willResume: heldIn(stateDir) }),
-      );
+      return look({ job, file, options }, new JobClient(job, { ...localConnection(cloud, job), ...heldIn(stateDir) }));
     });
     return await Promise.all(found);
   } finally {

@@ -51,7 +51,7 @@ export function localCatalog(root: string, stateDir: string): Catalog {
           client: clientOf(name, job, () => ({
             ...reader.connect(job),
             takesAsRunning,
-            willResume: heldIn(stateDir),
+            ...heldIn(stateDir),
             remember: keptReadings(),
           })),
           host: async (activity, work) => host.host(currentProject(pageJob), activity, work),

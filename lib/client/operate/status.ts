@@ -6,7 +6,7 @@ import type { Target } from "../deployment.ts";
 import type { RunSummary, ShownStatus, StepDetail } from "../detail.ts";
 import { READS_AT_ONCE } from "../paging.ts";
 import { awaitTurnToDescribe } from "../quota.ts";
-import { reconcile } from "../records.ts";
+import { isHeld, reconcile } from "../records.ts";
 import { listings, listRuns, summaryOf, take } from "../runs.ts";
 import { peek } from "../schedule/advance.ts";
 import { calendarOf } from "../schedule/calendar.ts";
@@ -47,6 +47,16 @@ export interface StepStatuses {
 
 const MOST_COUNTED = 1000;
 
+/** How many of the runs that are listed as failed only await their resume. */
+async function countHeld(target: Target, failed: readonly RunListing[]): Promise<number> {
+  if (!target.mayResumeAny?.()) return 0;
+  const held = await pool(failed.length, READS_AT_ONCE, async (at) => {
+    const record = await target.runs.get((failed[at] as RunListing).runId);
+    return record && isHeld(target, record);
+  });
+  return held.filter(Boolean).length;
+}
+
 /** How many runs are running, queued and failed. One that died without a word is still listed as running. */
 async function counts(
   target: Target,
@@ -60,15 +70,16 @@ async function counts(
     const { runId } = running[at] as RunListing;
     const known = recent.find((run) => run.runId === runId);
     if (known) return known.status;
-    const record = at < MOST_DOUBTED_IN_A_VIEW ? await target.runs.get(runId) : undefined;
-    const status = record ? (await reconcile(target, record, awaitTurnToDescribe)).status : "RUNNING";
+    const stored = at < MOST_DOUBTED_IN_A_VIEW ? await target.runs.get(runId) : undefined;
+    const record = stored && (await reconcile(target, stored, awaitTurnToDescribe));
+    if (record && (await isHeld(target, record))) return "QUEUED";
+    const status = record?.status ?? "RUNNING";
     return status === "RUNNING" && inLine?.has(runId) ? "QUEUED" : status;
   });
   const among = (wanted: readonly ShownStatus[]): number =>
     (statuses as ShownStatus[]).filter((status) => wanted.includes(status)).length;
-  // One that awaits its resume is listed as failed.
-  const held = recent.filter(({ runId, status }) => status === "QUEUED" && failed.some((run) => run.runId === runId));
-  return [among(["RUNNING"]), among(["QUEUED"]) + held.length, failed.length + among(FAILED) - held.length];
+  const held = await countHeld(target, failed);
+  return [among(["RUNNING"]), among(["QUEUED"]) + held, failed.length + among(FAILED) - held];
 }
 
 async function lastSuccess(target: Target): Promise<RunSummary | undefined> {

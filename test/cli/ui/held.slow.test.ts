@@ -53,6 +53,19 @@ test("the terminal and the page show a held run as queued, and either stops it f
   expect((await command("resume", "a")).code).toBe(0);
 });
 
+test("status counts a held run as queued, though it is not among the latest", async () => {
+  const { user, ui, command, hasCalls, takeFolder } = await setUp();
+  user.write("broken", "");
+  await command("backfill", "--start", "2026-03-01", "--end", "2026-03-01");
+  await command("backfill", "--start", "2026-03-02", "--end", "2026-03-12", "--concurrency", "11");
+  await hasCalls(12);
+  user.write("job.ts", user.read("job.ts").replace('existsSync("broken")', "false"));
+  await ui.post("jobs/daily/resume", { run: "2026-03-01T06:00Z" });
+  await hasCalls(13);
+  await takeFolder();
+  expect((await user.stepline("status")).stdout).toMatch(/^daily .* 0 \(\+1 queued\) +11 /m);
+});
+
 test("a held run is just an interrupted one once its page has been killed", async () => {
   const { ui, command, hasCalls, takeFolder } = await setUp();
   await ui.post("jobs/daily/start", { id: "a" });
