@@ -5,9 +5,36 @@ import { storedName } from "../store/layout.ts";
 import type { RunRecord } from "../store/runs.ts";
 import type { StoredItem, StoredRun } from "../store/stored-run.ts";
 import { count } from "./count.ts";
+import type { Unit } from "./detail.ts";
 import { levelAt } from "./operate/locate.ts";
 import { Refusal } from "./refusal.ts";
 import { describeIndices, type Indices, unitsOf } from "./units.ts";
+
+/** Refuses a reply that nothing waits for, and that leaves too much open to be kept. */
+export class VagueReply extends Refusal {
+  /** What it would have to name. */
+  readonly missing: readonly Unit[];
+
+  constructor({ message }: Refusal, missing: readonly Unit[]) {
+    super("ReplyRefused", `${message} A reply is kept for later only if it names the ${missing.join(" and the ")}.`);
+    this.missing = missing;
+  }
+}
+
+/** For each use of a callback, the lists and loops around it. */
+export function listsOfUses(record: RunRecord, run: StoredRun, name: string): (readonly string[])[] {
+  return record.layout.filter((step) => storedName(step) === name && !step.gone).map((step) => run.listsAround(step));
+}
+
+function unitsOfLists(run: StoredRun, lists: readonly string[]): Unit[] {
+  return unitsOf(lists.flatMap((list) => run.steps.get(list) ?? []));
+}
+
+/** What a reply leaves open, of the indices of the first use that it may be for. */
+export function unnamedUnits(record: RunRecord, run: StoredRun, name: string, item: Indices): Unit[] {
+  const lists = listsOfUses(record, run, name).find(({ length }) => length >= Math.max(item.length, 1)) ?? [];
+  return [...new Set(unitsOfLists(run, lists).filter((_, depth) => item[depth] === undefined))];
+}
 
 /** How far a list or loop has come, and whether that is all. Undefined if it has not begun on the run's present code. */
 async function extentIn(
@@ -27,7 +54,7 @@ async function whyMissing(
   lists: readonly string[],
   item: Indices,
 ): Promise<string | undefined> {
-  const units = unitsOf(lists.flatMap((list) => run.steps.get(list) ?? []));
+  const units = unitsOfLists(run, lists);
   let holder = await run.root();
   for (const [depth, list] of lists.entries()) {
     const [index, extent, unit] = [item[depth], await extentIn(record, holder, list), units[depth]];
@@ -44,10 +71,7 @@ async function whyMissing(
 /** Refuses an item or round that no use of a callback has or can get. */
 export async function requireReplyItem(record: RunRecord, run: StoredRun, name: string, item: Indices): Promise<void> {
   if (item.length === 0) return;
-  const uses = record.layout
-    .filter((step) => storedName(step) === name && !step.gone)
-    .map((step) => run.listsAround(step))
-    .filter((lists) => lists.length >= item.length);
+  const uses = listsOfUses(record, run, name).filter((lists) => lists.length >= item.length);
   const reasons = await Promise.all(uses.map((lists) => whyMissing(record, run, lists, item)));
   if (reasons.length > 0 && reasons.every(Boolean))
     throw new Refusal("ReplyRefused", `"${name}" has no ${reasons[0]}.`);

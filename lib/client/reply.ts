@@ -15,7 +15,7 @@ import { wake } from "../store/wake.ts";
 import type { Target } from "./deployment.ts";
 import { requireRun, storedRunOf } from "./records.ts";
 import { Refusal, refuse } from "./refusal.ts";
-import { requireReplyItem } from "./reply-item.ts";
+import { listsOfUses, requireReplyItem, unnamedUnits, VagueReply } from "./reply-item.ts";
 import { isCutOff } from "./show/sagas.ts";
 import { hasIndices, type Indices } from "./units.ts";
 
@@ -63,6 +63,11 @@ function isOfOwner({ executions }: RunRecord, { term }: CallEntry): boolean {
   return term !== undefined && executionOf(term) === executions;
 }
 
+/** A token exists only once its use has begun, and the code of format 1 looks for no kept reply. */
+function mayKeep({ status, format }: RunRecord, { token }: ReplyOptions): boolean {
+  return status === "RUNNING" && !token && format !== 1;
+}
+
 /** Whether the use that a reply is for has not begun, and may yet. */
 function isAhead(
   record: RunRecord,
@@ -71,15 +76,12 @@ function isAhead(
   uses: readonly CallbackUse[],
   options: ReplyOptions,
 ): boolean {
-  const { item = [], token } = options;
-  const depths = record.layout
-    .filter((step) => storedName(step) === name && !step.gone)
-    .map((step) => run.listsAround(step).length);
+  const { item = [] } = options;
+  const depths = listsOfUses(record, run, name).map(({ length }) => length);
   // A reply that names no item must not be left for another use than the one that was meant.
   const fits =
     depths.includes(item.length) && !item.includes(undefined) && (item.length > 0 || Math.max(...depths) === 0);
-  // A token exists only once its use has begun, and the code of format 1 looks for no kept reply.
-  if (record.status !== "RUNNING" || token || !fits || record.format === 1) return false;
+  if (!fits || !mayKeep(record, options)) return false;
   return !uses.some(({ entry }) => isOfOwner(record, entry) || (entry.done && record.generation === 0));
 }
 
@@ -140,7 +142,9 @@ export async function replyTo(
     // Whoever stored the latest reply may have died before waking the run.
     const [answered] = current.map(({ entry }) => entry).sort((a, b) => answeredAt(b) - answeredAt(a));
     if (answered) await wakeWith(target, answered);
-    throw notWaiting(whyNotWaiting(record, uses));
+    const refusal = notWaiting(whyNotWaiting(record, uses));
+    const missing = mayKeep(record, options) ? unnamedUnits(record, run, name, options.item ?? []) : [];
+    throw missing.length > 0 ? new VagueReply(refusal, missing) : refusal;
   }
   if (others.length > 0) return reply ? "kept" : refuseSeveral(name, [waiting, ...others]);
 

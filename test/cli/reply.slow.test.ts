@@ -38,6 +38,8 @@ test("in a loop, a reply is kept for a round to come, and refused for an item th
     user.stepline("reply", "job.ts", "r", "approve", "--round", round, "--item", item, "--input", "true");
   await user.start("run", "job.ts", "--run-id", "r").says(/for a reply/);
   expect((await reply("0", "1")).stderr).toContain("has no round 0, item 1: its list has 1 item,");
+  const open = await user.stepline("reply", "job.ts", "r", "approve", "--item", "1", "--input", "true");
+  expect(open).toMatchObject({ code: 2, stderr: expect.stringContaining("only if it names the round. Add --round.") });
   expect((await reply("1", "1")).stderr).toContain("Kept the reply");
 });
 

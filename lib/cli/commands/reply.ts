@@ -13,6 +13,12 @@ interface Options extends JobOptions {
 const ONLY_THIS_EXECUTION =
   "It holds only for this execution: a resume may reorder or change items, so after one, send the reply again.";
 
+async function adviseOnIndices(error: unknown): Promise<never> {
+  if (error instanceof (await import("../../client/reply-item.ts")).VagueReply)
+    error.message += ` Add ${error.missing.map((unit) => `--${unit}`).join(" and ")}.`;
+  throw error;
+}
+
 /** Adds `stepline reply`. */
 export function reply(program: Command): void {
   const examples = ["job.ts nightly-42 approve --input true", "job.ts nightly-42 review --item 3 --input @review.json"];
@@ -33,7 +39,7 @@ export function reply(program: Command): void {
       const item = (await import("../arguments/indices.ts")).indicesOf(project.job, step, options);
       const { withRun } = await import("../jobs/stored-runs.ts");
       await withRun(project, runId, async (client) => {
-        const result = await client.reply(runId, step, value, { item, token });
+        const result = await client.reply(runId, step, value, { item, token }).catch(adviseOnIndices);
         if (options.json) return printData(JSON.stringify({ runId, step, result }));
         if (result === "answered") return note(oneLine(`Answered "${step}" in run ${runId}.`));
         note(oneLine(`Kept the reply until run ${runId} reaches "${step}".`));
