@@ -58,11 +58,11 @@ export async function ask(session: Session, site: AwaitedSite, position: Positio
 
 /** Stores a reply that came before the callback as its result. False if there is none. */
 async function takeEarlyReply(session: Session, site: AwaitedSite, { path, items }: Position): Promise<boolean> {
-  const { store } = session;
-  if (!(await hasKeptReply(store, { name: site.name, item: items, execution: session.run.execution }))) return false;
-  const step = idOf(session, site);
+  const { store, amendments } = session;
+  const [step, to] = [idOf(session, site), { name: site.name, item: items, execution: session.run.execution }];
+  if (!(await hasKeptReply(store, { step, path }, to, amendments))) return false;
   const use = { step, path, entry: (await store.get(step, path)) as CallEntry };
-  const reply = use.entry.term === termOf(session) && (await takeKeptReply(store, site.name, use));
+  const reply = use.entry.term === termOf(session) && (await takeKeptReply(store, site.name, use, amendments));
   return Boolean(reply && (await answer(store, use, reply, Date.now())).done);
 }
 

@@ -129,8 +129,8 @@ export class JobClient<In = unknown, Out = unknown> {
   }
 
   /** Answers a callback. An early reply is kept until the run gets there. A late, repeated or invalid reply is refused. */
-  reply(runId: string, callback: string, value: unknown, options: ReplyOptions = {}): Promise<ReplyResult> {
-    return replyTo(this.target, runId, callback, value, options);
+  async reply(runId: string, callback: string, value: unknown, options: ReplyOptions = {}): Promise<ReplyResult> {
+    return (await replyTo(this.target, runId, callback, value, options)).result;
   }
 
   /** Gives a value to every `waitFor` with this name and key, in any run, now or within 14 days. The first one stands. */

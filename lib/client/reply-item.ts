@@ -1,7 +1,8 @@
 // Whether a run can still come to the item that a reply names.
 import type { ListEntry, LoopEntry } from "../store/entries.ts";
 import { executionOf } from "../store/epochs.ts";
-import { storedName } from "../store/layout.ts";
+import { type StoredStep, storedName } from "../store/layout.ts";
+import type { Place } from "../store/replies.ts";
 import type { RunRecord } from "../store/runs.ts";
 import type { StoredItem, StoredRun } from "../store/stored-run.ts";
 import { count } from "./count.ts";
@@ -21,9 +22,13 @@ export class VagueReply extends Refusal {
   }
 }
 
+function stepsNamed({ layout }: RunRecord, name: string): StoredStep[] {
+  return layout.filter((step) => storedName(step) === name && !step.gone);
+}
+
 /** For each use of a callback, the lists and loops around it. */
 export function listsOfUses(record: RunRecord, run: StoredRun, name: string): (readonly string[])[] {
-  return record.layout.filter((step) => storedName(step) === name && !step.gone).map((step) => run.listsAround(step));
+  return stepsNamed(record, name).map((step) => run.listsAround(step));
 }
 
 function unitsOfLists(run: StoredRun, lists: readonly string[]): Unit[] {
@@ -75,4 +80,23 @@ export async function requireReplyItem(record: RunRecord, run: StoredRun, name: 
   const reasons = await Promise.all(uses.map((lists) => whyMissing(record, run, lists, item)));
   if (reasons.length > 0 && reasons.every(Boolean))
     throw new Refusal("ReplyRefused", `"${name}" has no ${reasons[0]}.`);
+}
+
+/** The step and the item that some indices mean, if that is known already. A round has only its number to be known by. */
+export async function placeOf(
+  record: RunRecord,
+  run: StoredRun,
+  name: string,
+  item: readonly number[],
+): Promise<Place | undefined> {
+  const [step, ...others] = stepsNamed(record, name).filter((use) => run.listsAround(use).length === item.length);
+  const lists = step ? run.listsAround(step) : [];
+  if (!step || others.length > 0 || unitsOfLists(run, lists).at(-1) !== "item") return undefined;
+  let holder = await run.root();
+  for (const [depth, list] of lists.entries()) {
+    const [index, extent] = [item[depth] as number, await extentIn(record, holder, list)];
+    if (!extent || index >= extent.length) return undefined;
+    holder = (await levelAt(holder, list, index)).item;
+  }
+  return { step: step.id, path: holder.path };
 }

@@ -8,14 +8,14 @@ import { wrap } from "../store/envelope.ts";
 import { executionOf } from "../store/epochs.ts";
 import { storedName } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
-import { answer, type CallbackUse, keepReply, type Reply, takeKeptReply } from "../store/replies.ts";
+import { answer, type CallbackUse, keepReply, pinReply, type Reply, takeKeptReply } from "../store/replies.ts";
 import { type RunRecord, recordInlineBytes } from "../store/runs.ts";
 import type { StoredRun } from "../store/stored-run.ts";
 import { wake } from "../store/wake.ts";
 import type { Target } from "./deployment.ts";
 import { requireRun, storedRunOf } from "./records.ts";
 import { Refusal, refuse } from "./refusal.ts";
-import { listsOfUses, requireReplyItem, unnamedUnits, VagueReply } from "./reply-item.ts";
+import { listsOfUses, placeOf, requireReplyItem, unnamedUnits, VagueReply } from "./reply-item.ts";
 import { isCutOff } from "./show/sagas.ts";
 import { hasIndices, type Indices } from "./units.ts";
 
@@ -29,6 +29,12 @@ export interface ReplyOptions {
 
 /** What became of a reply: it answered a callback that was waiting, or is kept until the run gets there. */
 export type ReplyResult = "answered" | "kept";
+
+/** A `ReplyResult`, and whether a resume would drop the reply, which is known only by its indices. */
+export interface ReplyReceipt {
+  readonly result: ReplyResult;
+  readonly isOnlyForExecution?: boolean;
+}
 
 const ANSWERED = "It has already been answered.";
 
@@ -104,7 +110,7 @@ export async function replyTo(
   name: string,
   value: unknown,
   options: ReplyOptions,
-): Promise<ReplyResult> {
+): Promise<ReplyReceipt> {
   const step = namedSteps(target.job.pipeline.node).get(name);
   if (!step || stepKindOf(step) !== "callback")
     throw new Refusal("ReplyRefused", `Job "${target.job.name}" has no callback "${name}".`);
@@ -123,17 +129,16 @@ export async function replyTo(
   let uses = await usesOf(run, record, name, options);
   if (uses.length === 0) await requireReplyItem(record, run, name, options.item ?? []);
   let reply = isAhead(record, run, name, uses, options) ? await save().catch(refuse) : undefined;
+  const to = { name, item: (options.item ?? []) as number[], execution: record.executions };
+  const place = reply && (await placeOf(record, run, name, to.item));
+  const receipt: ReplyReceipt = { result: "kept", isOnlyForExecution: to.item.length > 0 && !place };
   if (reply) {
-    const isKept = await keepReply(
-      store,
-      { name, item: (options.item ?? []) as number[], execution: record.executions },
-      reply,
-    );
-    if (!isKept) throw notWaiting(ANSWERED);
+    if (!(await keepReply(store, to, reply))) throw notWaiting(ANSWERED);
+    if (place) await pinReply(store, place, to);
     // A callback begins before it looks for a kept reply, so either it finds this one, or this finds it.
     uses = await usesOf(run, record, name, options);
     const hasBegun = uses.some(({ entry }) => isOfOwner(record, entry) && !entry.done && !entry.failure);
-    if (!hasBegun) return "kept";
+    if (!hasBegun) return receipt;
   }
 
   const current = uses.filter(({ entry }) => record.status === "RUNNING" && !entry.failure && isOfOwner(record, entry));
@@ -146,15 +151,15 @@ export async function replyTo(
     const missing = mayKeep(record, options) ? unnamedUnits(record, run, name, options.item ?? []) : [];
     throw missing.length > 0 ? new VagueReply(refusal, missing) : refusal;
   }
-  if (others.length > 0) return reply ? "kept" : refuseSeveral(name, [waiting, ...others]);
+  if (others.length > 0) return reply ? receipt : refuseSeveral(name, [waiting, ...others]);
 
   const isKept = reply !== undefined;
   reply ??= await save().catch(refuse);
-  const kept = await takeKeptReply(store, name, waiting);
+  const kept = await takeKeptReply(store, name, waiting, run.amendments);
   // Another use has taken it.
-  if (isKept && !kept) return "kept";
+  if (isKept && !kept) return receipt;
   const winner = await answer(store, waiting, kept ?? reply, target.now());
   if (winner.id === (kept ?? reply).id) await wakeWith(target, winner);
   if (winner.id !== reply.id) throw notWaiting(whyNotWaiting(record, [{ ...waiting, entry: winner }]));
-  return "answered";
+  return { result: "answered" };
 }

@@ -1,6 +1,7 @@
 // Replies to the items of a list, from the terminal and the page.
 import { expect, test } from "vitest";
 import { folder } from "./folder.ts";
+import { PRELUDE } from "./harness.ts";
 import { serveIn } from "./ui/harness.ts";
 
 const APPROVE = 'const approve = callback("approve", () => {}, { timeoutMs: 600_000 });';
@@ -43,7 +44,7 @@ test("in a loop, a reply is kept for a round to come, and refused for an item th
   expect((await reply("1", "1")).stderr).toContain("Kept the reply");
 });
 
-test("an early reply to an item says that a resume drops it, and can then be sent again", async () => {
+test("a reply that comes before its list says that a resume drops it, and can then be sent again", async () => {
   const user = folder(`${APPROVE}
     const list = stage("list", async () => { await until("gate"); if (!existsSync("mended")) throw new Error("down"); return ["x"]; });
     export default job("order", list.pipe(eachPar(1, approve)));`);
@@ -58,4 +59,28 @@ test("an early reply to an item says that a resume drops it, and can then be sen
   await resumed.says(/for a reply/);
   await reply("2");
   expect(JSON.parse((await resumed.ended).stdout)).toEqual([2]);
+});
+
+test.each([
+  ["follows its item through a resume", [], ["early", "late"]],
+  ["is dropped when --from sets the callback aside", ["--from", "list"], ["late", "late"]],
+])("an early reply %s", async (_, flags, replies) => {
+  const source = (edit: string) => `${APPROVE}
+    const check = stage("check", async (name: string) => { called(name); await until("gate"); if (!existsSync("mended")) throw new Error("down"); return name; });
+    export default job("order", stage("list", () => ["x", "y"]).map((all) => ${edit}).pipe(eachPar(1, check.pipe(approve))));`;
+  const user = folder(source("all"));
+  const reply = (item: number, value: string) =>
+    user.stepline("reply", "job.ts", "r", "approve", "--item", String(item), "--input", `"${value}"`);
+  const run = user.start("run", "job.ts", "--run-id", "r");
+  await expect.poll(() => user.calls()).toContain("x");
+  expect((await reply(1, "early")).stderr).toBe('Kept the reply until run r reaches "approve".\n');
+  user.write("gate", "");
+  await run.ended;
+
+  user.write("mended", "");
+  user.write("job.ts", PRELUDE + source("all.toReversed()"));
+  const resumed = user.start("resume", "job.ts", "r", ...flags);
+  await resumed.says(/for a reply/);
+  for (const [item, value] of replies.entries()) if (value === "late") await reply(item, value);
+  expect(JSON.parse((await resumed.ended).stdout)).toEqual(replies);
 });

@@ -11,7 +11,7 @@ interface Options extends JobOptions {
 }
 
 const ONLY_THIS_EXECUTION =
-  "It holds only for this execution: a resume may reorder or change items, so after one, send the reply again.";
+  "It holds only for this execution, since it is known only by its index. After a resume, send it again.";
 
 async function adviseOnIndices(error: unknown): Promise<never> {
   if (error instanceof (await import("../../client/reply-item.ts")).VagueReply)
@@ -38,12 +38,15 @@ export function reply(program: Command): void {
       const { token } = options;
       const item = (await import("../arguments/indices.ts")).indicesOf(project.job, step, options);
       const { withRun } = await import("../jobs/stored-runs.ts");
+      const { replyTo } = await import("../../client/reply.ts");
       await withRun(project, runId, async (client) => {
-        const result = await client.reply(runId, step, value, { item, token }).catch(adviseOnIndices);
+        const { result, isOnlyForExecution } = await replyTo(client.target, runId, step, value, { item, token }).catch(
+          adviseOnIndices,
+        );
         if (options.json) return printData(JSON.stringify({ runId, step, result }));
         if (result === "answered") return note(oneLine(`Answered "${step}" in run ${runId}.`));
         note(oneLine(`Kept the reply until run ${runId} reaches "${step}".`));
-        if (item?.length) note(ONLY_THIS_EXECUTION);
+        if (isOnlyForExecution) note(ONLY_THIS_EXECUTION);
       });
     });
 }
