@@ -43,7 +43,9 @@ export interface Resume extends Pick<StartRequest, "from" | "accept" | "repair" 
   /** Whether the control function's code and the config are known to be as the run last saw them. */
   readonly isUnedited?: boolean;
   /** For one who goes through the run only to see what a step would get. */
-  readonly shortcuts?: Pick<RehearsalPass, "rehearseList" | "rehearseLoop" | "rehearseSaga" | "onStep">;
+  readonly shortcuts?: Partial<
+    Pick<RehearsalPass, "rehearseList" | "rehearseLoop" | "rehearseSaga" | "rehearseUndo" | "onStep">
+  >;
 }
 
 /** What a resume would do. */

@@ -28,7 +28,7 @@ interface Remaking {
   readonly changes: ChangeFinder;
 }
 
-type Shortcuts = NonNullable<Resume["shortcuts"]> & Partial<Pick<RehearsalPass, "rehearseUndo">>;
+type Shortcuts = NonNullable<Resume["shortcuts"]>;
 
 /** Ends a rehearsal that has come to its step, or never will. A rehearsal lets only this class of error pass. */
 class Arrival extends ServiceFault {
