@@ -89,7 +89,9 @@ export class Attempt {
     const status = this.counts ? this.state?.status : undefined;
     const parent = logAround(this.site, this.outside);
     const isUnderWay = status === "open" || status === "releasing";
-    if ((isUnderWay || status === "done") && this.state?.listed.log === parent) return;
+    const { reopened } = amendmentOf(session.amendments, idOf(session, this.site), this.outside.path);
+    const staysDone = status === "done" && executionOf((before as SagaEntry).term) >= reopened;
+    if ((isUnderWay || staysDone) && this.state?.listed.log === parent) return;
     // What was released is gone, so acquiring it again is new work.
     const isReleased = this.site.role === "resource" && before?.saga.status === "done";
     const round = (before?.round ?? 0) + (isReleased ? 1 : 0);

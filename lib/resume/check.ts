@@ -29,6 +29,7 @@ import { type Obstacle, type RehearsalPass, visitTo } from "./pass.ts";
 import { Pins, rivalsIn } from "./pins.ts";
 import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
+import { reopenForAll } from "./reopened.ts";
 import { downstreamOf, hasGenerations } from "./reruns.ts";
 import { rehearseSaga, rehearseUndo } from "./saga-rehearsal.ts";
 import { Successions } from "./successions.ts";
@@ -43,9 +44,8 @@ export interface Resume extends Pick<StartRequest, "from" | "accept" | "repair" 
   /** Whether the control function's code and the config are known to be as the run last saw them. */
   readonly isUnedited?: boolean;
   /** For one who goes through the run only to see what a step would get. */
-  readonly shortcuts?: Partial<
-    Pick<RehearsalPass, "rehearseList" | "rehearseLoop" | "rehearseSaga" | "rehearseUndo" | "onStep">
-  >;
+  readonly shortcuts?: Pick<RehearsalPass, "rehearseList" | "rehearseLoop" | "rehearseSaga" | "onStep"> &
+    Partial<Pick<RehearsalPass, "rehearseUndo">>;
 }
 
 /** What a resume would do. */
@@ -197,6 +197,7 @@ async function makePass(
   };
   if (resume.rerun && usesPrevious(plan.root)) reruns.add(PREVIOUS);
   for (const id of reruns) findings.amend([], id, { generation: execution });
+  reopenForAll(pass, (site) => reruns.has(idOf(site)) || !matched.has(idOf(site)));
   for (const [path, id] of repaired) findings.repair(path, id);
   const run = new StoredRun(store, record.layout, findings.amendments);
   run.onOpenLane = (page, list) => {

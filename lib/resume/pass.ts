@@ -2,7 +2,7 @@
 import type { Context } from "../pipeline/context.ts";
 import type { StageError } from "../pipeline/errors.ts";
 import { isInTable, type Site, type SiteOf } from "../pipeline/site.ts";
-import type { ItemPath } from "../store/entries.ts";
+import type { ItemPath, SagaState } from "../store/entries.ts";
 import { UNKNOWN_CONFIG } from "../store/layout.ts";
 import type { LazyValue } from "../store/lazy-value.ts";
 import type { Hindsight } from "../store/leases.ts";
@@ -47,7 +47,11 @@ export interface ItemVisit {
   /** The nearest saga around it would go on from where it is. */
   readonly isInOpenSaga?: boolean;
   /** The sagas and resources around it. Each collects the finished steps that it would not know to undo. */
-  readonly sagas?: readonly { readonly id: string; readonly unlisted: Map<Site, StoredItem> }[];
+  readonly sagas?: readonly {
+    readonly id: string;
+    readonly status?: SagaState["status"];
+    readonly unlisted: Map<Site, StoredItem>;
+  }[];
   /** It lies in a branch of a route that waits for unfinished work. */
   readonly mayBePassedBy?: boolean;
   /** What would come of the steps that later ones need, and the item around this one, which has more of those. */

@@ -63,6 +63,13 @@ export const PROBLEMS = {
       `"${handleOf(undo)}" has finished in a round or a resource that is over, and its undo or saga is new. ` +
       "If this is accepted, a failure does not undo that work, and the saga's next attempt repeats it.",
   }),
+  unlistedUndo: (undo: Site): ResumeProblem => ({
+    reason: "moved",
+    step: handleOf(undo),
+    message:
+      `"${handleOf(undo)}" has begun, and has got its undo, or moved into its saga, while that saga is neither complete nor undone. ` +
+      "If this is accepted, that work is undone out of order or not at all, and the saga's next attempt repeats it.",
+  }),
   droppedFromSaga: (list: Site): ResumeProblem => ({
     reason: "items",
     step: handleOf(list),

@@ -17,9 +17,11 @@ import { LazyValue } from "../store/lazy-value.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { objectTo } from "./call-rehearsal.ts";
+import { keepsEntries } from "./describe.ts";
 import { causesOf, digestOf, type Flow, type ItemVisit, type RehearsalPass } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
+import { reopen } from "./reopened.ts";
 
 type SagaSite = SiteOf<"saga">;
 
@@ -40,6 +42,17 @@ export function tallyOwed({ findings }: RehearsalPass, { children }: Undoable): 
   }
 }
 
+/** Whether a step has begun, for a saga that is open or half undone. Undoing has set the entries in it aside. */
+function hasBegunIn(
+  status: SagaState["status"] | undefined,
+  { idOf }: RehearsalPass,
+  undo: Site,
+  item: StoredItem,
+): boolean {
+  const ids = status === "open" || status === "undoing" ? walk(childOf(undo)).filter(keepsEntries).map(idOf) : [];
+  return ids.some((id) => (status === "open" ? item.counting(id) : item.entries[id]));
+}
+
 /** What would come of a step with an undo. The undo runs on what was stored, whatever the code now gives. */
 export async function rehearseUndo(
   pass: RehearsalPass,
@@ -50,8 +63,12 @@ export async function rehearseUndo(
   const [{ item, isUndoing, isClosed, sagas = [] }, id] = [visit, pass.idOf(site)];
   if (isUndoing && (await isOwed(pass.store, id, item.path))) tallyOwed(pass, site);
   // A saga learns of a step as that starts, which it never does again in a finished round or resource.
-  for (const saga of !flow.obstacle && isClosed?.() ? sagas : [])
-    if (!item.run.steps.get(id)?.within?.includes(saga.id)) saga.unlisted.set(site, item);
+  for (const saga of sagas.filter((around) => !item.run.steps.get(id)?.within?.includes(around.id))) {
+    if (!flow.obstacle && isClosed?.()) saga.unlisted.set(site, item);
+    // One that is under way may be undone before it comes to the step again, and has listed later ones.
+    else if (hasBegunIn(saga.status, pass, site, item))
+      pass.findings.object(PROBLEMS.unlistedUndo(site), { item, id, site });
+  }
   return rehearse(pass, childOf(site), flow, visit);
 }
 
@@ -125,13 +142,15 @@ export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Fl
     else if (isReached && state.status !== "releasing") tallyAgain(pass, site);
     visit = { ...visit, isInOpenSaga: goesOn && state?.status === "open" };
     if (goesOn && state?.status === "undoing") visit = { ...visit, isUndoing: true };
-    visit = { ...visit, sagas: [...(outer.sagas ?? []), { id, unlisted }] };
+    visit = { ...visit, sagas: [...(outer.sagas ?? []), { id, unlisted, status: state?.status }] };
     // Undoing has set the failure aside, along with all that led to it.
     if (outer.handled && state?.failure) visit = { ...visit, item: item.without(id), isUndone: true };
   }
   const result = await (site.role === "resource"
     ? rehearseResource(pass, site, flow, visit, state)
     : rehearse(pass, childOf(site), flow, visit));
+  if (state?.status === "done" && result.obstacle !== flow.obstacle && !outer.handled && !outer.isClosed?.())
+    reopen(pass, site, item.path);
   const mayFail = (!state?.value || (site.role === "saga" && result.obstacle)) && !outer.handled && !outer.isClosed?.();
   for (const [undo, holder] of mayFail ? unlisted : [])
     pass.findings.object(PROBLEMS.lateUndo(undo), { item: holder, id: pass.idOf(undo), site: undo });

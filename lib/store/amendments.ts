@@ -14,6 +14,8 @@ export interface Amendment {
   readonly settled?: number;
   /** The run may not come back to this saga, so an attempt that an earlier execution left open is undone first. */
   readonly abandoned?: number;
+  /** This saga has more work to do, so an attempt that an earlier execution completed is under way again once it is reached. */
+  readonly reopened?: number;
 }
 
 /** How the entries of a resumed run differ from what its code alone would say. */
@@ -29,7 +31,7 @@ export const NO_AMENDMENTS: Amendments = { aliases: {}, steps: {} };
 
 /** The latest of each decision about a step, for an item or for one around it. */
 export function amendmentOf({ steps }: Amendments, step: string, path: ItemPath): Required<Amendment> {
-  let [generation, floor, kept, settled, abandoned] = [0, DAWN, 0, 0, 0];
+  let [generation, floor, kept, settled, abandoned, reopened] = [0, DAWN, 0, 0, 0, 0];
   for (let depth = 0; depth <= path.length; depth++) {
     const found = steps[path.slice(0, depth).join(".")]?.[step];
     if (!found) continue;
@@ -38,8 +40,9 @@ export function amendmentOf({ steps }: Amendments, step: string, path: ItemPath)
     kept = Math.max(kept, found.kept ?? 0);
     settled = Math.max(settled, found.settled ?? 0);
     abandoned = Math.max(abandoned, found.abandoned ?? 0);
+    reopened = Math.max(reopened, found.reopened ?? 0);
   }
-  return { generation, floor, kept, settled, abandoned };
+  return { generation, floor, kept, settled, abandoned, reopened };
 }
 
 /** The epoch that a step's entry needs, given the epochs of the rounds that the scopes around it are in. */

@@ -143,3 +143,7 @@ export const countedRetried = named(count.pipe(order.withRetry({ maxAttempts: 2 
 export const countedStaging = named(count.pipe(table, last));
 export const countedStagingInSaga = named(count.pipe(saga(table), last));
 export const savingInTable = named(withResource(create, fill.map((n) => [n, n + 1]).pipe(saveAll), drop));
+export const reservingOutside = named(reserve.pipe(saga(charge.undo(refund).pipe(ship)), last));
+export const toleratingInSaga = named(
+  saga(eachPar(1, reserve.undo(release).pipe(charge.undo(refund), ship), { tolerate: { count: 1 } })),
+);

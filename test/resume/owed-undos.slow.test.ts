@@ -177,3 +177,53 @@ test("--from an undo step is refused, and repeats nothing", async () => {
   await expect(client.resume(runId, { from: "refund" })).rejects.toThrow(/"refund" is an undo step/);
   expect(callCounts(client, "ship")).toEqual([1]);
 });
+
+test.for([
+  ["ordering", 0, { from: "charge" }, [2, 1]],
+  ["tolerating", [0, 10], { from: "charge" }, undefined],
+  ["tolerating", [0, 10], undefined, [2, 2]],
+  ["toleratingInSaga", [0, 10], undefined, [2, 2]],
+] as const)("%s on %j, stopped while it runs again with %j, is undone", async ([name, input, options, undos]) => {
+  const client = await deploy(name);
+  if (!options) client.inject("ship", broken, { item: [1] });
+  expect((await client.run(input, { runId })).status).toBe("SUCCEEDED");
+  const halted = gate();
+  client.intercept.request = async ({ body }, proceed) => {
+    const response = await proceed();
+    if (body.UpdateExpression?.includes("#halted")) halted.open();
+    return response;
+  };
+  const called = gate();
+  client.replace("ship", () => {
+    called.open();
+    return halted.opened;
+  });
+  const again = options ? client.resume(runId, options) : client.repair(runId);
+  await called.opened;
+  await client.stop(runId);
+  expect((await again).status).toBe("STOPPED");
+  // Both items of a list are run again, and either may have been reached.
+  if (undos) expect(callCounts(client, "refund", "release")).toEqual(undos);
+  else expect(client.calls("refund").length).toBeGreaterThanOrEqual(2);
+});
+
+test("a stop finishes the undoing that a repair has left", async () => {
+  const client = await deploy("tolerating");
+  await client.inject("ship", broken, { item: [1] }).run([0, 10], { runId });
+  const { error } = await client.inject("ship", broken).inject("release", broken).repair(runId);
+  expect(error.name).toBe("UndoFailed");
+  await client.stop(runId);
+  expect(callCounts(client, "refund", "release")).toEqual([2, 3]);
+});
+
+test.for(["reservingOutside", "noRelease"] as const)(
+  "%s, under way, cannot get an undo for a step that has begun",
+  async (name) => {
+    const client = await edit(await cutOffIn(name, "ship"), "ordering");
+    const refusal = { problems: [{ reason: "moved", step: "reserve" }] };
+    await expect(client.stop(runId)).rejects.toMatchObject(refusal);
+    await expect(client.resume(runId)).rejects.toMatchObject(refusal);
+    expect((await client.resume(runId, { accept: "reserve" })).output).toBe(3);
+    expect(callCounts(client, "reserve", "release")).toEqual([1, 0]);
+  },
+);
