@@ -29,6 +29,12 @@ export function undoStepsIn(site: Site): Site[] {
   );
 }
 
+/** A saga and the steps in it, without those that undo or release. */
+export function workIn(saga: Site): Site[] {
+  const isWork = (site: Site): boolean => !isUndoStep(site);
+  return walk(saga, isWork).filter(isWork);
+}
+
 /** The sagas that would undo a site, innermost first. An undo step is not undone, so the search ends at one. */
 export function sagasAround(site: Site): SiteOf<"saga">[] {
   const way = [site, ...ancestors(site)];

@@ -1,7 +1,7 @@
 // Finds the complete sagas that have more work to do. A stop in the middle of that has to undo them.
 import { isNamed } from "../pipeline/kinds.ts";
-import { walk } from "../pipeline/node.ts";
-import { isUndoStep, listsAround, type Site, type SiteOf } from "../pipeline/site.ts";
+import { listsAround, type Site, type SiteOf } from "../pipeline/site.ts";
+import { workIn } from "../pipeline/undoing.ts";
 import { amendmentOf } from "../store/amendments.ts";
 import type { ItemPath } from "../store/entries.ts";
 import type { RehearsalPass } from "./pass.ts";
@@ -14,9 +14,8 @@ export function reopen({ findings, idOf, execution }: RehearsalPass, saga: SiteO
 
 /** Marks at once the sagas in lists with a stage that every item has to run, so that the amendments do not grow with the list. */
 export function reopenForAll(pass: RehearsalPass, isDue: (stage: Site) => boolean): void {
-  const isForward = (site: Site): boolean => !isUndoStep(site);
   for (const site of pass.sites) {
     if (site.kind !== "saga" || listsAround(site).length === 0) continue;
-    if (walk<Site>(site, isForward).filter(isForward).filter(isNamed).some(isDue)) reopen(pass, site, []);
+    if (workIn(site).filter(isNamed).some(isDue)) reopen(pass, site, []);
   }
 }

@@ -1,8 +1,8 @@
 // Rehearses sagas and resources, and looks after the undoing that they still owe.
 import { has, isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
-import { ancestors, childOf, isUndoStep, type Site, type SiteOf } from "../pipeline/site.ts";
-import { sagasAround, type Undoable } from "../pipeline/undoing.ts";
+import { ancestors, childOf, type Site, type SiteOf } from "../pipeline/site.ts";
+import { sagasAround, type Undoable, workIn } from "../pipeline/undoing.ts";
 import {
   entryKey,
   type ItemPath,
@@ -116,8 +116,7 @@ async function rehearseResource(
 
 /** A saga that is undone first begins again, whatever its steps have finished. */
 function tallyAgain({ findings }: RehearsalPass, saga: SagaSite): void {
-  for (const step of walk<Site>(saga, (site) => !isUndoStep(site)))
-    if (!isUndoStep(step)) findings.tally(step).ahead ??= "attempt";
+  for (const step of workIn(saga)) findings.tally(step).ahead ??= "attempt";
 }
 
 /** Whether an edit has put a saga or resource around an attempt, or taken one away. A new one would not know to undo it. */

@@ -37,14 +37,9 @@ function candidates({ entry, levels }: Located): Ref[] {
 
 /** What the undo steps around a step have been given, and the steps that they undo. */
 async function undoValues(located: Located): Promise<LazyValue[]> {
-  const [
-    {
-      reading: { run },
-      facts,
-      levels,
-    },
-    undone,
-  ] = [located, await undoneWork(located)];
+  const { reading, facts, levels } = located;
+  const { run } = reading;
+  const undone = await undoneWork(located);
   const lazy = (ref: Ref): LazyValue => LazyValue.ofRef(run.store, ref);
   const scopes = (facts.stored?.within ?? []).flatMap((id) => run.steps.get(id) ?? []);
   const values: LazyValue[] = [];
