@@ -10,6 +10,8 @@ export interface LogProgress {
   /** The key of the record at hand. */
   at?: string;
   failure?: Failure;
+  /** In the run's own log: the error that a saga was being undone for when the run was stopped or ran out of time. */
+  overtaken?: Failure;
 }
 
 /** What loops and sagas ask of the relay that they run in. A method that gives a promise may park the relay. */

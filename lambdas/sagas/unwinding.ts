@@ -3,14 +3,14 @@
 import { StageError } from "../../lib/pipeline/errors.ts";
 import { isNamed } from "../../lib/pipeline/kinds.ts";
 import { walk } from "../../lib/pipeline/node.ts";
-import { childOf, type Site } from "../../lib/pipeline/site.ts";
+import { childOf, type Site, type SiteOf } from "../../lib/pipeline/site.ts";
 import { acquiresPlainly, type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
 import { formerUndoIdOf, type ItemPath, type Round, type SagaState, type UndoEntry } from "../../lib/store/entries.ts";
 import { epochFrom } from "../../lib/store/epochs.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
-import { type StoredUndoRecord, UndoLog } from "../../lib/store/undo-log.ts";
-import type { Interpreter } from "../relays/interpreter.ts";
+import { RUN_LOG, type StoredUndoRecord, UndoLog } from "../../lib/store/undo-log.ts";
+import type { Interpreter, LogProgress } from "../relays/interpreter.ts";
 import { scopeOf } from "../shared/context.ts";
 import { logEvent } from "../shared/log.ts";
 import type { Whereabouts } from "../shared/position.ts";
@@ -91,13 +91,20 @@ export class Unwinding {
       const isDue = site && (reach === "all" || (site.kind === "saga" && reach !== "abandoned"));
       return isDue ? this.#undoStart(site, path, log, work) : undefined;
     }
+    const readAttempt = async (saga: SiteOf<"saga">): Promise<Attempt> =>
+      (await Attempt.read(session, saga, whereaboutsIn(session, saga, path, inner, this.#from))).foundIn(inner.log);
+    if (this.#reason && !closed && site?.kind === "saga") this.#noteOvertaken(await readAttempt(site));
     if (reach === "all" || reach === "releases") return this.undoAll(inner.log, reach);
     if (closed) return undefined;
     if (site?.kind !== "saga" || site.role === "implicit") return this.undoAll(inner.log, reach);
-    const where = whereaboutsIn(session, site, path, inner, this.#from);
-    const attempt = (await Attempt.read(session, site, where)).foundIn(inner.log);
+    const attempt = await readAttempt(site);
     if (reach === "abandoned" && attempt.goesOn) return this.undoAll(inner.log, reach);
     return this.#cutOff(attempt, inner.log);
+  }
+
+  #noteOvertaken({ state }: Attempt): void {
+    const progress = this.#relay.unwound[RUN_LOG] as LogProgress;
+    if (state?.status === "undoing") progress.overtaken ??= state.failure && toFailure(fromFailure(state.failure));
   }
 
   /** Undoes a saga that a stop, or a failure beside it, has left under way. */

@@ -3,7 +3,7 @@
 import { FatalError, StageError } from "../../lib/pipeline/errors.ts";
 import { timeoutOfJob } from "../../lib/pipeline/run-job.ts";
 import { undoFailed } from "../../lib/pipeline/undoing.ts";
-import { type ReportedError, reportedFailure, toFailure } from "../../lib/store/failure.ts";
+import { type Failure, fromFailure, type ReportedError, reportedFailure, toFailure } from "../../lib/store/failure.ts";
 import { leaveToken, noteHalt, RUN_STOPPED, readHalt, tokensOf } from "../../lib/store/halt.ts";
 import { LazyValue } from "../../lib/store/lazy-value.ts";
 import { type RunRecord, Runs, saveFailure } from "../../lib/store/runs.ts";
@@ -52,8 +52,12 @@ export async function windDown(relay: Interpreter, position: Position): Promise<
   const own = isStop ? reportedFailure(RUN_STOPPED, "") : timeoutOfJob(plan.job);
   const hasFailed = !isStop && halt.Error !== TIMED_OUT;
   const { name, message } = hasFailed ? reportedFailure(halt, "") : own;
-  const reason = StageError.from(new FatalError(name, message), "", []);
-  const failure = await new Unwinding(relay, position, reason).undoAll(RUN_LOG, "open");
+  const reasonWith = (cause?: Failure): StageError =>
+    StageError.from(new FatalError(name, message, cause && { cause: fromFailure(cause) }), "", []);
+  const progress = relay.unwound[RUN_LOG] ?? {};
+  relay.unwound[RUN_LOG] = progress;
+  const failure = await new Unwinding(relay, position, reasonWith()).undoAll(RUN_LOG, "open");
+  const reason = reasonWith(progress.overtaken);
   if (failure) throw undoFailed(failure, reason);
   if (hasFailed) return position.value;
   const runs = new Runs(storage);

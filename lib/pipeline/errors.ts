@@ -19,8 +19,8 @@ export class FatalError extends Error {
 }
 
 /** An error of ours that handlers see like any error of a stage, and can match by name. */
-export function namedError(name: string, message: string): Error {
-  return Object.assign(new Error(message), { name });
+export function namedError(name: string, message: string, options?: ErrorOptions): Error {
+  return Object.assign(new Error(message, options), { name });
 }
 
 /** Any class of errors, whatever its constructor takes. */

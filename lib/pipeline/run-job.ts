@@ -7,6 +7,7 @@ import { eitherSignal } from "./frame.ts";
 import { pause } from "./leaves.ts";
 import { type NotingOptions, UNFINISHED } from "./lingering.ts";
 import type { Pipeline } from "./pipeline.ts";
+import { UNDOING_FOR, type UndoingOptions } from "./undoing.ts";
 import { validate } from "./validate.ts";
 
 /** What an in-process run of a job takes besides its input. */
@@ -32,19 +33,26 @@ function admit(line: Line, limit: number): void {
   }
 }
 
-/** The error of a run whose time is up. */
-export function timeoutOfJob({ name, timeoutMs }: Pick<Runnable, "name" | "timeoutMs">): Error {
-  return namedError("JobTimeout", `Job "${name}" did not finish within its timeoutMs of ${timeoutMs}.`);
+/** The error of a run whose time is up. Its `cause` is the error that a saga was being undone for just then. */
+export function timeoutOfJob({ name, timeoutMs }: Pick<Runnable, "name" | "timeoutMs">, cause?: Error): Error {
+  const message = `Job "${name}" did not finish within its timeoutMs of ${timeoutMs}.`;
+  return namedError("JobTimeout", message, cause && { cause });
 }
 
-async function runInTime(job: Runnable, run: (signal?: AbortSignal) => Promise<unknown>): Promise<unknown> {
-  if (job.timeoutMs === undefined) return run();
+async function runInTime(
+  job: Runnable,
+  options: RunOptions,
+  run: (options: UndoingOptions) => Promise<unknown>,
+): Promise<unknown> {
+  if (job.timeoutMs === undefined) return run(options);
   const [deadline, ended] = [new AbortController(), new AbortController()];
+  const errors = new Set<Error>();
   Promise.resolve(pause(job.timeoutMs, false, ended.signal)).then(
-    () => deadline.abort(timeoutOfJob(job)),
+    () => deadline.abort(timeoutOfJob(job, errors.values().next().value)),
     () => {},
   );
-  return run(deadline.signal).finally(() => ended.abort());
+  const signal = eitherSignal(deadline.signal, options.signal);
+  return run({ ...options, signal, [UNDOING_FOR]: errors }).finally(() => ended.abort());
 }
 
 /** Makes the `run` of a job. */
@@ -55,9 +63,7 @@ export function runnerOf(job: Runnable): (input: unknown, options?: JobRunOption
     const input = await validate(job.input, given, `The input of job "${job.name}"`);
     const provided = config === undefined ? job.pipeline : job.pipeline.provide(config as never);
     const run = (own: NotingOptions): Promise<unknown> =>
-      runInTime(job, (deadline) =>
-        (provided as Pipeline<unknown, unknown>).run(input, { ...own, signal: eitherSignal(deadline, own.signal) }),
-      );
+      runInTime(job, own, (timed) => (provided as Pipeline<unknown, unknown>).run(input, timed));
     if (!job.concurrency) return run(options);
 
     const { limit } = job.concurrency;

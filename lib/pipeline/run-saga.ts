@@ -1,12 +1,19 @@
 // Sagas and resources in an in-process run.
 
-import type { StageError } from "./errors.ts";
+import { StageError } from "./errors.ts";
 import { andThen, type Eventually, isPending, type Steps } from "./eventually.ts";
 import { fingerprint } from "./fingerprint.ts";
 import { eitherSignal, type Frame, type Started, type UndoLog } from "./frame.ts";
 import type { Run } from "./leaves.ts";
 import type { SiteOf } from "./site.ts";
-import { acquiresPlainly, isUndoFailure, type Undoable, undoFailed } from "./undoing.ts";
+import {
+  acquiresPlainly,
+  isUndoFailure,
+  UNDOING_FOR,
+  type Undoable,
+  type UndoingOptions,
+  undoFailed,
+} from "./undoing.ts";
 
 /** Runs a step, having noted how to undo it. */
 export function runUndoable(site: Undoable, step: Run, undo: Run, input: unknown, frame: Frame): Eventually {
@@ -85,7 +92,10 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
     if (site.role === "saga") outer.options.signal?.throwIfAborted();
   } catch (error) {
     if (!keepsKeys) outer.calls?.set(key, attempt + 1);
+    const errors = (outer.options as UndoingOptions)[UNDOING_FOR];
+    if (error instanceof StageError) errors?.add(error);
     const failure = yield* undoAll(undoLog);
+    errors?.delete(error as Error);
     throw failure ? undoFailed(failure, error) : error;
   }
   if (site.role !== "resource") return output;

@@ -1,6 +1,7 @@
 // What undoing means. The in-process interpreter, the synthesizer and the Lambdas all ask here.
 import { summarize } from "./error-summary.ts";
 import { FatalError, StageError, UsageError } from "./errors.ts";
+import type { RunOptions } from "./frame.ts";
 import { walk } from "./node.ts";
 import { ancestors, childOf, isUndoStep, type Site, type SiteOf } from "./site.ts";
 
@@ -16,6 +17,14 @@ export type Undoable = SiteOf<"undo" | "saga">;
 
 /** The name of the error of a run that could not clean up. */
 export const UNDO_FAILED = "UndoFailed";
+
+/** The option in which an in-process run notes the errors that its sagas are being undone for. */
+export const UNDOING_FOR: unique symbol = Symbol("undoing for");
+
+/** The options of a run that may note them. */
+export interface UndoingOptions extends RunOptions {
+  readonly [UNDOING_FOR]?: Set<Error>;
+}
 
 /** Whether a step has an undo or a release. */
 export function isUndoable(site: Site): site is Undoable {

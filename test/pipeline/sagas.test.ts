@@ -77,6 +77,20 @@ describe("saga", () => {
     expect(called()).toBe("a -a c -c");
   });
 
+  test("a timeout has the error that was being undone as its cause, and not one that was handled", async () => {
+    const handled = saga(undoable("a").pipe(broken("b"))).orElse(step("c"));
+    const slowToUndo = saga(step("d").undo(sleep(20)).pipe(broken("e")));
+    const ends = [handled.pipe(sleep(3_600_000)), handled.pipe(slowToUndo)].map((pipeline) =>
+      job("slow", pipeline, { timeoutMs: 1 })
+        .run(undefined)
+        .catch(({ name, cause }) => [name, cause?.message]),
+    );
+    expect(await Promise.all(ends)).toEqual([
+      ["JobTimeout", undefined],
+      ["JobTimeout", "e broke"],
+    ]);
+  });
+
   test.each([
     ["alone", undoable("a")],
     ["in a resource", withResource(step("open"), undoable("a"), step("close"))],

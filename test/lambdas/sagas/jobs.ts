@@ -36,6 +36,12 @@ const hourly = { maxAttempts: 4, initialDelayMs: 3_600_000, maxDelayMs: 3_600_00
 const slowToUndo = saga(reserve.undo(release.withRetry(hourly)).pipe(ship));
 export const patient = job("patient", eachPar(2, slowToUndo, { tolerate: { count: 1 } }));
 export const spread = timed("spread", eachPar(2, slowToUndo, { tolerate: { count: 1 }, perLambda: 1 }));
+export const lateAlone = timed("lateAlone", slowToUndo);
+export const lateInside = timed("lateInside", saga(charged.pipe(slowToUndo)));
+export const lateBeside = timed(
+  "lateBeside",
+  allPar(saga(reserve.undo(release.withRetry(hourly)).pipe(approve)), sleep(5000).pipe(ship)),
+);
 export const repeated = job("repeated", saga(reserved.pipe(charged, ship).withRetry({ maxAttempts: 2 })));
 export const resource = timed("resource", withResource(open, saga(charged.pipe(ship)), close));
 

@@ -73,7 +73,7 @@ test("an undo that waits is taken over when the job's time is up", async () => {
   await using job = await withLedger("spread");
   job.world.refuses.add("ship o0");
   job.inject("release", new Error("busy"), { times: 2 });
-  const { runId, status } = await job.run(named(4));
-  expect([status, job.calls("release").length]).toEqual(["TIMED_OUT", 3]);
+  const { runId, status, error } = await job.run(named(4));
+  expect([status, error.cause.message, job.calls("release").length]).toEqual(["TIMED_OUT", "ship refused", 3]);
   expect(job.standing(runId)).toEqual(["reserve o1", "reserve o2", "reserve o3"]);
 });

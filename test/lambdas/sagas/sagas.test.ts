@@ -243,3 +243,12 @@ test("an undo that fails after a timeout names the timeout", async () => {
   const { error } = await job.run("order");
   expect(error).toMatchObject({ name: "UndoFailed", errors: [{ name: "JobTimeout" }, { message: "close refused" }] });
 });
+
+test.for(["lateAlone", "lateInside", "lateBeside"])("a timeout keeps the error that %s is undone for", async (name) => {
+  await using job = await withLedger(name);
+  job.world.refuses.add("ship");
+  job.inject("release", new Error("busy"), { times: 2 });
+  const { runId, error } = await job.run("order");
+  expect(error).toMatchObject({ name: "JobTimeout", cause: { message: "ship refused" } });
+  expect(job.standing(runId)).toEqual([]);
+});
