@@ -44,16 +44,17 @@ async function readDot(pipeline: AnyPipeline, options?: DiagramOptions): Promise
   const { output, errors } = graphviz.render(pipeline.toDot(options), { format: "json" });
   // The WebAssembly build has no fonts, and says so once when it has to estimate a width.
   expect(errors.filter(({ message }) => !message.includes("width of non-ASCII"))).toEqual([]);
-  type Drawn = { id: string; _ldraw_?: { text?: string }[]; tail: number; head: number; ltail?: string };
+  type Drawn = { id: string; _ldraw_?: { text?: string }[]; tail: number; head: number; ltail?: string; dir?: string };
   const { rankdir, objects, edges } = JSON.parse(output ?? "") as { rankdir: string; objects: Drawn[]; edges: Drawn[] };
   // This format doubles the backslashes of drawn text.
   const shown = ({ _ldraw_ = [] }: Drawn) =>
     _ldraw_.flatMap(({ text }) => text?.replaceAll("\\\\", "\\") ?? []).join(" ");
   const texts = Object.fromEntries(objects.map((object) => [object.id, shown(object)]));
   const idAt = (index: number) => objects[index]?.id ?? "";
-  const arrows = edges.map((edge) =>
-    arrow(texts, edge.ltail?.replace("cluster_", "") ?? idAt(edge.tail), shown(edge), idAt(edge.head)),
-  );
+  const arrows = edges.map((edge) => {
+    const [from, to] = edge.dir === "back" ? [edge.head, edge.tail] : [edge.tail, edge.head];
+    return arrow(texts, edge.ltail?.replace("cluster_", "") ?? idAt(from), shown(edge), idAt(to));
+  });
   return { direction: rankdir, texts, arrows: arrows.sort() };
 }
 
@@ -249,6 +250,21 @@ describe.each([
     const { texts, direction } = await read(pipeline);
     expect(pipeline.stages.map(({ key }) => texts[vertexId(key)])).toEqual(AWKWARD);
     expect(direction).toBe("LR");
+  });
+});
+
+describe("Graphviz lays out in their order the steps of", () => {
+  const [a, b, c, d] = ["a", "b", "c", "d"].map((name) => stage(name, (value) => value));
+  const looped = (step) => loop(step, { until: Boolean });
+  test.each([
+    ["pages with a list", paginate(a.withRetry(), each(b.pipe(c))).pipe(d)],
+    ["a loop in a loop", looped(a.pipe(looped(b.pipe(c)), d))],
+    ["a poll around a list", poll(a.pipe(each(b.pipe(c)), d), { until: Boolean, everyMs: 1000, timeoutMs: 9000 })],
+  ])("%s", (_, pipeline) => {
+    const { objects } = graphviz.renderJSON(pipeline.toDot());
+    const steps = objects.filter(({ label }) => /^[a-d]$/.test(label));
+    steps.sort((one, other) => Number.parseFloat(one.pos) - Number.parseFloat(other.pos));
+    expect(steps.map(({ label }) => label)).toEqual(["a", "b", "c", "d"]);
   });
 });
 

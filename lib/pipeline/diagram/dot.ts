@@ -31,13 +31,16 @@ function box({ id, title }: Box, inside: string[]): string[] {
   return [`subgraph cluster_${id} {`, `  label=${quote(title)}; id=${id};`, ...inside, "}"];
 }
 
-function edge({ from, fromBox, to, label, onFailure }: Edge): string {
+function edge({ from, fromBox, to, label, onFailure, goesBack }: Edge): string {
   const attributes = [
     label && `label=${quote(` ${label} `)}`,
     fromBox && `ltail=cluster_${fromBox}`,
     onFailure && 'style=dashed, color="#b91c1c", fontcolor="#b91c1c"',
+    goesBack && "dir=back",
   ].filter(Boolean);
-  return `  ${from} -> ${to}${attributes.length ? ` [${attributes.join(", ")}]` : ""};`;
+  // Graphviz would break a cycle at an edge of its own choice, and put the steps out of order.
+  const ends = goesBack ? [to, from] : [from, to];
+  return `  ${ends.join(" -> ")}${attributes.length ? ` [${attributes.join(", ")}]` : ""};`;
 }
 
 /** A graph in Graphviz's DOT language. */

@@ -110,7 +110,7 @@ function drawRetry(canvas: Canvas, site: SiteOf<"retry">, id: string, body: Piec
 
 function drawPoll(canvas: Canvas, site: SiteOf<"poll">, id: string, check: Piece): Piece {
   const round = inRow(canvas, [check, vertex(id, "decision", `${describeFunction(site.until) ?? "done"}?`)]);
-  connect(canvas, round.exits, check.entry, `no: wait ${describeDuration(site.everyMs)}`);
+  connect(canvas, [{ from: id, goesBack: true }], check.entry, `no: wait ${describeDuration(site.everyMs)}`);
   const title = `poll for up to ${describeDuration(site.timeoutMs)}`;
   return boxed(`${id}_loop`, title, { ...round, exits: [{ from: id, label: "yes" }] });
 }
@@ -118,7 +118,7 @@ function drawPoll(canvas: Canvas, site: SiteOf<"poll">, id: string, check: Piece
 function drawLoop(canvas: Canvas, site: SiteOf<"loop">, id: string, steps: readonly Piece[]): Piece {
   const question = site.until ? (describeFunction(site.until) ?? "done") : "last page";
   const round = inRow(canvas, [...steps, vertex(id, "decision", `${question}?`)]);
-  connect(canvas, round.exits, round.entry, "no");
+  connect(canvas, [{ from: id, goesBack: true }], round.entry, "no");
   const title = `${combinatorName(site)}, up to ${site.maxRounds} rounds`;
   return boxed(`${id}_loop`, title, { ...round, exits: [{ from: id, label: "yes" }] });
 }

@@ -54,6 +54,8 @@ export interface Exit {
   readonly label?: string;
   /** Whether only a failure takes this edge. */
   readonly onFailure?: boolean;
+  /** Whether it leads to the start of another round. */
+  readonly goesBack?: boolean;
 }
 
 /** An arrow. */
