@@ -3,6 +3,7 @@
 import { FatalError, type StageError } from "../../lib/pipeline/errors.ts";
 import type { SiteOf } from "../../lib/pipeline/site.ts";
 import { amendmentOf, counts } from "../../lib/store/amendments.ts";
+import { hashText } from "../../lib/store/digest.ts";
 import type { RoundEntry, SagaState } from "../../lib/store/entries.ts";
 import { type Epoch, epochFrom, executionOf, latest, rankFrom, sortable } from "../../lib/store/epochs.ts";
 import { toFailure } from "../../lib/store/failure.ts";
@@ -13,7 +14,8 @@ import { UndoLog } from "../../lib/store/undo-log.ts";
 import type { Whereabouts } from "../shared/position.ts";
 import { idOf, requiredFor, roundsAround, type Session, termOf } from "../shared/session.ts";
 import { mayBeRecovered, SUPERSEDED } from "../shared/thrown.ts";
-import { attemptOf, logAround, logFor, surroundingsOf } from "./surroundings.ts";
+import { attemptOf, logAround, logFor, surroundingsOf, undoingLogOf } from "./surroundings.ts";
+import { workOf } from "./undoable.ts";
 
 type SagaEntry = RoundEntry & { readonly saga: SagaState };
 
@@ -83,15 +85,16 @@ export class Attempt {
     return { ...this.outside, rounds, replay: this.outside.replay || saga.again === true };
   }
 
-  /** Begins an attempt, or takes up the one that is under way, and has the saga around it list it. */
-  async open(): Promise<void> {
+  /** Begins an attempt, or takes up the one that is under way, and has the saga around it list it. `input` is a digest. */
+  async open(input: string): Promise<void> {
     const [session, before] = [this.#session, this.#entry];
     const status = this.counts ? this.state?.status : undefined;
     const parent = logAround(this.site, this.outside);
     const isUnderWay = status === "open" || status === "releasing";
     const { reopened } = amendmentOf(session.amendments, idOf(session, this.site), this.outside.path);
     const staysDone = status === "done" && executionOf((before as SagaEntry).term) >= reopened;
-    if ((isUnderWay || staysDone) && this.state?.listed.log === parent) return;
+    const { listed, place, log: held } = this.state ?? {};
+    if ((isUnderWay || staysDone) && listed?.log === parent && place === this.#placeOf(held as string, input)) return;
     // What was released is gone, so acquiring it again is new work.
     const isReleased = this.site.role === "resource" && before?.saga.status === "done";
     const round = (before?.round ?? 0) + (isReleased ? 1 : 0);
@@ -102,17 +105,29 @@ export class Attempt {
       isReleased || this.state?.status === "undone" ? this.#epochOf(round) : undefined,
     );
     const log = isUnderWay ? (this.state as SagaState).log : logFor(session, this.site, this.outside, round);
-    const inner = { ...surroundingsOf(session, this.site, this.outside), log };
-    const key = await new UndoLog(session.store, parent).append({
-      step: idOf(session, this.site),
-      path: this.outside.path,
-      inner,
-    });
+    const listing = await this.#list(log, input);
     const fresh = { status: "open", log, within: attemptOf(this.site, this.outside), again: before && true } as const;
-    await this.#write(
-      { round, epoch },
-      { ...(isUnderWay ? (this.state as SagaState) : fresh), listed: { log: parent, key } },
-    );
+    await this.#write({ round, epoch }, { ...(isUnderWay ? (this.state as SagaState) : fresh), ...listing });
+  }
+
+  #placeOf(log: string, input: string): string | undefined {
+    const undoing = this.site.role === "implicit" ? undefined : undoingLogOf(this.site, this.outside);
+    return undoing && hashText(JSON.stringify([undoing, log, workOf(this.#session, this.site, this.outside, input)]));
+  }
+
+  /** Like a step, it is undone in the place of its first start, among the steps of the saga that would undo it. */
+  async #list(log: string, input: string): Promise<Pick<SagaState, "listed" | "place">> {
+    const [session, { site, outside }] = [this.#session, this];
+    const [parent, undoing, place] = [logAround(site, outside), undoingLogOf(site, outside), this.#placeOf(log, input)];
+    const inner = { ...surroundingsOf(session, site, outside), log };
+    const record = { step: idOf(session, site), path: outside.path, inner };
+    const placeIn = place !== undefined && place !== this.#entry?.saga.place ? undoing : undefined;
+    if (placeIn && placeIn !== parent) await new UndoLog(session.store, placeIn).append(record, { closed: true });
+    const key = await new UndoLog(session.store, parent).append({
+      ...record,
+      ...(undoing && placeIn !== parent && { isUnplaced: true }),
+    });
+    return { listed: { log: parent, key }, place };
   }
 
   /** Cuts off the work in it, and sets that work aside. */

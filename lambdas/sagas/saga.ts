@@ -81,7 +81,7 @@ export async function runSaga(runner: SagaRunner, site: SiteOf<"saga">, position
   notebook.note(site).isQuiet = undefined;
   if (await takeFinishedSaga(session, attempt, position)) return;
   const input = await position.value.digest();
-  await attempt.open();
+  await attempt.open(input);
   let value: Ref;
   try {
     value = await storable(session, site, await runBody(runner, attempt, position.value), position);

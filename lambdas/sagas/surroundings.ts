@@ -46,12 +46,12 @@ export function attemptOf(site: Site, { rounds }: Pick<Whereabouts, "rounds">): 
   return sagas.map(({ id }) => rounds[id]?.round ?? "").join(".");
 }
 
-/** The id for the log of a saga's attempt. A saga that is repeated with the same idempotency keys goes on with its log. */
+/** The id for the log of a saga's attempt. A saga that is repeated goes on with its log, unless a loop gives it another input. */
 export function logFor(session: Session, saga: SiteOf<"saga">, outside: Whereabouts, attempt: number): string {
-  // With another resource it is the same saga, and undoing only the repeat could leave half of the first time standing.
-  const resources = saga.role === "saga" ? sagasAround(saga).filter(({ role }) => role === "resource") : [];
-  const rounds = { ...outside.rounds, ...Object.fromEntries(resources.map(({ id }) => [id, FIRST_ROUND])) };
-  const around = [outside.path, attemptOf(saga, { rounds }), saltsAround(saga, { rounds })];
+  // In whatever sagas and resources, it is the same saga. Undoing only the repeat could leave half of the first time standing.
+  const ignored = saga.role === "saga" ? sagasAround(saga) : [];
+  const rounds = { ...outside.rounds, ...Object.fromEntries(ignored.map(({ id }) => [id, FIRST_ROUND])) };
+  const around = [outside.path, saga.role === "saga" ? "" : attemptOf(saga, outside), saltsAround(saga, { rounds })];
   return hashText(JSON.stringify([idOf(session, saga), ...around, attempt]));
 }
 
@@ -64,4 +64,10 @@ export function logOf(saga: Site, { rounds }: Whereabouts): string {
 export function logAround(saga: Site, where: Whereabouts): string {
   const [outer] = sagasAround(saga);
   return outer ? logOf(outer, where) : RUN_LOG;
+}
+
+/** The log of the saga or resource that would undo a site, if there is one. */
+export function undoingLogOf(site: Site, where: Whereabouts): string | undefined {
+  const saga = sagasAround(site).find(({ role }) => role !== "implicit");
+  return saga && logOf(saga, where);
 }

@@ -2,7 +2,7 @@
 import { isNamed } from "../../lib/pipeline/kinds.ts";
 import { walk } from "../../lib/pipeline/node.ts";
 import { childOf, type Site } from "../../lib/pipeline/site.ts";
-import { sagasAround, type Undoable } from "../../lib/pipeline/undoing.ts";
+import type { Undoable } from "../../lib/pipeline/undoing.ts";
 import { amendmentOf } from "../../lib/store/amendments.ts";
 import { hashText } from "../../lib/store/digest.ts";
 import { formerUndoIdOf, type UndoEntry, undoIdOf } from "../../lib/store/entries.ts";
@@ -11,7 +11,7 @@ import type { LazyValue } from "../../lib/store/lazy-value.ts";
 import { UndoLog } from "../../lib/store/undo-log.ts";
 import type { Position, Whereabouts } from "../shared/position.ts";
 import { idOf, requiredFor, type Session, saltsAround, termOf } from "../shared/session.ts";
-import { logOf, surroundingsOf } from "./surroundings.ts";
+import { logOf, surroundingsOf, undoingLogOf } from "./surroundings.ts";
 
 type Place = Pick<Whereabouts, "path">;
 
@@ -43,15 +43,19 @@ function generationIn(session: Session, site: Undoable, { path }: Place): number
   return Math.max(0, ...stages.map((stage) => amendmentOf(session.amendments, idOf(session, stage), path).generation));
 }
 
+/** Tells a start of a step or a saga from one that has an effect of its own. `input` is a digest. */
+export function workOf(session: Session, site: Undoable, where: Whereabouts, input: string): string {
+  return hashText(JSON.stringify([input, saltsAround(site, where), generationIn(session, site, where) || undefined]));
+}
+
 /** Stores all that the undo will need, before the step may have any effect. */
 export async function noteStart(session: Session, site: Undoable, position: Position): Promise<void> {
-  const saga = site.kind === "saga" ? site : sagasAround(site).find(({ role }) => role !== "implicit");
-  const log = logOf(saga as NonNullable<typeof saga>, position);
+  const log = site.kind === "saga" ? logOf(site, position) : (undoingLogOf(site, position) as string);
   // The attempts of a resource that was never acquired share a log, and differ only in their epoch.
   const required = latest(requiredFor(session, site, position), position.rounds[site.id]?.epoch);
   const stored = await undoEntryOf(session, site, position);
   const generation = generationIn(session, site, position) || undefined;
-  const work = hashText(JSON.stringify([await position.value.digest(), saltsAround(site, position), generation]));
+  const work = workOf(session, site, position, await position.value.digest());
   // A step that has not finished may have been given another input since it started.
   if (stored?.log === log && stored.epoch >= required && (stored.output || stored.work === work)) return;
   const input = await position.value.ref(session.plan.inlineBytes);

@@ -84,7 +84,7 @@ export class Unwinding {
 
   async #undo(log: string, record: StoredUndoRecord, reach: Reach): Promise<StageError | undefined> {
     const { session } = this.#relay;
-    const { step, path, work, inner, closed } = record;
+    const { step, path, work, inner, closed, isUnplaced } = record;
     // A resume is refused if the code has lost an undo that is still owed, unless that was accepted.
     const site = session.plan.sites.find((other) => idOf(session, other) === step) as Undoable | undefined;
     if (!inner) {
@@ -93,8 +93,9 @@ export class Unwinding {
     }
     const readAttempt = async (saga: SiteOf<"saga">): Promise<Attempt> =>
       (await Attempt.read(session, saga, whereaboutsIn(session, saga, path, inner, this.#from))).foundIn(inner.log);
-    if (this.#reason && !closed && site?.kind === "saga") this.#noteOvertaken(await readAttempt(site));
-    if (reach === "all" || reach === "releases") return this.undoAll(inner.log, reach);
+    const isWhole = reach === "all" || reach === "releases";
+    if (this.#reason && (isWhole || !closed) && site?.kind === "saga") this.#noteOvertaken(await readAttempt(site));
+    if (isWhole) return isUnplaced ? undefined : this.undoAll(inner.log, reach);
     if (closed) return undefined;
     if (site?.kind !== "saga" || site.role === "implicit") return this.undoAll(inner.log, reach);
     const attempt = await readAttempt(site);

@@ -10,6 +10,7 @@ const EDITS: Readonly<Record<ProblemReason, string>> = {
   route: "the run took another branch after it had run",
   handled: "a failure of it had been dealt with",
   error: "a step before it failed",
+  undo: "what undoes or releases it had changed",
   tap: "it could not be told from a finished tap",
 };
 

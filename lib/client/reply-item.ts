@@ -1,15 +1,15 @@
 // Whether a run can still come to the item that a reply names.
-import type { ListEntry, LoopEntry } from "../store/entries.ts";
+import type { CallEntry, ItemPath, ListEntry, LoopEntry } from "../store/entries.ts";
 import { executionOf } from "../store/epochs.ts";
 import { type StoredStep, storedName } from "../store/layout.ts";
-import type { Place } from "../store/replies.ts";
+import type { CallbackUse, Place } from "../store/replies.ts";
 import type { RunRecord } from "../store/runs.ts";
 import type { StoredItem, StoredRun } from "../store/stored-run.ts";
 import { count } from "./count.ts";
 import type { Unit } from "./detail.ts";
 import { levelAt } from "./operate/locate.ts";
 import { Refusal } from "./refusal.ts";
-import { describeIndices, type Indices, unitsOf } from "./units.ts";
+import { describeIndices, hasIndices, type Indices, unitsOf } from "./units.ts";
 
 /** Refuses a reply that nothing waits for, and that leaves too much open to be kept. */
 export class VagueReply extends Refusal {
@@ -92,11 +92,45 @@ export async function placeOf(
   const [step, ...others] = stepsNamed(record, name).filter((use) => run.listsAround(use).length === item.length);
   const lists = step ? run.listsAround(step) : [];
   if (!step || others.length > 0 || unitsOfLists(run, lists).at(-1) !== "item") return undefined;
+  const path = await pathOf(record, run, lists, item);
+  return path && { step: step.id, path };
+}
+
+async function pathOf(
+  record: RunRecord,
+  run: StoredRun,
+  lists: readonly string[],
+  item: readonly number[],
+): Promise<ItemPath | undefined> {
   let holder = await run.root();
   for (const [depth, list] of lists.entries()) {
     const [index, extent] = [item[depth] as number, await extentIn(record, holder, list)];
-    if (!extent || index >= extent.length) return undefined;
+    if (!extent || !Number.isInteger(index) || index < 0 || index >= extent.length) return undefined;
     holder = (await levelAt(holder, list, index)).item;
   }
-  return { step: step.id, path: holder.path };
+  return holder.path;
+}
+
+/** Whether a use of a callback began in the run's latest execution. */
+export function isOfOwner({ executions }: RunRecord, { term }: CallEntry): boolean {
+  return term !== undefined && executionOf(term) === executions;
+}
+
+/** Tells the uses of a step that some indices mean. An entry has those of its own execution, and a resume may have moved its item. */
+export async function meaningOf(
+  record: RunRecord,
+  run: StoredRun,
+  step: StoredStep,
+  item: Indices,
+): Promise<(use: CallbackUse) => boolean> {
+  const lists = run.listsAround(step);
+  const byIndices = ({ entry }: CallbackUse): boolean => hasIndices(entry.item ?? [], item);
+  const isExact = item.length === lists.length && !item.includes(undefined);
+  if (record.executions === 1 || !isExact || !unitsOfLists(run, lists).includes("item")) return byIndices;
+  const path = await pathOf(record, run, lists, item as number[]);
+  const { unchangedSince = 1 } = record;
+  return (use) =>
+    path
+      ? String(use.path) === String(path)
+      : byIndices(use) && use.entry.term !== undefined && executionOf(use.entry.term) >= unchangedSince;
 }

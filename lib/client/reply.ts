@@ -5,7 +5,6 @@ import { checkOutput } from "../pipeline/semantics.ts";
 import type { NamedSite } from "../pipeline/site.ts";
 import { type CallEntry, entryKey } from "../store/entries.ts";
 import { wrap } from "../store/envelope.ts";
-import { executionOf } from "../store/epochs.ts";
 import { storedName } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { answer, type CallbackUse, keepReply, pinReply, type Reply, takeKeptReply } from "../store/replies.ts";
@@ -15,7 +14,15 @@ import { wake } from "../store/wake.ts";
 import type { Target } from "./deployment.ts";
 import { requireRun, storedRunOf } from "./records.ts";
 import { Refusal, refuse } from "./refusal.ts";
-import { listsOfUses, placeOf, requireReplyItem, unnamedUnits, VagueReply } from "./reply-item.ts";
+import {
+  isOfOwner,
+  listsOfUses,
+  meaningOf,
+  placeOf,
+  requireReplyItem,
+  unnamedUnits,
+  VagueReply,
+} from "./reply-item.ts";
 import { isCutOff } from "./show/sagas.ts";
 import { hasIndices, type Indices } from "./units.ts";
 
@@ -40,15 +47,19 @@ const ANSWERED = "It has already been answered.";
 
 async function usesOf(
   run: StoredRun,
-  { layout }: RunRecord,
+  record: RunRecord,
   name: string,
   { item = [], token }: ReplyOptions,
 ): Promise<CallbackUse[]> {
   const found: CallbackUse[] = [];
-  for (const step of layout.filter((each) => storedName(each) === name)) {
+  for (const step of record.layout.filter((each) => storedName(each) === name)) {
+    const isMeant = await meaningOf(record, run, step, item);
     for await (const use of run.store.entries(entryKey(step.id, [])) as AsyncIterable<CallbackUse>) {
-      if (!hasIndices(use.entry.item ?? [], item) || (token && use.entry.token !== token)) continue;
-      if (use.entry.done || use.entry.failure || !(await isCutOff(run, step, use.path, use.entry))) found.push(use);
+      const { entry } = use;
+      if (token ? entry.token !== token || !hasIndices(entry.item ?? [], item) : !isMeant(use)) continue;
+      // Within its execution, a repeated reply must not be left for the saga's next attempt.
+      const isOver = entry.failure || (entry.done && isOfOwner(record, entry));
+      if (isOver || !(await isCutOff(run, step, use.path, entry))) found.push(use);
     }
   }
   return found;
@@ -63,10 +74,6 @@ function whyNotWaiting(record: RunRecord, uses: readonly CallbackUse[]): string 
   if (uses.some(({ entry }) => entry.done)) return ANSWERED;
   if (record.status !== "RUNNING") return `The run is ${record.status}; resume it to ask again.`;
   return "The run has not reached it, or the item or token is not one that waits.";
-}
-
-function isOfOwner({ executions }: RunRecord, { term }: CallEntry): boolean {
-  return term !== undefined && executionOf(term) === executions;
 }
 
 /** A token exists only once its use has begun, and the code of format 1 looks for no kept reply. */

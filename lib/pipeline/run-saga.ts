@@ -76,7 +76,8 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
   const logKey = site.role === "saga" ? `${key}/${attempt}${outer.roundInputs}` : listedAs;
   const undoLog: UndoLog = outer.undoLogs?.get(logKey) ?? new Map();
   outer.undoLogs?.set(logKey, undoLog);
-  outer.undoLog?.set(listedAs, undoLog);
+  // Like a step, it keeps its place unless it has another input.
+  outer.undoLog?.set(outer.calls && site.role === "saga" ? `${listedAs}/${fingerprint(input)}` : listedAs, undoLog);
   const frame = { ...outer, undoLog, salt: attempt > 0 ? `${outer.salt}/${site.key}-${attempt}` : outer.salt };
   let output: unknown;
   let keepsKeys = acquiresPlainly(site);

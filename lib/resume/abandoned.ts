@@ -1,12 +1,13 @@
 // Finds the sagas under way that a resume would not go on in. It undoes those before anything else.
 
+import { isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
 import type { Site } from "../pipeline/site.ts";
-import { isUndoable } from "../pipeline/undoing.ts";
+import { isUndoable, type Undoable } from "../pipeline/undoing.ts";
 import { entryKey, type ItemPath, isUnderWay, type RoundEntry } from "../store/entries.ts";
 import { RUN_LOG, UndoLog } from "../store/undo-log.ts";
+import { owedFor } from "./owed.ts";
 import type { RehearsalPass } from "./pass.ts";
-import { isOwed, tallyOwed } from "./saga-rehearsal.ts";
 
 /** Marks the abandoned sagas that a log lists, and those inside them. A rehearsal need not have come near them. */
 export async function markAbandoned(pass: RehearsalPass, log = RUN_LOG): Promise<boolean> {
@@ -36,5 +37,14 @@ export async function markAbandoned(pass: RehearsalPass, log = RUN_LOG): Promise
 
 async function tallyUndos(pass: RehearsalPass, saga: Site, path: ItemPath): Promise<void> {
   for (const site of walk(saga).filter(isUndoable))
-    if (await isOwed(pass.store, pass.idOf(site), path)) tallyOwed(pass, site);
+    for await (const _ of owedFor(pass.store, pass.idOf(site), path)) tallyOwed(pass, site);
+}
+
+/** Counts the stages of an undo or release as due. */
+function tallyOwed({ findings }: RehearsalPass, { children }: Undoable): void {
+  for (const step of walk(children.at(-1) as Site).filter(isNamed)) {
+    const tally = findings.tally(step);
+    tally.run++;
+    tally.tried = "owed";
+  }
 }

@@ -235,7 +235,7 @@ async function allProblems(resume: Resume, { findings: { problems } }: Rehearsal
   if (configs.length === 0) return problems;
   const steps = configs.map(({ step }) => step);
   // Accepting a stage also accepts what has become of its undo, which `--from` does not resolve.
-  const undos = problems.filter(({ reason, step, from }) => reason === "removed" && !from && steps.includes(step));
+  const undos = problems.filter(({ reason, step }) => reason === "undo" && steps.includes(step));
   const lenient = { ...resume, accept: [...accept, ...steps] };
   return [...configs, ...undos, ...(await allProblems(lenient, await settle(lenient)))];
 }

@@ -11,7 +11,7 @@ import { describeStep } from "./describe.ts";
 import { isOtherBranch } from "./match.ts";
 import { hasChangedHands, type ItemVisit, type RehearsalPass, visitTo } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
-import { checkSaga } from "./saga-rehearsal.ts";
+import { checkSaga } from "./saga-edits.ts";
 
 /** A removed stage is no problem, unless its work would be done again or the code only seems not to have it. */
 function checkRemoved(pass: RehearsalPass, step: StoredStep, list: string | undefined, { item }: ItemVisit): void {

@@ -41,8 +41,7 @@ export interface ItemVisit {
   readonly handled?: boolean;
   /** Whether it lies in a finished round or a released resource, where nothing would run whatever the code now has. */
   readonly isClosed?: () => boolean;
-  /** A saga around it has yet to finish undoing; or it is the work of one that was undone, and whose failure was handled. */
-  readonly isUndoing?: boolean;
+  /** It is the work of a saga that was undone, and whose failure was handled. */
   readonly isUndone?: boolean;
   /** The nearest saga around it would go on from where it is. */
   readonly isInOpenSaga?: boolean;

@@ -1,10 +1,9 @@
 // What a refusal says. Each function describes one way in which an edit does not fit finished work.
 
 import { FatalError } from "../pipeline/errors.ts";
-import { has, isNamed } from "../pipeline/kinds.ts";
+import { isNamed } from "../pipeline/kinds.ts";
 import { walk } from "../pipeline/node.ts";
 import type { Site } from "../pipeline/site.ts";
-import { type StoredStep, storedName } from "../store/layout.ts";
 import type { ResumeProblem } from "../store/runs.ts";
 import type { Succession } from "./successions.ts";
 
@@ -16,6 +15,18 @@ function nameIn(site: Site): string | undefined {
 /** What `--accept` calls a step. */
 export function handleOf(site: Site): string {
   return nameIn(site) ?? site.key;
+}
+
+/** What has become of an undo or release: it is gone, has got another config, or one stage has replaced another. */
+export type UndoChange = "gone" | "config" | { readonly was: string; readonly is: string };
+
+function describeUndoChange(name: string, change: UndoChange): string {
+  if (change === "gone") return "is gone from it. If this is accepted, that does not run.";
+  if (change === "config") return "has got another config. If this is accepted, that runs with a new idempotency key.";
+  return (
+    `is now "${change.is}". If that is the same stage, give it { renamedFrom: ${JSON.stringify(change.was)} }. ` +
+    `If this is accepted instead, it runs for what "${name}" has done, with a new idempotency key.`
+  );
 }
 
 /** The ways in which an edit can fail to fit. A string is the name of finished work. */
@@ -75,20 +86,18 @@ export const PROBLEMS = {
     step: handleOf(list),
     message: `"${list.label}" has lost an item whose work has begun, and its saga would finish without undoing that.`,
   }),
-  undoChanged: (undo: StoredStep, steps: ReadonlyMap<string, StoredStep>, change: "gone" | "config"): ResumeProblem => {
-    const name = storedName(
-      [...steps.values()].find((step) => has(step, "named") && step.within?.includes(undo.id)) ?? undo,
-    );
-    const what = {
-      gone: "is gone from it. If this is accepted, that does not run.",
-      config: "has got another config. If this is accepted, that runs with a new idempotency key.",
-    };
-    return {
-      reason: "removed",
-      step: name,
-      message: `The saga or resource that "${name}" was in is neither complete nor undone, and what undoes or releases "${name}" ${what[change]}`,
-    };
-  },
+  undoChanged: (name: string, change: UndoChange): ResumeProblem => ({
+    reason: "undo",
+    step: name,
+    message: `The saga or resource that "${name}" was in is neither complete nor undone, and what undoes or releases "${name}" ${describeUndoChange(name, change)}`,
+  }),
+  firstTimeStays: (name: string): ResumeProblem => ({
+    reason: "undo",
+    step: name,
+    message:
+      `The saga in which "${name}" has finished would run again, and "${name}" has got or lost its undo, or has left that saga. ` +
+      `If this is accepted, a failure does not undo what "${name}" did the first time.`,
+  }),
   acrossUndone: (site: Site): ResumeProblem => ({
     reason: "moved",
     step: handleOf(site),

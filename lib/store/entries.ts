@@ -106,6 +106,8 @@ export interface SagaState {
   /** The id of the attempt's undo log, and its record in the log around it. */
   readonly log: string;
   readonly listed: { readonly log: string; readonly key: string };
+  /** The hash of its log, its work and the log that would undo it. A repeat with the same keeps its place there. */
+  readonly place?: string;
   /** The attempts of the sagas around it. */
   readonly within: string;
   /** An earlier attempt has left entries. */

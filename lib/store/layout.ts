@@ -38,3 +38,21 @@ export const UNKNOWN_CONFIG = "unknown";
 export function storedName({ id, name }: StoredStep): string {
   return name ?? nameOf(id);
 }
+
+/** Whether a step is an `undo` or a `withResource`. */
+export const hasUndoStep = ({ kind, role }: StoredStep): boolean => kind === "undo" || role === "withResource";
+
+/** For each step in an `undo` or a `withResource`, which child it lies in: where their branches first part. */
+export function childrenOf(layout: Layout, scope: StoredStep): Map<string, number> {
+  const inside = layout.filter(({ within, gone }) => within?.includes(scope.id) && gone === scope.gone);
+  const places = inside.map(({ branch = "" }) => branch.split(".").slice(0, -1));
+  const [first = []] = places;
+  const depth = first.findIndex((child, at) => places.some((place) => place[at] !== child));
+  return new Map(inside.map(({ id }, at) => [id, Number(places[at]?.at(depth))]));
+}
+
+/** The steps with which an `undo` or a `withResource` undoes or releases. */
+export function undoingSteps(layout: Layout, scope: StoredStep): StoredStep[] {
+  const children = childrenOf(layout, scope);
+  return layout.filter(({ id }) => children.get(id) === (scope.kind === "undo" ? 1 : 2));
+}

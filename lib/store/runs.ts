@@ -16,7 +16,7 @@ export type RunStatus = (typeof RUN_STATUSES)[number];
 
 /** Why an edit does not fit the work that a run has finished. */
 export type ProblemReason =
-  "input" | "items" | "order" | "removed" | "moved" | "config" | "route" | "handled" | "error" | "tap";
+  "input" | "items" | "order" | "removed" | "moved" | "config" | "route" | "handled" | "error" | "tap" | "undo";
 
 /** One thing that stands in the way of a resume. */
 export interface ResumeProblem {

@@ -12,6 +12,8 @@ export interface UndoRecord {
   readonly work?: string;
   /** For a saga: the id of its own log, and where it ran. */
   readonly inner?: Surroundings & { readonly log: string };
+  /** It only says that its saga is under way. Other records give that work its place in the order of undoing. */
+  readonly isUnplaced?: true;
 }
 
 /** A record with its place in the log. */
@@ -40,11 +42,12 @@ export class UndoLog {
   }
 
   /** Adds a record, and gives its key. One that is added twice is still undone once, as its entry says when it has been. */
-  async append(record: UndoRecord): Promise<string> {
+  async append(record: UndoRecord, { closed = false } = {}): Promise<string> {
     lastStamp = Math.max(Date.now() * 1000, lastStamp + 1);
     const sk = `${sortable(lastStamp, 11)} ${randomBytes(6).toString("base64url")}`;
     const { table, common } = this.#store;
-    await table.put({ ...common, pk: this.#pk, sk, record: JSON.stringify(record) }, ["attribute_not_exists(#pk)"]);
+    const item = { ...common, pk: this.#pk, sk, record: JSON.stringify(record), ...(closed && { closed: 1 }) };
+    await table.put(item, ["attribute_not_exists(#pk)"]);
     return sk;
   }
 

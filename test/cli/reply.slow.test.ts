@@ -84,3 +84,30 @@ test.each([
   for (const [item, value] of replies.entries()) if (value === "late") await reply(item, value);
   expect(JSON.parse((await resumed.ended).stdout)).toEqual(replies);
 });
+
+test("after a reorder, an index means the item that is there now, whichever was answered there before", async () => {
+  const source = (names: string) => `${APPROVE}
+    const check = stage("check", async (name: string) => {
+      if (name === "y" && !existsSync("mended")) throw new Error("down");
+      called(name);
+      if (name === "y") await until("gate");
+      return name;
+    });
+    export default job("order", stage("list", () => 0).map(() => ${names}).pipe(eachPar(1, check.pipe(approve))));`;
+  const user = folder(source('["x", "y"]'));
+  const reply = (item: number, value: string) =>
+    user.stepline("reply", "job.ts", "r", "approve", "--item", String(item), "--input", `"${value}"`);
+  const run = user.start("run", "job.ts", "--run-id", "r");
+  await run.says(/for a reply/);
+  await reply(0, "for x");
+  await run.ended;
+
+  user.write("mended", "");
+  user.write("job.ts", PRELUDE + source('["y", "x"]'));
+  const resumed = user.start("resume", "job.ts", "r");
+  await expect.poll(() => user.calls()).toContain("y");
+  expect((await reply(0, "for y")).stderr).toContain("Kept the reply");
+  expect((await reply(1, "again")).stderr).toContain("already been answered");
+  user.write("gate", "");
+  expect(JSON.parse((await resumed.ended).stdout)).toEqual(["for y", "for x"]);
+});

@@ -122,6 +122,7 @@ test("only a resume of that one run lifts a pending stop, and every view says so
   expect(ran.stderr).not.toContain("Resume it with");
   expect((await command("resume", "r", "--dry-run")).stdout).toMatch(/A stop is pending.* lifts/);
   expect((await command("plan")).stdout).toMatch(/^r .*A stop is pending/m);
+  expect((await user.stepline("status")).stdout).toMatch(/Run r has a pending stop.*\n.* stop job.ts r\n$/);
   expect((await command("plan")).stdout).toMatch(/1 run would go on.*\n.* 1 has a pending stop/);
   for (const more of [["--dry-run"], [], ["--from", "charge"]]) {
     const { code, stdout, stderr } = await command("resume", "--status", "failed", ...more);

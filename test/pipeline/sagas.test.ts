@@ -40,6 +40,21 @@ describe("saga", () => {
     ]);
   });
 
+  test("undoes an inner saga in the place of its first start, unless a repeat has given it another input", async () => {
+    const twice = { maxAttempts: 2, initialDelayMs: 1 };
+    await expect(saga(saga(undoable("a")).pipe(undoable("b"), broken("c")).withRetry(twice)).run(1)).rejects.toThrow();
+    expect(called()).toBe("a b c a b c -b -a");
+    calls.length = 0;
+    const counter = stage("counter", (_, { attempt }) => attempt);
+    const body = counter.pipe(
+      undoable("a").map(() => calls.length),
+      saga(undoable("b")),
+      broken("c"),
+    );
+    await expect(saga(body.withRetry(twice)).run(1)).rejects.toThrow();
+    expect(called()).toBe("a b c a b c -b -b -a -a");
+  });
+
   test("undoes each item of a list, and an inner saga that had finished", async () => {
     await expect(saga(each(saga(undoable("a"))).pipe(broken("b"))).run([1, 2])).rejects.toThrow("b broke");
     expect(inputsOf("-a")).toMatchObject([{ input: 2 }, { input: 1 }]);

@@ -54,7 +54,7 @@ test("an undo that a resume with --from has caught up on runs again for the next
 
 test("an undo that is still owed can be neither removed nor moved, and one that has run can", async () => {
   const failed = await owingRelease();
-  const refusal = { problems: [{ reason: "removed", step: "reserve" }] };
+  const refusal = { problems: [{ reason: "undo", step: "reserve" }] };
   const removed = await edit(failed, "noRelease");
   expect(await removed.resume(runId, { dryRun: true })).toMatchObject({ verdict: "refuse", ...refusal });
   await expect(removed.resume(runId)).rejects.toMatchObject(refusal);
@@ -66,7 +66,7 @@ test("an undo that is still owed can be neither removed nor moved, and one that 
 
 test("an undo or release that is owed gets another config, and so another key, only if that is accepted", async () => {
   const client = await edit(await owingRelease(), "releasingElsewhere");
-  await expect(client.resume(runId)).rejects.toMatchObject({ problems: [{ reason: "removed", step: "reserve" }] });
+  await expect(client.resume(runId)).rejects.toMatchObject({ problems: [{ reason: "undo", step: "reserve" }] });
   expect(callCounts(client, "release")).toEqual([1]);
   expect((await client.resume(runId, { accept: "reserve" })).output).toBe(3);
   expect(keyCount(client, "release")).toBe(2);
@@ -74,7 +74,7 @@ test("an undo or release that is owed gets another config, and so another key, o
   const before = await deploy("staging");
   await before.inject("drop", broken).run(0, { runId });
   const dropping = await edit(before, "droppingElsewhere");
-  await expect(dropping.resume(runId)).rejects.toMatchObject({ problems: [{ reason: "removed", step: "create" }] });
+  await expect(dropping.resume(runId)).rejects.toMatchObject({ problems: [{ reason: "undo", step: "create" }] });
 });
 
 test("accepting the loss of an undo goes on without it", async () => {

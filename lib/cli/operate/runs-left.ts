@@ -10,7 +10,7 @@ import {
   type ExecutionCounts,
   partByTakeover,
 } from "../../client/operate/takeovers.ts";
-import { isToStop } from "../../client/pending-stop.ts";
+import { isToStop, withPendingStop } from "../../client/pending-stop.ts";
 import { INTERRUPTED } from "../../client/records.ts";
 import type { Project } from "../jobs/project.ts";
 import { commandLine } from "../output/command-line.ts";
@@ -55,6 +55,11 @@ function untouchedLine(project: Project, picking: PickingOptions, runIds: readon
   return commandLine(project, repair ? "repair" : "resume", filter.length > 0 ? [] : runIds, flags);
 }
 
+/** Says how to finish the stop of a run, which a resume of many leaves out. */
+export function pendingStopLine(job: Parameters<typeof commandLine>[0], runId: string): string {
+  return `Run ${oneLine(runId)} has a pending stop. Finish it with:\n  ${commandLine(job, "stop", [runId])}`;
+}
+
 /** The commands for the runs that had begun, and for the rest. */
 export async function describeRunsLeft(
   project: Project,
@@ -63,9 +68,9 @@ export async function describeRunsLeft(
   picking: PickingOptions = {},
 ): Promise<string> {
   // A command that names only one run would lift its stop.
-  const [going, stopping]: [string[], string[]] = [[], []];
-  for (const runId of [...runIds])
-    ((await isToStop(target, await target.runs.get(runId))) ? stopping : going).push(runId);
+  const left = [...runIds];
+  const stopping = await withPendingStop(target, left);
+  const going = left.filter((runId) => !stopping.includes(runId));
   if (project.options.stack !== undefined && setsWorkAside(project)) {
     // A stack's executions go on. Taking one of their runs for untouched would repeat its work.
     note("Waiting for the resumes that have just been started.");
@@ -79,10 +84,7 @@ export async function describeRunsLeft(
   const lead = commands.length > 1 ? "Go on with both of these:" : "Go on with:";
   return [
     commands.length > 0 ? [lead, ...commands].join("\n  ") : "No run is left to resume.",
-    ...stopping.map(
-      (runId) =>
-        `Run ${oneLine(runId)} has a pending stop. Finish it with:\n  ${commandLine(project, "stop", [runId])}`,
-    ),
+    ...stopping.map((runId) => pendingStopLine(project, runId)),
   ].join("\n");
 }
 

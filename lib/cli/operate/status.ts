@@ -1,5 +1,6 @@
 import { count } from "../../client/count.ts";
 import { createClients, type Failures, JobClient, type JobStatus, type RunSummary } from "../../client/index.ts";
+import { withPendingStop } from "../../client/pending-stop.ts";
 import { deploymentsIn, explainAwsError, neededId } from "../../client/stack.ts";
 import { reachCloud } from "../../local/cloud/index.ts";
 import { localConnection } from "../../local/deploy.ts";
@@ -14,6 +15,7 @@ import { errorJson } from "../output/run-json.ts";
 import { printTable } from "../output/table.ts";
 import { note, oneLine, paintResult, printData, printResult } from "../output/terminal.ts";
 import { type KnownJob, outlinedJob, rememberedJobs } from "./known-jobs.ts";
+import { pendingStopLine } from "./runs-left.ts";
 
 /** The options of `stepline status`. */
 export interface StatusCommandOptions {
@@ -26,17 +28,22 @@ interface Found {
   readonly known: KnownJob;
   readonly status: JobStatus;
   readonly failures: Failures;
+  /** Those of the failed runs that have a pending stop. */
+  readonly stopping: readonly string[];
 }
 
 type Named = readonly KnownJob[];
 
 const MOST_GROUPED = 500;
 const MOST_KINDS = 10;
+const MOST_STOPS = 5;
 const MARKS = { SUCCEEDED: "✓", FAILED: "✗", TIMED_OUT: "✗", STOPPED: "■", RUNNING: "…", QUEUED: "…" };
 
 async function look(known: KnownJob, client: JobClient): Promise<Found> {
   const status = await client.status();
-  return { known, status, failures: await client.failures({ limit: MOST_GROUPED }) };
+  const failures = await client.failures({ limit: MOST_GROUPED });
+  const failed = failures.kinds.flatMap(({ runIds }) => runIds);
+  return { known, status, failures, stopping: await withPendingStop(client.target, failed) };
 }
 
 async function lookInStack(stack: string, named: Named, clients: AwsClients): Promise<Found[]> {
@@ -100,13 +107,11 @@ function rowOf({ known, status }: Found): string[] {
   ];
 }
 
-function printFailures({ known, failures: { kinds, next } }: Found): void {
+function printFailures({ known, failures: { kinds, next }, stopping }: Found): void {
   const [commonest] = kinds;
   if (!commonest) return;
-  const runs = count(
-    kinds.reduce((sum, { runIds }) => sum + runIds.length, 0),
-    "failed run",
-  );
+  const failed = kinds.reduce((sum, { runIds }) => sum + runIds.length, 0);
+  const runs = count(failed, "failed run");
   printResult(
     `\n${paintResult.bold(nameOf(known))}: ${next ? "the latest " : ""}${runs}, with ${count(kinds.length, "kind")} of error`,
   );
@@ -124,12 +129,19 @@ function printFailures({ known, failures: { kinds, next } }: Found): void {
   );
   const more = kinds.length - MOST_KINDS;
   if (more > 0) printResult(`and ${count(more, "more kind")} of error, which --json lists`);
+  const resuming = [
+    `Once the cause is fixed, resume ${stopping.length > 0 ? "the others" : "them"} with this, or only some with --kind:`,
+    `  ${commandLine(known, "resume", [], ["--status", "failed"])}`,
+  ];
   printResult(
     [
       "Look at one with:",
       `  ${commandLine(known, "show", commonest.runIds.slice(0, 1))}`,
-      "Once the cause is fixed, resume them with this, or only some with --kind:",
-      `  ${commandLine(known, "resume", [], ["--status", "failed"])}`,
+      ...stopping.slice(0, MOST_STOPS).map((runId) => pendingStopLine(known, runId)),
+      ...(stopping.length > MOST_STOPS
+        ? [`A stop is pending in ${count(stopping.length - MOST_STOPS, "more run")}.`]
+        : []),
+      ...(failed > stopping.length ? resuming : []),
     ].join("\n"),
   );
 }

@@ -1,6 +1,7 @@
 // What the sagas around a step make of its entry. Undoing sets all of them aside, those of the undo steps too.
 import { pool } from "../../pipeline/eventually.ts";
 import { has } from "../../pipeline/kinds.ts";
+import { amendmentOf } from "../../store/amendments.ts";
 import {
   type CallEntry,
   type Entry,
@@ -12,7 +13,7 @@ import {
 } from "../../store/entries.ts";
 import { executionOf } from "../../store/epochs.ts";
 import type { Failure } from "../../store/failure.ts";
-import type { Layout, StoredStep } from "../../store/layout.ts";
+import { childrenOf, hasUndoStep, type StoredStep, undoingSteps } from "../../store/layout.ts";
 import { TRANSFERS } from "../../store/run-store.ts";
 import type { StoredItem, StoredRun } from "../../store/stored-run.ts";
 
@@ -30,8 +31,10 @@ export interface Fate {
   cause?: Failure;
 }
 
-/** Undoing that has not been done, for one step and item. */
+/** Undoing that may not have been done, for one step and item. */
 interface Debt {
+  /** Whether its saga will still do it. */
+  readonly isDue: boolean;
   readonly scope: string;
   readonly path: ItemPath;
   readonly fates: Fate[];
@@ -57,17 +60,6 @@ function hasBegunSince(entry: RoundEntry, { epoch }: Entry): boolean {
 /** Whether a step is a `saga` or a `withResource`, and not the implicit saga around a list or fan-out. */
 export const isSaga = ({ kind, role }: StoredStep): boolean => kind === "saga" && role !== undefined;
 
-const hasUndoStep = ({ kind, role }: StoredStep): boolean => kind === "undo" || role === "withResource";
-
-/** For each step in an `undo` or a `withResource`, which child it lies in: where their branches first part. */
-function childrenOf(layout: Layout, scope: StoredStep): Map<string, number> {
-  const inside = layout.filter(({ within, gone }) => within?.includes(scope.id) && gone === scope.gone);
-  const places = inside.map(({ branch = "" }) => branch.split(".").slice(0, -1));
-  const [first = []] = places;
-  const depth = first.findIndex((child, at) => places.some((place) => place[at] !== child));
-  return new Map(inside.map(({ id }, at) => [id, Number(places[at]?.at(depth))]));
-}
-
 /** Follows a reading of a run, and notes what its sagas have undone and still owe. */
 export class Sagas {
   /** For each step that undoes or releases, the id of its `undo` or `withResource`. */
@@ -85,10 +77,8 @@ export class Sagas {
     this.#run = run;
     const layout = [...run.steps.values()];
     for (const scope of layout.filter(hasUndoStep)) {
-      for (const [id, child] of childrenOf(layout, scope)) {
-        if (child === 0) this.#undoneBy.set(id, scope);
-        else if (child === (scope.kind === "undo" ? 1 : 2)) this.undoers.set(id, scope.id);
-      }
+      for (const [id, child] of childrenOf(layout, scope)) if (child === 0) this.#undoneBy.set(id, scope);
+      for (const { id } of undoingSteps(layout, scope)) this.undoers.set(id, scope.id);
     }
   }
 
@@ -113,7 +103,7 @@ export class Sagas {
     // A saga that is undone by the one around it keeps the state that it had.
     const status = voiders[0]?.saga?.status;
     if (!status) {
-      if (scope && this.#isAtStake(scope, entry, attempts)) this.owed.add(scope.id);
+      if (scope && !scope.gone && this.#isAtStake(scope, entry, attempts)) this.owed.add(scope.id);
       return undefined;
     }
     const failures = voiders.filter(isUndone).flatMap(({ saga }) => saga?.failure ?? []);
@@ -121,10 +111,11 @@ export class Sagas {
       ({ stage, item }) => stage === entry.failure?.stage && String(item) === String(entry.failure.item),
     );
     const fate = { stands: isCause, isUndone: !isCause && scope !== undefined, cause: failures.at(-1) };
-    if (scope && status === "undoing") {
+    if (scope && (status === "undoing" || this.#mayBeLeftOut(item, step, entry, scope))) {
       const path = item.path.slice(0, this.#run.listsAround(scope).length);
       const key = entryKey(scope.id, path);
-      const debt = this.#debts.get(key) ?? { scope: scope.id, path, fates: [], cause: fate.cause };
+      const isDue = status === "undoing" && !scope.gone;
+      const debt = this.#debts.get(key) ?? { isDue, scope: scope.id, path, fates: [], cause: fate.cause };
       this.#debts.set(key, debt);
       debt.fates.push(fate);
     }
@@ -135,19 +126,27 @@ export class Sagas {
   async settle(): Promise<void> {
     const debts = [...this.#debts.values()];
     await pool(debts.length, TRANSFERS, async (at) => {
-      const { scope, path, fates, cause } = debts[at] as Debt;
+      const { isDue, scope, path, fates, cause } = debts[at] as Debt;
       const entry = await this.#run.store.get<UndoEntry>(undoIdOf(scope), path);
       const wasNotAcquired = this.#run.steps.get(scope)?.kind === "saga" && !entry?.output;
-      if (!entry || entry.undone || wasNotAcquired) return;
+      if (entry?.undone || wasNotAcquired) return;
+      for (const fate of fates) Object.assign(fate, { stands: true, isUndone: false });
+      if (!entry || !isDue) return;
       this.owed.add(scope);
       this.undoing ??= { cause };
-      for (const fate of fates) Object.assign(fate, { stands: true, isUndone: false });
     });
   }
 
   /** The sagas that have moved on since an entry was written, outermost first. */
   #voiders({ within = [] }: StoredStep, { epoch }: Entry, attempts: Attempts): RoundEntry[] {
     return within.flatMap((id) => attempts[id] ?? []).filter((saga) => hasUndone(saga) && saga.epoch > epoch);
+  }
+
+  /** Whether an edit may have kept a saga from undoing a call: its undo is gone, or it came after the call. */
+  #mayBeLeftOut({ path }: StoredItem, step: StoredStep, { epoch }: Entry, scope: StoredStep): boolean {
+    const { generation } = amendmentOf(this.#run.amendments, step.id, path);
+    const { kept } = amendmentOf(this.#run.amendments, scope.id, path);
+    return scope.gone === true || Math.max(generation, kept) > executionOf(epoch);
   }
 
   #isAtStake(scope: StoredStep, { done }: CallEntry, attempts: Attempts): boolean {

@@ -83,3 +83,33 @@ export const inRetriedResource = around(holding(order).withRetry(twice));
 export const inBranch = around(allPar(order, pass()));
 export const inHandledSaga = around(saga(order).orElse(asOrder));
 export const nested = around(saga(saga(reserved).pipe(saga(charged.pipe(ship)))));
+
+const thenFails = (body) => saga(body.pipe(asOrder, ship));
+const inTurn = reserved.pipe(saga(charged));
+export const sagaInList = job("sagaInList", thenFails(lines.pipe(each(inTurn))));
+export const sagaFirstInList = job("sagaFirstInList", thenFails(lines.pipe(eachPar(2, saga(reserved).pipe(charged)))));
+export const resourceInList = job("resourceInList", thenFails(lines.pipe(each(reserved.pipe(holding(charged))))));
+export const sagaInBranch = job("sagaInBranch", thenFails(allPar(inTurn, pass())));
+export const sagaInRetry = job("sagaInRetry", saga(saga(reserved).pipe(charged, ship).withRetry(twice)));
+export const sagasRetried = job("sagasRetried", thenFails(saga(inTurn)).withRetry(twice));
+
+const thenShips = (body) =>
+  job(
+    "complete",
+    kept.pipe(
+      body,
+      stage("notify", (value) => value),
+    ),
+  );
+const whole = reserved.pipe(charged, ship);
+export const complete = thenShips(saga(whole));
+export const completeInSaga = thenShips(saga(saga(whole)));
+export const completeInResource = thenShips(holding(saga(whole)));
+export const completeApart = thenShips(saga(reserved).pipe(saga(charged.pipe(ship))));
+export const completeWithoutRefund = thenShips(saga(reserved.pipe(charge, ship)));
+
+export const afterNewStage = around(open.pipe(order));
+export const refundRenamed = around(saga(reserved.pipe(charge.undo(step("repay")), ship)));
+export const held = around(holding(ship));
+export const heldOtherwise = around(withResource(step("lock"), ship, step("unlock")));
+export const notHeld = around(ship);

@@ -47,7 +47,7 @@ test.for(edits)("%s, edited to %s, ends complete or undone", async ([from, to]) 
     job.world.refuses = new Set([way.refuses]);
     const { problems } = await edited.resume(runId, { from: way.from, dryRun: true });
     // To accept the loss of an undo is to ask for half a saga, and a stop accepts nothing.
-    if (problems.some(({ reason }) => way.stops || reason === "removed")) {
+    if (problems.some(({ reason }) => way.stops || reason === "undo")) {
       refused.push(runId);
       continue;
     }

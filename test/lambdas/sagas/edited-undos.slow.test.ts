@@ -1,0 +1,113 @@
+// Edits to what would undo a saga that is complete or half undone.
+import { describe, expect, test } from "vitest";
+import { withLedger } from "./ledger.ts";
+
+async function failing(job, ...steps: string[]) {
+  job.world.refuses = new Set(steps);
+  const { runId, status } = await job.run("order");
+  expect(status).toBe("FAILED");
+  job.world.refuses.clear();
+  return runId;
+}
+
+const statusOf = ({ steps }, name: string) => steps.find((step) => step.name === name).status;
+
+describe("a complete saga that runs again and fails", () => {
+  test.for([
+    ["complete", "completeInSaga", "charge"],
+    ["completeInSaga", "complete", "charge"],
+    ["complete", "completeInResource", "open"],
+    ["completeInResource", "complete", "charge"],
+  ])("undoes both times, though %s has become %s", async ([before, after, from]) => {
+    await using job = await withLedger(before);
+    const runId = await failing(job, "notify");
+    const edited = await job.edited(after);
+    job.world.refuses.add("ship");
+    expect((await edited.resume(runId, { from })).error).toMatchObject({ stage: "ship" });
+    const { calls } = job.ledgerOf(runId);
+    const countOf = (step: string) => calls.filter((call) => call === `${step} order`).length;
+    expect(["charge", "refund", "release"].map(countOf)).toEqual([2, 2, countOf("reserve")]);
+  });
+
+  test.for([
+    ["complete", "completeWithoutRefund"],
+    ["completeWithoutRefund", "complete"],
+    ["complete", "completeApart"],
+  ])("is refused if %s has become %s, which could not undo the first time", async ([before, after]) => {
+    await using job = await withLedger(before);
+    const runId = await failing(job, "notify");
+    const edited = await job.edited(after);
+    expect((await edited.resume(runId, { dryRun: true })).problems).toEqual([]);
+    const { problems } = await edited.resume(runId, { from: "reserve", dryRun: true });
+    expect(problems).toMatchObject([{ reason: "undo" }]);
+  });
+
+  test.for([
+    ["complete", "completeWithoutRefund"],
+    ["completeWithoutRefund", "complete"],
+  ])("does not show as undone what stands once that is accepted, from %s to %s", async ([before, after]) => {
+    await using job = await withLedger(before);
+    const runId = await failing(job, "notify");
+    const edited = await job.edited(after);
+    job.world.refuses.add("reserve");
+    await edited.resume(runId, { from: "reserve", accept: ["charge"] });
+    expect(job.standing(runId)).toEqual(["charge order"]);
+    const shown = await edited.show(runId);
+    expect(statusOf(shown, "charge")).not.toBe("UNDONE");
+    expect(shown.cleanup).toBeUndefined();
+  });
+});
+
+describe("an undo or release that is owed", () => {
+  test("runs before a stage that has been put before its saga", async () => {
+    await using job = await withLedger("bare");
+    const runId = await failing(job, "ship", "refund");
+    const { calls } = job.ledgerOf(runId);
+    calls.length = 0;
+    await (await job.edited("afterNewStage")).resume(runId);
+    expect(calls.map((call) => call.split(" ")[0]).join(" ")).toBe("refund release open reserve charge ship");
+  });
+
+  test.for([
+    ["bare", "refundRenamed", "refund", "charge"],
+    ["held", "heldOtherwise", "close", "open"],
+  ])("is not handed to another stage when %s becomes %s", async ([before, after, undo, step]) => {
+    await using job = await withLedger(before);
+    const runId = await failing(job, "ship", undo);
+    await expect((await job.edited(after)).resume(runId)).rejects.toMatchObject({
+      problems: [{ reason: "undo", step, message: expect.stringContaining(`renamedFrom: "${undo}"`) }],
+    });
+  });
+
+  test("is no longer shown as owed once its loss is accepted", async () => {
+    await using job = await withLedger("held");
+    const runId = await failing(job, "ship", "close");
+    const edited = await job.edited("notHeld");
+    expect((await edited.resume(runId, { accept: ["open"] })).status).toBe("SUCCEEDED");
+    expect((await edited.show(runId)).cleanup).toBeUndefined();
+  });
+
+  test("is counted by a dry run for an item that the list has lost", async () => {
+    await using job = await withLedger("together");
+    job.world.refuses = new Set(["charge o2", "refund"]);
+    const { runId } = await job.run(["o0", "o1", "o2"]);
+    const { steps } = await (await job.edited("togetherWithout")).resume(runId, { dryRun: true });
+    expect(steps.find(({ name }) => name === "release").items).toMatchObject({ run: 3 });
+  });
+});
+
+test("a saga that has been undone takes an early reply for its next attempt", async () => {
+  await using job = await withLedger("approved");
+  job.world.refuses.add("ship");
+  const started = await job.start("order");
+  await job.called("approve");
+  await job.reply(started.runId, "approve", "first");
+  await job.wait(started);
+  job.world.refuses.clear();
+  let result: unknown;
+  job.replace("reserve", async (order) => {
+    result = await job.reply(started.runId, "approve", "second");
+    return order;
+  });
+  expect([(await job.resume(started.runId)).output, result]).toEqual(["second", "kept"]);
+});
