@@ -2,7 +2,7 @@
 
 import { FatalError, type StageError } from "../../lib/pipeline/errors.ts";
 import type { SiteOf } from "../../lib/pipeline/site.ts";
-import { amendmentOf, counts } from "../../lib/store/amendments.ts";
+import { amendmentOf, counts, requiredEpoch } from "../../lib/store/amendments.ts";
 import { hashText } from "../../lib/store/digest.ts";
 import type { RoundEntry, SagaState } from "../../lib/store/entries.ts";
 import { type Epoch, epochFrom, executionOf, latest, rankFrom, sortable } from "../../lib/store/epochs.ts";
@@ -73,6 +73,13 @@ export class Attempt {
     return this.state?.status === "open" && executionOf((this.#entry as SagaEntry).term) >= abandoned;
   }
 
+  /** Whether it is complete, and a retry or poll around it, not a resume, has set it aside. */
+  get isRepeated(): boolean {
+    if (this.state?.status !== "done" || this.counts) return false;
+    const { amendments } = this.#session;
+    return counts(this.#entry, requiredEpoch(amendments, idOf(this.#session, this.site), this.outside.path, []));
+  }
+
   /** The position of the steps in it. */
   get inside(): Whereabouts {
     const { round, epoch, saga } = this.#entry as SagaEntry;
@@ -120,8 +127,11 @@ export class Attempt {
     const [session, { site, outside }] = [this.#session, this];
     const [parent, undoing, place] = [logAround(site, outside), undoingLogOf(site, outside), this.#placeOf(log, input)];
     const inner = { ...surroundingsOf(session, site, outside), log };
-    const record = { step: idOf(session, site), path: outside.path, inner };
-    const placeIn = place !== undefined && place !== this.#entry?.saga.place ? undoing : undefined;
+    const before = this.#entry?.saga;
+    const placeIn = place !== undefined && place !== before?.place ? undoing : undefined;
+    const hasPlace = placeIn && before?.log === log && before.listed.log === parent;
+    const after = hasPlace ? await new UndoLog(session.store, log).newestKey() : undefined;
+    const record = { step: idOf(session, site), path: outside.path, inner, after };
     if (placeIn && placeIn !== parent) await new UndoLog(session.store, placeIn).append(record, { closed: true });
     const key = await new UndoLog(session.store, parent).append({
       ...record,

@@ -2,6 +2,7 @@
 
 import { StageError } from "../../lib/pipeline/errors.ts";
 import { childOf, type SiteOf } from "../../lib/pipeline/site.ts";
+import { isUndoneToRepeat } from "../../lib/pipeline/undoing.ts";
 import type { Ref } from "../../lib/store/blobs.ts";
 import type { SagaState } from "../../lib/store/entries.ts";
 import { executionOf } from "../../lib/store/epochs.ts";
@@ -61,6 +62,7 @@ async function finishCleaning(runner: SagaRunner, attempt: Attempt): Promise<voi
   const { status } = attempt.state ?? {};
   // `--from` sets an attempt aside without its having ended.
   if (status === "open" && !attempt.counts && attempt.site.role === "resource") await attempt.beginUndoing();
+  if (isUndoneToRepeat(attempt.site) && attempt.isRepeated) await attempt.beginUndoing();
   if (status === "releasing" || attempt.state?.status === "undoing") await runner.cleanUp(attempt);
   const { failure, endedIn, under } = attempt.state?.status === "undone" ? attempt.state : ({} as Partial<SagaState>);
   if (failure && endedIn === termOf(runner.session) && under === attempt.required) throw fromFailure(failure);

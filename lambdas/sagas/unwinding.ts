@@ -3,7 +3,7 @@
 import { StageError } from "../../lib/pipeline/errors.ts";
 import { isNamed } from "../../lib/pipeline/kinds.ts";
 import { walk } from "../../lib/pipeline/node.ts";
-import { childOf, type Site, type SiteOf } from "../../lib/pipeline/site.ts";
+import { ancestors, childOf, type Site, type SiteOf } from "../../lib/pipeline/site.ts";
 import { acquiresPlainly, type Undoable, undoFailed } from "../../lib/pipeline/undoing.ts";
 import { formerUndoIdOf, type ItemPath, type Round, type SagaState, type UndoEntry } from "../../lib/store/entries.ts";
 import { epochFrom } from "../../lib/store/epochs.ts";
@@ -22,6 +22,13 @@ import { keepFormer, noteOutput, reviseUndo, undoEntryOf } from "./undoable.ts";
 
 /** Which of a log's records are undone: all, the releases, the sagas that are under way, or those that a resume has abandoned. */
 type Reach = "all" | "releases" | "open" | "abandoned";
+
+/** The way to a log. A complete saga's log outlives edits, so it may list steps that have left it, or a saga that is now around it. */
+interface Trail {
+  /** The saga that is being undone, if all of it is. */
+  readonly saga?: Site;
+  readonly logs: readonly string[];
+}
 
 function inRound(site: Site, where: Whereabouts, changes: Partial<Round>): Whereabouts {
   const round = { ...FIRST_ROUND, ...where.rounds[site.id], ...changes };
@@ -43,15 +50,17 @@ export class Unwinding {
   }
 
   /** Goes through a log, and gives the first error. After one, the order is kept by running only releases. */
-  async undoAll(log: string, reach: Reach): Promise<StageError | undefined> {
-    const { session, unwound } = this.#relay;
+  async undoAll(log: string, reach: Reach, outer: Trail = { logs: [] }, after = ""): Promise<StageError | undefined> {
+    if (outer.logs.includes(log)) return undefined;
+    const [{ session, unwound }, trail] = [this.#relay, { ...outer, logs: [...outer.logs, log] }];
     const progress = unwound[log] ?? {};
     unwound[log] = progress;
     for await (const record of new UndoLog(session.store, log).newestFirst(progress.at)) {
+      if (record.key <= after) break;
       const isNew = record.key !== progress.at;
       progress.at = record.key;
       if (isNew) await this.#relay.breathe();
-      const failure = await this.#undo(log, record, progress.failure && reach === "all" ? "releases" : reach);
+      const failure = await this.#undo(log, record, progress.failure && reach === "all" ? "releases" : reach, trail);
       progress.failure ??= failure && toFailure(failure);
     }
     delete unwound[log];
@@ -61,9 +70,11 @@ export class Unwinding {
   /** Finishes undoing an attempt. If an undo fails, it gives the error that the run is to fail with. */
   async finish(attempt: Attempt): Promise<StageError | undefined> {
     const { log, failure: first } = attempt.state as SagaState;
-    const failure = await this.undoAll(log, attempt.site.role === "implicit" ? "open" : "all");
-    if (failure) return undoFailed(failure, first ? fromFailure(first) : this.#reason);
     const { site, outside } = attempt;
+    const failure = await (site.role === "implicit"
+      ? this.undoAll(log, "open")
+      : this.undoAll(log, "all", { saga: site, logs: [] }));
+    if (failure) return undoFailed(failure, first ? fromFailure(first) : this.#reason);
     const started = acquiresPlainly(site) ? await undoEntryOf(this.#relay.session, site, outside) : undefined;
     await attempt.advance({ status: "undone" }, started?.log === log && !started.undone);
     return undefined;
@@ -82,24 +93,25 @@ export class Unwinding {
     return undefined;
   }
 
-  async #undo(log: string, record: StoredUndoRecord, reach: Reach): Promise<StageError | undefined> {
+  async #undo(log: string, record: StoredUndoRecord, reach: Reach, trail: Trail): Promise<StageError | undefined> {
     const { session } = this.#relay;
-    const { step, path, work, inner, closed, isUnplaced } = record;
+    const { step, path, work, inner, closed, isUnplaced, after } = record;
     // A resume is refused if the code has lost an undo that is still owed, unless that was accepted.
     const site = session.plan.sites.find((other) => idOf(session, other) === step) as Undoable | undefined;
     if (!inner) {
       const isDue = site && (reach === "all" || (site.kind === "saga" && reach !== "abandoned"));
-      return isDue ? this.#undoStart(site, path, log, work) : undefined;
+      const hasLeft = site && trail.saga && ![site, ...ancestors(site)].includes(trail.saga);
+      return isDue && !hasLeft ? this.#undoStart(site, path, log, work) : undefined;
     }
     const readAttempt = async (saga: SiteOf<"saga">): Promise<Attempt> =>
       (await Attempt.read(session, saga, whereaboutsIn(session, saga, path, inner, this.#from))).foundIn(inner.log);
     const isWhole = reach === "all" || reach === "releases";
     if (this.#reason && (isWhole || !closed) && site?.kind === "saga") this.#noteOvertaken(await readAttempt(site));
-    if (isWhole) return isUnplaced ? undefined : this.undoAll(inner.log, reach);
+    if (isWhole) return isUnplaced ? undefined : this.undoAll(inner.log, reach, trail, after);
     if (closed) return undefined;
-    if (site?.kind !== "saga" || site.role === "implicit") return this.undoAll(inner.log, reach);
+    if (site?.kind !== "saga" || site.role === "implicit") return this.undoAll(inner.log, reach, trail);
     const attempt = await readAttempt(site);
-    if (reach === "abandoned" && attempt.goesOn) return this.undoAll(inner.log, reach);
+    if (reach === "abandoned" && attempt.goesOn) return this.undoAll(inner.log, reach, trail);
     return this.#cutOff(attempt, inner.log);
   }
 

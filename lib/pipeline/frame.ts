@@ -41,7 +41,13 @@ export interface Started {
 }
 
 /** What a saga has started, in order: steps, and the sagas inside it. */
-export interface UndoLog extends Map<string, Started | UndoLog> {}
+export interface UndoLog extends Map<string, Started | InnerSaga> {}
+
+/** One time that a saga ran in another. The records before `from` are of earlier times, which have their own places. */
+interface InnerSaga {
+  readonly log: UndoLog;
+  readonly from: number;
+}
 
 /** Where an in-process run is. */
 export interface Frame {
@@ -67,7 +73,7 @@ export interface Frame {
   readonly calls: Map<string, number> | undefined;
   /** The semaphore of each list that has failed, keyed like `calls` and present when that is. */
   readonly semaphores: Map<string, Semaphore> | undefined;
-  /** The log of each saga, likewise. One that is repeated goes on with its log. */
+  /** The log of each saga, likewise. One that is repeated goes on with its log, and a resource first undoes its last. */
   readonly undoLogs?: Map<string, UndoLog>;
   /** That of the innermost `withRetry` or `poll`. */
   readonly stopwatch?: Stopwatch;

@@ -9,6 +9,7 @@ import type { SiteOf } from "./site.ts";
 import {
   acquiresPlainly,
   isUndoFailure,
+  isUndoneToRepeat,
   UNDOING_FOR,
   type Undoable,
   type UndoingOptions,
@@ -55,12 +56,12 @@ function* undo(started: Started): Steps<StageError | undefined> {
 }
 
 /** Undoes last first, and gives the first error. After one, the order is kept by running only releases. */
-function* undoAll(log: UndoLog, onlyReleases = false): Steps<StageError | undefined> {
+function* undoAll(log: UndoLog, onlyReleases = false, from = 0): Steps<StageError | undefined> {
   let failure: StageError | undefined;
-  for (const record of [...log.values()].reverse()) {
+  for (const record of [...log.values()].slice(from).reverse()) {
     const isBlocked = onlyReleases || failure !== undefined;
-    if (!(record instanceof Map) && isBlocked && !record.releases) continue;
-    const error = yield* record instanceof Map ? undoAll(record, isBlocked) : undo(record);
+    if (!("log" in record) && isBlocked && !record.releases) continue;
+    const error = yield* "log" in record ? undoAll(record.log, isBlocked, record.from) : undo(record);
     failure ??= error;
   }
   return failure;
@@ -70,6 +71,9 @@ function* undoAll(log: UndoLog, onlyReleases = false): Steps<StageError | undefi
 export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unknown, outer: Frame): Steps {
   const [first, body, release] = runs as [Run, Run, Run];
   const key = outer.scope + site.key;
+  const earlier = outer.undoLogs?.get(key);
+  const leftover = earlier && isUndoneToRepeat(site) ? yield* undoAll(earlier) : undefined;
+  if (leftover) throw undoFailed(leftover, undefined);
   const attempt = outer.calls?.get(key) ?? 0;
   const listedAs = `${key}/${attempt}${outer.salt}`;
   // With another resource it is the same saga, and undoing only the repeat could leave half of the first time standing.
@@ -77,7 +81,8 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
   const undoLog: UndoLog = outer.undoLogs?.get(logKey) ?? new Map();
   outer.undoLogs?.set(logKey, undoLog);
   // Like a step, it keeps its place unless it has another input.
-  outer.undoLog?.set(outer.calls && site.role === "saga" ? `${listedAs}/${fingerprint(input)}` : listedAs, undoLog);
+  const place = outer.calls && site.role === "saga" ? `${listedAs}/${fingerprint(input)}` : listedAs;
+  if (!outer.undoLog?.has(place)) outer.undoLog?.set(place, { log: undoLog, from: undoLog.size });
   const frame = { ...outer, undoLog, salt: attempt > 0 ? `${outer.salt}/${site.key}-${attempt}` : outer.salt };
   let output: unknown;
   let keepsKeys = acquiresPlainly(site);
@@ -101,6 +106,7 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
   }
   if (site.role !== "resource") return output;
   outer.calls?.set(key, attempt + 1);
+  outer.undoLogs?.set(key, undoLog);
   const failure = yield* undo(undoLog.get(key) as Started);
   if (failure) throw undoFailed(failure, undefined);
   return output;

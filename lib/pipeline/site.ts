@@ -73,10 +73,14 @@ function configuredChildren([node, config, provided]: Configured): Configured[] 
     .flatMap((step) => (step[0].kind === "chain" ? configuredChildren(step) : [step]));
 }
 
+/** Whether a step is a list, or a fan-out with more than one branch. */
+export function runsSeveral(node: Node | Site): boolean {
+  return node.kind === "fanout" ? node.children.length > 1 : node.kind === "each";
+}
+
 /** A failure cuts off the branches and items beside it, and a resume may drop items. Their sagas then have to be undone. */
 function cutsOffSagas(node: Node): boolean {
-  const runsSeveral = node.kind === "fanout" ? node.children.length > 1 : node.kind === "each";
-  return runsSeveral && walk(node).some(({ kind }) => kind === "saga");
+  return runsSeveral(node) && walk(node).some(({ kind }) => kind === "saga");
 }
 
 /** Applies config to a tree and gives each use of each node its identity. */

@@ -64,6 +64,11 @@ export function acquiresPlainly(site: SiteOf<"saga">): boolean {
   return site.role === "resource" && !walk(childOf(site)).some(({ kind }) => kind === "undo" || kind === "saga");
 }
 
+/** Whether a site is a `withResource` that holds an undo. A repeat has new idempotency keys, so its effects would stand twice. */
+export function isUndoneToRepeat(site: SiteOf<"saga">): boolean {
+  return site.role === "resource" && workIn(site).some(({ kind }) => kind === "undo");
+}
+
 /** Whether a site is a task that a saga may have to undo. Nothing tells when a task has ended once it is cut off, so it runs on. */
 export function isOutwaited(site: Site): boolean {
   return site.kind === "task" && sagasAround(site).some(({ role }) => role !== "implicit");

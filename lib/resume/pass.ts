@@ -50,6 +50,8 @@ export interface ItemVisit {
     readonly id: string;
     readonly status?: SagaState["status"];
     readonly unlisted: Map<Site, StoredItem>;
+    /** It would learn of these, unless work beside them failed first. */
+    readonly overtaken: Map<Site, StoredItem>;
   }[];
   /** It lies in a branch of a route that waits for unfinished work. */
   readonly mayBePassedBy?: boolean;

@@ -71,8 +71,8 @@ export const PROBLEMS = {
     step: handleOf(undo),
     from: nameIn(undo),
     message:
-      `"${handleOf(undo)}" has finished in a round or a resource that is over, and its undo or saga is new. ` +
-      "If this is accepted, a failure does not undo that work, and the saga's next attempt repeats it.",
+      `"${handleOf(undo)}" has finished in a list, a fan-out, a round or a resource, and its undo or saga is new. ` +
+      "If this is accepted, a failure may not undo that work, and the saga's next attempt repeats it.",
   }),
   unlistedUndo: (undo: Site): ResumeProblem => ({
     reason: "moved",
@@ -95,8 +95,8 @@ export const PROBLEMS = {
     reason: "undo",
     step: name,
     message:
-      `The saga in which "${name}" has finished would run again, and "${name}" has got or lost its undo, or has left that saga. ` +
-      `If this is accepted, a failure does not undo what "${name}" did the first time.`,
+      `The saga in which "${name}" has finished would run again, and "${name}" has got or lost its undo, or lies in a saga or resource that it was not in. ` +
+      `If this is accepted, a failure may not undo what "${name}" did the first time.`,
   }),
   acrossUndone: (site: Site): ResumeProblem => ({
     reason: "moved",

@@ -47,9 +47,10 @@ async function checkRerun(pass: RehearsalPass, saga: StoredStep, item: StoredIte
   for (const step of steps.values()) {
     if (step.kind !== "undo" || step.gone || !step.within?.includes(saga.id)) continue;
     const use = matched.get(step.id);
-    const isHeld = (around: SiteOf<"saga">): boolean =>
-      around.role !== "implicit" && !!step.within?.includes(idOf(around));
-    const isLost = use ? !sagasAround(use).some(isHeld) && stagesOf(use).some(isSetAside) : runsAgain;
+    // A saga that is new to it may fail before it has come to the step, and so learned of the first time.
+    const isNew = (around: SiteOf<"saga">): boolean =>
+      around.role !== "implicit" && !step.within?.includes(idOf(around));
+    const isLost = use ? sagasAround(use).some(isNew) && stagesOf(use).some(isSetAside) : runsAgain;
     if (isLost && (await isOwed(pass.store, step.id, item.path)))
       findings.object(PROBLEMS.firstTimeStays(firstNameIn(step, steps)), { item, id: saga.id });
   }

@@ -14,6 +14,8 @@ export interface UndoRecord {
   readonly inner?: Surroundings & { readonly log: string };
   /** It only says that its saga is under way. Other records give that work its place in the order of undoing. */
   readonly isUnplaced?: true;
+  /** Its saga's records up to this key are of an earlier time, which an earlier record has placed. */
+  readonly after?: string;
 }
 
 /** A record with its place in the log. */
@@ -59,6 +61,12 @@ export class UndoLog {
   async hasOpenSaga(): Promise<boolean> {
     for await (const { closed } of this.newestFirst()) if (!closed) return true;
     return false;
+  }
+
+  /** The key of its latest record. */
+  async newestKey(): Promise<string | undefined> {
+    for await (const { key } of this.newestFirst()) return key;
+    return undefined;
   }
 
   /** The records from a key on, that one included. */

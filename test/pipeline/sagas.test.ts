@@ -52,7 +52,7 @@ describe("saga", () => {
       broken("c"),
     );
     await expect(saga(body.withRetry(twice)).run(1)).rejects.toThrow();
-    expect(called()).toBe("a b c a b c -b -b -a -a");
+    expect(called()).toBe("a b c a b c -b -a -b -a");
   });
 
   test("undoes each item of a list, and an inner saga that had finished", async () => {
@@ -171,4 +171,22 @@ test("the undos of a step's different inputs have different idempotency keys", a
   const steps = pick.pipe(undoable("hold"), broken("pay")).withRetry({ maxAttempts: 2, initialDelayMs: 1 });
   await expect(saga(steps).run(0)).rejects.toThrow("pay broke");
   expect(new Set(calls.filter(({ name }) => name === "-hold").map(({ key }) => key)).size).toBe(2);
+});
+
+test("each time that an inner saga ran is undone after the steps that were built on it", async () => {
+  const undone = [];
+  const kept = (name: string) =>
+    stage(name, (x) => x).undo(stage(`-${name}`, ({ input }) => undone.push(name + input)));
+  const pick = stage("pick", (_, { attempt }) => attempt);
+  const steps = pick.pipe(saga(kept("parent")), kept("child"), broken("pay"));
+  await expect(saga(steps.withRetry({ maxAttempts: 2, initialDelayMs: 1 })).run(0)).rejects.toThrow("pay broke");
+  expect(undone).toEqual(["child2", "parent2", "child1", "parent1"]);
+});
+
+test("a retry undoes what a finished resource did before it does that again", async () => {
+  const notify = stage("notify", (_, { attempt }) => (attempt > 1 ? "sent" : Promise.reject(new Error("busy"))));
+  const [open, close] = [stage("open", () => 0), stage("close", () => {})];
+  const steps = withResource(open, saga(undoable("charge")), close).pipe(notify);
+  expect(await steps.withRetry({ maxAttempts: 2, initialDelayMs: 1 }).run(0)).toBe("sent");
+  expect(calls.map(({ name }) => name)).toEqual(["charge", "-charge", "charge"]);
 });

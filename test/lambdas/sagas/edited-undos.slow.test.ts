@@ -18,12 +18,15 @@ describe("a complete saga that runs again and fails", () => {
     ["completeInSaga", "complete", "charge"],
     ["complete", "completeInResource", "open"],
     ["completeInResource", "complete", "charge"],
+    ["completeInSaga", "completeSplitInSaga", "charge"],
   ])("undoes both times, though %s has become %s", async ([before, after, from]) => {
     await using job = await withLedger(before);
     const runId = await failing(job, "notify");
     const edited = await job.edited(after);
     job.world.refuses.add("ship");
-    expect((await edited.resume(runId, { from })).error).toMatchObject({ stage: "ship" });
+    const { problems } = await edited.resume(runId, { from, dryRun: true });
+    const accept = problems.map(({ step }) => step);
+    expect((await edited.resume(runId, { from, accept })).error).toMatchObject({ stage: "ship" });
     const { calls } = job.ledgerOf(runId);
     const countOf = (step: string) => calls.filter((call) => call === `${step} order`).length;
     expect(["charge", "refund", "release"].map(countOf)).toEqual([2, 2, countOf("reserve")]);
@@ -33,13 +36,32 @@ describe("a complete saga that runs again and fails", () => {
     ["complete", "completeWithoutRefund"],
     ["completeWithoutRefund", "complete"],
     ["complete", "completeApart"],
+    ["complete", "completeInSaga"],
   ])("is refused if %s has become %s, which could not undo the first time", async ([before, after]) => {
     await using job = await withLedger(before);
     const runId = await failing(job, "notify");
     const edited = await job.edited(after);
     expect((await edited.resume(runId, { dryRun: true })).problems).toEqual([]);
     const { problems } = await edited.resume(runId, { from: "reserve", dryRun: true });
-    expect(problems).toMatchObject([{ reason: "undo" }]);
+    expect(new Set(problems.map(({ reason }) => reason))).toEqual(new Set(["undo"]));
+  });
+
+  test("leaves alone an inner saga that has moved out of it", async () => {
+    await using job = await withLedger("completeNested");
+    const runId = await failing(job, "notify");
+    const edited = await job.edited("completeApart");
+    job.world.refuses.add("ship");
+    expect((await edited.resume(runId, { from: "reserve" })).error).toMatchObject({ stage: "ship" });
+    expect(job.standing(runId)).toEqual(["reserve order"]);
+  });
+
+  test("undoes each time of an inner saga after the steps that were built on it", async () => {
+    await using job = await withLedger("completeNested");
+    const runId = await failing(job, "notify");
+    job.world.refuses.add("ship");
+    await job.resume(runId, { from: "reserve" });
+    const undos = job.ledgerOf(runId).calls.filter((call) => /^re(fund|lease)/.test(call));
+    expect(undos).toEqual(["refund order", "release order", "refund order", "release order"]);
   });
 
   test.for([
@@ -56,6 +78,14 @@ describe("a complete saga that runs again and fails", () => {
     expect(statusOf(shown, "charge")).not.toBe("UNDONE");
     expect(shown.cleanup).toBeUndefined();
   });
+});
+
+test("a saga is not put around finished items while another may fail before it has come to them", async () => {
+  await using job = await withLedger("eachComplete");
+  const [halfDone, done] = [await failing(job, "ship b"), await failing(job, "notify")];
+  const edited = await job.edited("allComplete");
+  expect((await edited.resume(done, { dryRun: true })).problems).toEqual([]);
+  await expect(edited.resume(halfDone)).rejects.toThrow(/its undo or saga is new/);
 });
 
 describe("an undo or release that is owed", () => {

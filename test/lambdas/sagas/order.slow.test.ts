@@ -26,3 +26,14 @@ test("so is each of the items that run side by side", async () => {
     expect(own.map((call) => call.split(" ")[0])).toEqual(["reserve", "charge", "refund", "release"]);
   }
 });
+
+test.for([
+  ["resourceRetried", ["charge order"]],
+  ["resourceRetriedInSaga", ["charge order"]],
+  ["resourcesRetried", ["charge a", "charge b"]],
+])("%s undoes what a finished resource did before it does that again", async ([name, standing]) => {
+  await using job = await withLedger(name);
+  job.replace("ship", (order, { attempt }) => (attempt > 1 ? order : Promise.reject(new Error("busy"))));
+  const { runId, status } = await job.run("order");
+  expect([status, job.standing(runId), job.ledgerOf(runId).wrongs]).toEqual(["SUCCEEDED", standing, []]);
+});
