@@ -60,7 +60,7 @@ export async function ask(session: Session, site: AwaitedSite, position: Positio
 async function takeEarlyReply(session: Session, site: AwaitedSite, { path, items }: Position): Promise<boolean> {
   const { store, amendments } = session;
   const [step, to] = [idOf(session, site), { name: site.name, item: items, execution: session.run.execution }];
-  if (!(await hasKeptReply(store, { step, path }, to, amendments))) return false;
+  if (!(await hasKeptReply(store, { step, path }, to))) return false;
   const use = { step, path, entry: (await store.get(step, path)) as CallEntry };
   const reply = use.entry.term === termOf(session) && (await takeKeptReply(store, site.name, use, amendments));
   return Boolean(reply && (await answer(store, use, reply, Date.now())).done);

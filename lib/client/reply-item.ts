@@ -116,7 +116,7 @@ export function isOfOwner({ executions }: RunRecord, { term }: CallEntry): boole
   return term !== undefined && executionOf(term) === executions;
 }
 
-/** Tells the uses of a step that some indices mean. An entry has those of its own execution, and a resume may have moved its item. */
+/** Tells the uses of a step that some indices mean. An entry has those of its own attempt, and a retry or a resume may have moved its item. */
 export async function meaningOf(
   record: RunRecord,
   run: StoredRun,
@@ -126,7 +126,7 @@ export async function meaningOf(
   const lists = run.listsAround(step);
   const byIndices = ({ entry }: CallbackUse): boolean => hasIndices(entry.item ?? [], item);
   const isExact = item.length === lists.length && !item.includes(undefined);
-  if (record.executions === 1 || !isExact || !unitsOfLists(run, lists).includes("item")) return byIndices;
+  if (!isExact || !unitsOfLists(run, lists).includes("item")) return byIndices;
   const path = await pathOf(record, run, lists, item as number[]);
   const { unchangedSince = 1 } = record;
   return (use) =>

@@ -7,7 +7,7 @@ import { type CallEntry, entryKey } from "../store/entries.ts";
 import { wrap } from "../store/envelope.ts";
 import { storedName } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
-import { answer, type CallbackUse, keepReply, pinReply, type Reply, takeKeptReply } from "../store/replies.ts";
+import { answer, type CallbackUse, keepReply, type Reply, takeKeptReply } from "../store/replies.ts";
 import { type RunRecord, recordInlineBytes } from "../store/runs.ts";
 import type { StoredRun } from "../store/stored-run.ts";
 import { wake } from "../store/wake.ts";
@@ -140,8 +140,7 @@ export async function replyTo(
   const place = reply && (await placeOf(record, run, name, to.item));
   const receipt: ReplyReceipt = { result: "kept", isOnlyForExecution: to.item.length > 0 && !place };
   if (reply) {
-    if (!(await keepReply(store, to, reply))) throw notWaiting(ANSWERED);
-    if (place) await pinReply(store, place, to);
+    if (!(await keepReply(store, to, reply, place))) throw notWaiting(ANSWERED);
     // A callback begins before it looks for a kept reply, so either it finds this one, or this finds it.
     uses = await usesOf(run, record, name, options);
     const hasBegun = uses.some(({ entry }) => isOfOwner(record, entry) && !entry.done && !entry.failure);

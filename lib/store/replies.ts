@@ -32,42 +32,33 @@ function keptKey({ common }: RunStore, { name, item, execution }: Addressee): Ke
   return { pk: common.pk, sk: `!reply|${which}|${name}` };
 }
 
-/** Keeps a reply for a callback that the run has not reached. False if one is kept already. */
-export function keepReply(store: RunStore, to: Addressee, reply: Reply): Promise<boolean> {
-  const kept = { ...store.common, ...keptKey(store, to), reply: JSON.stringify(reply) };
+function placeKey({ common }: RunStore, { step, path }: Place): Key {
+  return { pk: common.pk, sk: `!replyFor|${entryKey(step, path)}` };
+}
+
+/**
+ * Keeps a reply for a callback that the run has not reached. False if one is kept already.
+ * With a `place` it follows its item, wherever a retry or a resume puts that.
+ */
+export async function keepReply(store: RunStore, to: Addressee, reply: Reply, place?: Place): Promise<boolean> {
+  if (place && (await store.table.get(keptKey(store, to)))) return false;
+  const address = place ? { ...placeKey(store, place), keptIn: to.execution } : keptKey(store, to);
+  const kept = { ...store.common, ...address, reply: JSON.stringify(reply) };
   return store.table.put(kept, [
-    "attribute_not_exists(#pk) OR #takenIn < :execution OR (#reply = :reply AND attribute_not_exists(#takenIn))",
+    "attribute_not_exists(#pk) OR #takenIn < :execution OR " +
+      "(attribute_not_exists(#takenIn) AND (#reply = :reply OR #keptIn < :execution))",
     { ":execution": to.execution, ":reply": kept.reply },
   ]);
 }
 
-function pinKey({ common }: RunStore, { step, path }: Place): Key {
-  return { pk: common.pk, sk: `!replyFor|${entryKey(step, path)}` };
-}
-
-/** Notes which item a kept reply is for, so that a later execution finds it wherever the item is then. */
-export async function pinReply(store: RunStore, place: Place, to: Addressee): Promise<void> {
-  await store.table.put({ ...store.common, ...pinKey(store, place), to: JSON.stringify(to) });
-}
-
-/** Where a use's replies may be kept, the latest first: under its indices, and where an earlier execution pinned one. */
-async function addressesOf(store: RunStore, place: Place, to: Addressee, amendments: Amendments): Promise<Addressee[]> {
-  const pin = to.execution > 1 && to.item.length > 0 ? await store.table.get(pinKey(store, place)) : undefined;
-  const earlier = pin && (JSON.parse(pin.to as string) as Addressee);
-  // A generation is numbered by the execution that began it.
-  const { generation } = amendmentOf(amendments, place.step, place.path);
-  return earlier && earlier.execution < to.execution && earlier.execution >= generation ? [to, earlier] : [to];
+/** Where a use's replies may be kept. One under its indices is of this execution, so it stands. */
+function keysOf(store: RunStore, place: Place, to: Addressee): Key[] {
+  return to.item.length > 0 ? [keptKey(store, to), placeKey(store, place)] : [keptKey(store, to)];
 }
 
 /** Whether a reply may have been kept for a callback. */
-export async function hasKeptReply(
-  store: RunStore,
-  place: Place,
-  to: Addressee,
-  amendments: Amendments,
-): Promise<boolean> {
-  const addresses = await addressesOf(store, place, to, amendments);
-  return addresses.length > 1 || (await store.table.get(keptKey(store, to))) !== undefined;
+export async function hasKeptReply(store: RunStore, place: Place, to: Addressee): Promise<boolean> {
+  return (await Promise.all(keysOf(store, place, to).map((key) => store.table.get(key)))).some(Boolean);
 }
 
 /** The reply that was kept for a callback, if no other use or round has taken it. It is then this one's. */
@@ -80,13 +71,19 @@ export async function takeKeptReply(
   const { step, path, entry } = use;
   const execution = executionOf(entry.term as Term);
   const taker = { ":by": `${entryKey(step, path)}|${entry.epoch}` };
+  // A generation is numbered by the execution that began it.
+  const { generation } = amendmentOf(amendments, step, path);
   let latest: Reply | undefined;
   // One that a later reply has replaced is taken too, or it would answer the next attempt.
-  for (const to of await addressesOf(store, use, { name, item: entry.item ?? [], execution }, amendments)) {
+  for (const key of keysOf(store, use, { name, item: entry.item ?? [], execution })) {
     const kept = await store.table.update(
-      keptKey(store, to),
+      key,
       ["SET #takenBy = :by, #takenIn = :in", { ...taker, ":in": execution }],
-      ["attribute_exists(#reply) AND (attribute_not_exists(#takenBy) OR #takenBy = :by)", taker],
+      [
+        "attribute_exists(#reply) AND (attribute_not_exists(#takenBy) OR #takenBy = :by) AND " +
+          "(attribute_not_exists(#keptIn) OR #keptIn >= :generation)",
+        { ...taker, ":generation": generation },
+      ],
     );
     latest ??= kept && JSON.parse(kept.reply as string);
   }

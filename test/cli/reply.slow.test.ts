@@ -111,3 +111,24 @@ test("after a reorder, an index means the item that is there now, whichever was 
   user.write("gate", "");
   expect(JSON.parse((await resumed.ended).stdout)).toEqual(["for y", "for x"]);
 });
+
+test("an early reply stays with its item when a retry lists the items in another order", async () => {
+  const user = folder(`${APPROVE}
+    const list = stage("list", (_, { attempt }) => (attempt > 1 ? ["y", "x"] : ["x", "y"]));
+    const check = stage("check", async (name: string) => {
+      if (existsSync("gate")) return name;
+      called(name);
+      await until("gate");
+      throw new Error("down");
+    });
+    export default job("order", list.pipe(eachPar(1, check.pipe(approve))).withRetry({ initialDelayMs: 1 }));`);
+  const reply = (value: string) =>
+    user.stepline("reply", "job.ts", "r", "approve", "--item", "0", "--input", `"${value}"`);
+  const run = user.start("run", "job.ts", "--run-id", "r");
+  await expect.poll(() => user.calls()).toContain("x");
+  expect((await reply("for x")).stderr).toContain("Kept the reply");
+  user.write("gate", "");
+  await run.says(/for a reply/);
+  expect((await reply("for y")).code).toBe(0);
+  expect(JSON.parse((await run.ended).stdout)).toEqual(["for y", "for x"]);
+});
