@@ -6,7 +6,6 @@ import type { Site } from "../pipeline/site.ts";
 import { isUndoable, type Undoable } from "../pipeline/undoing.ts";
 import { entryKey, type ItemPath, isUnderWay, type RoundEntry } from "../store/entries.ts";
 import { RUN_LOG, UndoLog } from "../store/undo-log.ts";
-import { owedFor } from "./owed.ts";
 import type { RehearsalPass } from "./pass.ts";
 
 /** Marks the abandoned sagas that a log lists, and those inside them. A rehearsal need not have come near them. */
@@ -37,14 +36,14 @@ export async function markAbandoned(pass: RehearsalPass, log = RUN_LOG): Promise
 
 async function tallyUndos(pass: RehearsalPass, saga: Site, path: ItemPath): Promise<void> {
   for (const site of walk(saga).filter(isUndoable))
-    for await (const _ of owedFor(pass.store, pass.idOf(site), path)) tallyOwed(pass, site);
+    for await (const count of pass.owed.counts(pass.idOf(site), path)) tallyOwed(pass, site, count);
 }
 
 /** Counts the stages of an undo or release as due. */
-function tallyOwed({ findings }: RehearsalPass, { children }: Undoable): void {
+function tallyOwed({ findings }: RehearsalPass, { children }: Undoable, count = 1): void {
   for (const step of walk(children.at(-1) as Site).filter(isNamed)) {
     const tally = findings.tally(step);
-    tally.run++;
+    tally.run += count;
     tally.tried = "owed";
   }
 }

@@ -12,6 +12,7 @@ import { idempotencyKeyOf } from "../store/idempotency.ts";
 import { type Layout, type StoredStep, storedName, UNKNOWN_CONFIG } from "../store/layout.ts";
 import { LazyValue } from "../store/lazy-value.ts";
 import { type Hindsight, laneMayBeRunning } from "../store/leases.ts";
+import { OwedUndos } from "../store/owed-undos.ts";
 import { PREVIOUS } from "../store/previous.ts";
 import { type JobStorage, RunStore } from "../store/run-store.ts";
 import type { Acceptance, ResumeProblem, RunRecord } from "../store/runs.ts";
@@ -180,6 +181,7 @@ async function makePass(
     madeAlternatives: madeAlternatives(record.layout, matched),
     unknownConfigs: new UnknownConfigs(),
     continued: new Set(),
+    owed: new OwedUndos(store),
     isUnedited: resume.isUnedited === true,
     twins: matching.twins,
     movedTaps: matching.movedTaps,

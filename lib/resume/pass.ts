@@ -6,6 +6,7 @@ import type { ItemPath, SagaState } from "../store/entries.ts";
 import { UNKNOWN_CONFIG } from "../store/layout.ts";
 import type { LazyValue } from "../store/lazy-value.ts";
 import type { Hindsight } from "../store/leases.ts";
+import type { OwedUndos } from "../store/owed-undos.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import type { Findings } from "./findings.ts";
@@ -86,6 +87,7 @@ export interface RehearsalPass {
   readonly unknownConfigs: UnknownConfigs;
   /** Collects the entry keys of the sagas under way that the run is sure to go on in. */
   readonly continued: Set<string>;
+  readonly owed: OwedUndos;
   /** The execution that would resume the run. */
   readonly execution: number;
   /** Whether items whose failure was tolerated or handled are to be tried again. */

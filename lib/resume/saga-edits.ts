@@ -7,7 +7,6 @@ import { type Amendment, amendmentOf } from "../store/amendments.ts";
 import { isUnderWay, type RoundEntry } from "../store/entries.ts";
 import { hasUndoStep, type StoredStep, storedName, undoingSteps } from "../store/layout.ts";
 import type { StoredItem } from "../store/stored-run.ts";
-import { isOwed } from "./owed.ts";
 import type { RehearsalPass } from "./pass.ts";
 import { handleOf, PROBLEMS, type UndoChange } from "./problems.ts";
 
@@ -51,7 +50,7 @@ async function checkRerun(pass: RehearsalPass, saga: StoredStep, item: StoredIte
     const isNew = (around: SiteOf<"saga">): boolean =>
       around.role !== "implicit" && !step.within?.includes(idOf(around));
     const isLost = use ? sagasAround(use).some(isNew) && stagesOf(use).some(isSetAside) : runsAgain;
-    if (isLost && (await isOwed(pass.store, step.id, item.path)))
+    if (isLost && (await pass.owed.has(step.id, item.path)))
       findings.object(PROBLEMS.firstTimeStays(firstNameIn(step, steps)), { item, id: saga.id });
   }
   const site = matched.get(saga.id);
@@ -76,7 +75,7 @@ export async function checkSaga(pass: RehearsalPass, saga: StoredStep, item: Sto
     const is = site !== undefined && use !== undefined && ancestors(use).includes(site);
     if (!step.gone && hasUndoStep(step) && isUnderWay(entry.saga) && (was || step === saga)) {
       const change = use && (is || step === saga) ? changeOfUndo(pass, step, use, item) : "gone";
-      if (change && (await isOwed(pass.store, step.id, item.path)))
+      if (change && (await pass.owed.has(step.id, item.path)))
         findings.object(PROBLEMS.undoChanged(firstNameIn(step, item.run.steps), change), { item, id: saga.id });
     }
     if (!hasBeenUndone || was === is || !use || has(step, "repeats")) continue;

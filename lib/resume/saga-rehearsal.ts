@@ -7,7 +7,6 @@ import { LazyValue } from "../store/lazy-value.ts";
 import type { StoredItem } from "../store/stored-run.ts";
 import { objectTo } from "./call-rehearsal.ts";
 import { keepsEntries } from "./describe.ts";
-import { isOwed } from "./owed.ts";
 import { causesOf, digestOf, type Flow, type ItemVisit, type RehearsalPass } from "./pass.ts";
 import { PROBLEMS } from "./problems.ts";
 import { rehearse } from "./rehearsal.ts";
@@ -58,7 +57,7 @@ export async function checkDropped(pass: RehearsalPass, list: Site, item: Stored
   if (!visit.isInOpenSaga) return;
   for (const site of walk(list).filter(({ kind }) => kind === "undo")) {
     const saga = sagasAround(site).find(({ role }) => role !== "implicit") as SagaSite;
-    if (!ancestors(saga).includes(list) && (await isOwed(pass.store, pass.idOf(site), item.path)))
+    if (!ancestors(saga).includes(list) && (await pass.owed.has(pass.idOf(site), item.path)))
       pass.findings.object(PROBLEMS.droppedFromSaga(list), { item, id: pass.idOf(list), site: list });
   }
 }

@@ -14,6 +14,7 @@ import {
 import { executionOf } from "../../store/epochs.ts";
 import type { Failure } from "../../store/failure.ts";
 import { childrenOf, hasUndoStep, type StoredStep, undoingSteps } from "../../store/layout.ts";
+import { OwedUndos } from "../../store/owed-undos.ts";
 import { TRANSFERS } from "../../store/run-store.ts";
 import type { StoredItem, StoredRun } from "../../store/stored-run.ts";
 
@@ -124,14 +125,14 @@ export class Sagas {
 
   /** Looks up how far the sagas that are undoing have come. */
   async settle(): Promise<void> {
-    const debts = [...this.#debts.values()];
+    const [debts, owedUndos] = [[...this.#debts.values()], new OwedUndos(this.#run.store)];
     await pool(debts.length, TRANSFERS, async (at) => {
       const { isDue, scope, path, fates, cause } = debts[at] as Debt;
       const entry = await this.#run.store.get<UndoEntry>(undoIdOf(scope), path);
       const wasNotAcquired = this.#run.steps.get(scope)?.kind === "saga" && !entry?.output;
-      if (entry?.undone || wasNotAcquired) return;
-      for (const fate of fates) Object.assign(fate, { stands: true, isUndone: false });
-      if (!entry || !isDue) return;
+      if (wasNotAcquired) return;
+      if (!entry?.undone) for (const fate of fates) Object.assign(fate, { stands: true, isUndone: false });
+      if (!entry || !isDue || (await owedUndos.countFor(scope, path, entry)) === 0) return;
       this.owed.add(scope);
       this.undoing ??= { cause };
     });

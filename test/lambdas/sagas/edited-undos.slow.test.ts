@@ -117,6 +117,21 @@ describe("an undo or release that is owed", () => {
     expect((await edited.show(runId)).cleanup).toBeUndefined();
   });
 
+  test("is still owed for a step's first time once its second has been undone", async () => {
+    await using job = await withLedger("complete");
+    const runId = await failing(job, "notify");
+    let refunds = 0;
+    job.replace("refund", () => (++refunds === 2 ? Promise.reject(new Error("down")) : undefined));
+    job.world.refuses.add("ship");
+    expect((await job.resume(runId, { from: "charge" })).error).toMatchObject({ name: "UndoFailed" });
+    expect((await job.show(runId)).cleanup.owed).toEqual(["refund", "release"]);
+    const { steps } = await job.resume(runId, { dryRun: true });
+    expect(steps.find(({ name }) => name === "refund").action).toBe("run");
+    await expect((await job.edited("completeWithoutRefund")).resume(runId)).rejects.toMatchObject({
+      problems: [{ reason: "undo", step: "charge" }],
+    });
+  });
+
   test("is counted by a dry run for an item that the list has lost", async () => {
     await using job = await withLedger("together");
     job.world.refuses = new Set(["charge o2", "refund"]);
