@@ -104,7 +104,10 @@ export async function trial(host: Awaited<ReturnType<typeof startHost>>, seed: s
   if (isPromised) faults.push("needless refusal");
   const reruns = problems.every(({ from }) => from) && !dice.oneIn(3);
   const remedy = reruns ? { from: problems.map(({ from }) => from) } : { accept: problems.map(({ step }) => step) };
-  let { execution: remedied } = await resume(remedy);
+  let { execution: remedied, problems: further } = await resume(remedy);
+  // Running a complete saga again raises a second question if the edit may keep it from undoing the first time.
+  if (reruns && further?.every(({ message }) => message.includes("did the first time")))
+    remedied = (await resume({ ...remedy, accept: further.map(({ step }) => step) })).execution;
   // What accepted new work gives a list is known only once it has run, so changed items are a second question.
   if (!reruns && isLateRefusal(remedied)) {
     const { execution: again, problems: later = [] } = await resume();
