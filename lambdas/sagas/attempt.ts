@@ -10,7 +10,7 @@ import { toFailure } from "../../lib/store/failure.ts";
 import { ServiceFault } from "../../lib/store/fault.ts";
 import { noteHalt } from "../../lib/store/halt.ts";
 import { sagaSalt } from "../../lib/store/idempotency.ts";
-import { UndoLog } from "../../lib/store/undo-log.ts";
+import { UndoLog, type UndoRecord } from "../../lib/store/undo-log.ts";
 import type { Whereabouts } from "../shared/position.ts";
 import { idOf, requiredFor, roundsAround, type Session, termOf } from "../shared/session.ts";
 import { mayBeRecovered, SUPERSEDED } from "../shared/thrown.ts";
@@ -114,7 +114,10 @@ export class Attempt {
     const log = isUnderWay ? (this.state as SagaState).log : logFor(session, this.site, this.outside, round);
     const listing = await this.#list(log, input);
     const fresh = { status: "open", log, within: attemptOf(this.site, this.outside), again: before && true } as const;
-    await this.#write({ round, epoch }, { ...(isUnderWay ? (this.state as SagaState) : fresh), ...listing });
+    const kept = isUnderWay
+      ? (this.state as SagaState)
+      : { ...fresh, wasDone: this.state?.status === "done" || undefined };
+    await this.#write({ round, epoch }, { ...kept, ...listing });
   }
 
   #placeOf(log: string, input: string): string | undefined {
@@ -122,16 +125,20 @@ export class Attempt {
     return undoing && hashText(JSON.stringify([undoing, log, workOf(this.#session, this.site, this.outside, input)]));
   }
 
+  #recordOf(log: string): UndoRecord {
+    const [session, { site, outside }] = [this.#session, this];
+    return { step: idOf(session, site), path: outside.path, inner: { ...surroundingsOf(session, site, outside), log } };
+  }
+
   /** Like a step, it is undone in the place of its first start, among the steps of the saga that would undo it. */
   async #list(log: string, input: string): Promise<Pick<SagaState, "listed" | "place">> {
     const [session, { site, outside }] = [this.#session, this];
     const [parent, undoing, place] = [logAround(site, outside), undoingLogOf(site, outside), this.#placeOf(log, input)];
-    const inner = { ...surroundingsOf(session, site, outside), log };
     const before = this.#entry?.saga;
     const placeIn = place !== undefined && place !== before?.place ? undoing : undefined;
     const hasPlace = placeIn && before?.log === log && before.listed.log === parent;
     const after = hasPlace ? await new UndoLog(session.store, log).newestKey() : undefined;
-    const record = { step: idOf(session, site), path: outside.path, inner, after };
+    const record = { ...this.#recordOf(log), after };
     if (placeIn && placeIn !== parent) await new UndoLog(session.store, placeIn).append(record, { closed: true });
     const key = await new UndoLog(session.store, parent).append({
       ...record,
@@ -140,8 +147,19 @@ export class Attempt {
     return { listed: { log: parent, key }, place };
   }
 
+  /** Begins to undo it though it is complete. It is then under way again, where a stop or a failure beside it must find it. */
+  async takeBack(): Promise<void> {
+    const [parent, record] = [logAround(this.site, this.outside), this.#recordOf((this.state as SagaState).log)];
+    const key = await new UndoLog(this.#session.store, parent).append({ ...record, isUnplaced: true });
+    await this.beginUndoing(undefined, undefined, { log: parent, key });
+  }
+
   /** Cuts off the work in it, and sets that work aside. */
-  async beginUndoing(error?: StageError, input?: string): Promise<void> {
+  async beginUndoing(
+    error?: StageError,
+    input?: string,
+    listed = (this.#entry as SagaEntry).saga.listed,
+  ): Promise<void> {
     const session = this.#session;
     const round = (this.#entry as SagaEntry).round + 1;
     if (this.site.role === "saga") await noteHalt(session.store, { undone: session.run.execution });
@@ -149,7 +167,7 @@ export class Attempt {
     const failed = { failure, input, endedIn: termOf(session), under: this.required, value: undefined };
     await this.#write(
       { round, epoch: this.#epochOf(round) },
-      { ...(this.#entry as SagaEntry).saga, ...failed, status: "undoing" },
+      { ...(this.#entry as SagaEntry).saga, ...failed, listed, status: "undoing" },
     );
   }
 

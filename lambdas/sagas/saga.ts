@@ -2,7 +2,7 @@
 
 import { StageError } from "../../lib/pipeline/errors.ts";
 import { childOf, type SiteOf } from "../../lib/pipeline/site.ts";
-import { isUndoneToRepeat } from "../../lib/pipeline/undoing.ts";
+import { failsSagaAround, isUndoneToRepeat } from "../../lib/pipeline/undoing.ts";
 import type { Ref } from "../../lib/store/blobs.ts";
 import type { SagaState } from "../../lib/store/entries.ts";
 import { executionOf } from "../../lib/store/epochs.ts";
@@ -62,7 +62,7 @@ async function finishCleaning(runner: SagaRunner, attempt: Attempt): Promise<voi
   const { status } = attempt.state ?? {};
   // `--from` sets an attempt aside without its having ended.
   if (status === "open" && !attempt.counts && attempt.site.role === "resource") await attempt.beginUndoing();
-  if (isUndoneToRepeat(attempt.site) && attempt.isRepeated) await attempt.beginUndoing();
+  if (isUndoneToRepeat(attempt.site) && attempt.isRepeated) await attempt.takeBack();
   if (status === "releasing" || attempt.state?.status === "undoing") await runner.cleanUp(attempt);
   const { failure, endedIn, under } = attempt.state?.status === "undone" ? attempt.state : ({} as Partial<SagaState>);
   if (failure && endedIn === termOf(runner.session) && under === attempt.required) throw fromFailure(failure);
@@ -89,6 +89,7 @@ export async function runSaga(runner: SagaRunner, site: SiteOf<"saga">, position
     value = await storable(session, site, await runBody(runner, attempt, position.value), position);
   } catch (error) {
     if (!(error instanceof StageError) || isCutOff(error)) throw error;
+    if (attempt.state?.wasDone && failsSagaAround(site)) throw error;
     notebook.forgetInside(site);
     notebook.notes.delete(site.id);
     await attempt.beginUndoing(error, input);

@@ -8,6 +8,7 @@ import type { Run } from "./leaves.ts";
 import type { SiteOf } from "./site.ts";
 import {
   acquiresPlainly,
+  failsSagaAround,
   isUndoFailure,
   isUndoneToRepeat,
   UNDOING_FOR,
@@ -78,6 +79,7 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
   const listedAs = `${key}/${attempt}${outer.salt}`;
   // With another resource it is the same saga, and undoing only the repeat could leave half of the first time standing.
   const logKey = site.role === "saga" ? `${key}/${attempt}${outer.roundInputs}` : listedAs;
+  const runsAgain = outer.undoLogs?.has(site.role === "saga" ? logKey : key);
   const undoLog: UndoLog = outer.undoLogs?.get(logKey) ?? new Map();
   outer.undoLogs?.set(logKey, undoLog);
   // Like a step, it keeps its place unless it has another input.
@@ -98,6 +100,7 @@ export function* runSaga(site: SiteOf<"saga">, runs: readonly Run[], input: unkn
     if (site.role === "saga") outer.options.signal?.throwIfAborted();
   } catch (error) {
     if (!keepsKeys) outer.calls?.set(key, attempt + 1);
+    if (runsAgain && failsSagaAround(site)) throw error;
     const errors = (outer.options as UndoingOptions)[UNDOING_FOR];
     if (error instanceof StageError) errors?.add(error);
     const failure = yield* undoAll(undoLog);

@@ -2,6 +2,7 @@
 import { summarize } from "./error-summary.ts";
 import { FatalError, StageError, UsageError } from "./errors.ts";
 import type { RunOptions } from "./frame.ts";
+import { has } from "./kinds.ts";
 import { walk } from "./node.ts";
 import { ancestors, childOf, isUndoStep, type Site, type SiteOf } from "./site.ts";
 
@@ -49,6 +50,16 @@ export function sagasAround(site: Site): SiteOf<"saga">[] {
   const way = [site, ...ancestors(site)];
   const end = way.findIndex(isUndoStep);
   return way.slice(1, end < 0 ? undefined : end + 1).filter((scope) => scope.kind === "saga");
+}
+
+/**
+ * Whether a saga's failure goes straight to the one around it. One that runs again leaves its undoing to that one, which has
+ * to undo the steps that followed its first time before it.
+ */
+export function failsSagaAround(saga: SiteOf<"saga">): boolean {
+  const [[outer], around] = [sagasAround(saga), ancestors(saga)];
+  if (!outer || outer.role === "implicit" || saga.role === "implicit") return false;
+  return !around.slice(0, around.indexOf(outer)).some((scope) => has(scope, "catches"));
 }
 
 /** Whether a site is a saga, lies in one or holds one. */

@@ -80,7 +80,7 @@ export async function checkSaga(pass: RehearsalPass, saga: StoredStep, item: Sto
     }
     if (!hasBeenUndone || was === is || !use || has(step, "repeats")) continue;
     // What was undone stays so outside the saga, with new keys, and what was not must not be taken for undone.
-    if (was && item.finished(step.id)) continue;
+    if (was && (item.finished(step.id) || item.counting<RoundEntry>(step.id)?.saga?.status === "done")) continue;
     if (await hasFinished(item, step, list)) {
       findings.object(PROBLEMS.acrossUndone(use), { item, id: step.id, site: use });
       // The rehearsal took its stored result, which the saga's new place sets aside.

@@ -110,6 +110,8 @@ export interface SagaState {
   readonly place?: string;
   /** The attempts of the sagas around it. */
   readonly within: string;
+  /** It was complete before this attempt, and nothing has undone that. */
+  readonly wasDone?: true;
   /** An earlier attempt has left entries. */
   readonly again?: true;
   /** Once it has finished or failed: in which term, under which epoch, and on an input with which digest. */

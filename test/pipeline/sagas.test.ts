@@ -190,3 +190,10 @@ test("a retry undoes what a finished resource did before it does that again", as
   expect(await steps.withRetry({ maxAttempts: 2, initialDelayMs: 1 }).run(0)).toBe("sent");
   expect(calls.map(({ name }) => name)).toEqual(["charge", "-charge", "charge"]);
 });
+
+test("an inner saga whose repeat fails is undone after the steps that followed its first time", async () => {
+  const flaky = stage("flaky", (x, { attempt }) => (attempt > 1 ? Promise.reject(new Error("gone")) : x));
+  const steps = saga(saga(undoable("a").pipe(flaky)).pipe(undoable("b"))).pipe(broken("c"));
+  await expect(steps.withRetry({ maxAttempts: 2, initialDelayMs: 1 }).run(0)).rejects.toThrow("gone");
+  expect(called()).toBe("a b c a -b -a");
+});

@@ -55,6 +55,15 @@ describe("a complete saga that runs again and fails", () => {
     expect(job.standing(runId)).toEqual(["reserve order"]);
   });
 
+  test("undoes the steps that followed an inner saga's first time before that, if the inner one fails", async () => {
+    await using job = await withLedger("completeInTurn");
+    const runId = await failing(job, "notify");
+    job.world.refuses.add("ship");
+    await job.resume(runId, { from: "ship" });
+    const undos = job.ledgerOf(runId).calls.filter((call) => /^re(fund|lease)/.test(call));
+    expect(undos).toEqual(["refund order", "release order"]);
+  });
+
   test("undoes each time of an inner saga after the steps that were built on it", async () => {
     await using job = await withLedger("completeNested");
     const runId = await failing(job, "notify");
@@ -88,7 +97,22 @@ test("a saga is not put around finished items while another may fail before it h
   await expect(edited.resume(halfDone)).rejects.toThrow(/its undo or saga is new/);
 });
 
+test("a complete saga stays done when an edit takes away a resource that was entered twice", async () => {
+  await using job = await withLedger("resourceRetried");
+  const runId = await failing(job, "ship");
+  await (await job.edited("sagaRetried")).resume(runId);
+  const { calls, wrongs } = job.ledgerOf(runId);
+  expect([calls.filter((call) => call === "charge order").length, wrongs]).toEqual([2, []]);
+});
+
 describe("an undo or release that is owed", () => {
+  test("is run by a stop if it failed while a retry was taking back a finished resource", async () => {
+    await using job = await withLedger("resourceRetried");
+    const runId = await failing(job, "ship", "refund");
+    await job.stop(runId);
+    expect(job.standing(runId)).toEqual([]);
+  });
+
   test("runs before a stage that has been put before its saga", async () => {
     await using job = await withLedger("bare");
     const runId = await failing(job, "ship", "refund");

@@ -110,11 +110,13 @@ export const completeWithoutRefund = thenShips(saga(reserved.pipe(charge, ship))
 
 export const completeNested = thenShips(saga(saga(reserved).pipe(charged, ship)));
 export const completeSplitInSaga = thenShips(saga(saga(reserved.pipe(saga(charged), ship))));
+export const completeInTurn = thenShips(saga(saga(reserved.pipe(ship)).pipe(charged)));
 export const eachComplete = thenShips(lines.pipe(each(saga(whole))));
 export const allComplete = thenShips(saga(lines.pipe(each(saga(whole)))));
 
 const notifiedTwice = (body) => job("notified", body.pipe(ship).withRetry(twice));
 export const resourceRetried = notifiedTwice(holding(saga(charged)));
+export const sagaRetried = notifiedTwice(saga(charged));
 export const resourcesRetried = notifiedTwice(lines.pipe(eachPar(2, holding(saga(charged))), asOrder));
 export const resourceRetriedInSaga = job("notified", saga(holding(charged).pipe(ship).withRetry(twice)));
 
