@@ -10,6 +10,7 @@ import { counts } from "../../lib/store/amendments.ts";
 import type { CallEntry, Round, RoundEntry } from "../../lib/store/entries.ts";
 import { epochFrom, executionOf, rankFrom } from "../../lib/store/epochs.ts";
 import { fromFailure, toFailure } from "../../lib/store/failure.ts";
+import { dropRepliesByIndex } from "../../lib/store/replies.ts";
 import { retryName } from "../../lib/synth/error-names.ts";
 import { wholeSeconds } from "../../lib/synth/retriers.ts";
 import { contextFor, scopeOf } from "../shared/context.ts";
@@ -50,13 +51,21 @@ export async function beginRound(session: Session, site: SiteThat<"repeats">, po
   await putEntry(session, site, position, { ...budget, rank: rankFrom(budget.rank, "started"), retry });
 }
 
+/** The next round makes its lists anew, so an index may then be that of another item. */
+async function dropUnplacedReplies({ store, run }: Session, site: Site, { items }: Position): Promise<void> {
+  const listed = walk(site).flatMap((inner) => (inner.kind === "each" ? walk<Site>(inner) : []));
+  const names = listed.flatMap((inner) => (inner.kind === "callback" ? inner.name : []));
+  if (names.length > 0) await dropRepliesByIndex(store, names, { item: items, execution: run.execution });
+}
+
 /** Records whether a round is followed by another. Of several branches that fail at once, the first decides for all. */
-function endRound(
+async function endRound(
   session: Session,
   site: SiteThat<"repeats">,
   position: Position,
   next?: Partial<RoundEntry>,
 ): Promise<RoundEntry> {
+  if (next) await dropUnplacedReplies(session, site, position);
   const current = position.rounds[site.id] as Round;
   const round = current.round + 1;
   const epoch = epochFrom(session.run.execution, [...roundsAround(site, position).map((outer) => outer.round), round]);

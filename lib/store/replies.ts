@@ -41,14 +41,27 @@ function placeKey({ common }: RunStore, { step, path }: Place): Key {
  * With a `place` it follows its item, wherever a retry or a resume puts that.
  */
 export async function keepReply(store: RunStore, to: Addressee, reply: Reply, place?: Place): Promise<boolean> {
-  if (place && (await store.table.get(keptKey(store, to)))) return false;
+  if (place && (await store.table.get(keptKey(store, to)))?.reply) return false;
   const address = place ? { ...placeKey(store, place), keptIn: to.execution } : keptKey(store, to);
   const kept = { ...store.common, ...address, reply: JSON.stringify(reply) };
   return store.table.put(kept, [
-    "attribute_not_exists(#pk) OR #takenIn < :execution OR " +
+    "attribute_not_exists(#reply) OR #takenIn < :execution OR " +
       "(attribute_not_exists(#takenIn) AND (#reply = :reply OR #keptIn < :execution))",
     { ":execution": to.execution, ":reply": kept.reply },
   ]);
+}
+
+/** Drops the replies that are kept only by their indices for some callbacks, in the lists inside one item. */
+export async function dropRepliesByIndex(
+  { table, common }: RunStore,
+  names: readonly string[],
+  { item, execution }: Omit<Addressee, "name">,
+): Promise<void> {
+  for await (const kept of table.query(common.pk, `!reply|${item.map((index) => `${index}.`).join("")}`)) {
+    const sk = kept.sk as string;
+    if (kept.reply && names.some((name) => sk.endsWith(`@${execution}|${name}`)))
+      await table.update({ pk: common.pk, sk }, ["REMOVE #reply"], ["attribute_not_exists(#takenBy)"]);
+  }
 }
 
 /** Where a use's replies may be kept. One under its indices is of this execution, so it stands. */

@@ -11,7 +11,7 @@ interface Options extends JobOptions {
 }
 
 const ONLY_THIS_EXECUTION =
-  "It holds only for this execution, since it is known only by its index. After a resume, send it again.";
+  "It holds only for this execution, since it is known only by its index. After a resume, send it again, as after a retry or poll that repeats its list.";
 
 async function adviseOnIndices(error: unknown): Promise<never> {
   if (error instanceof (await import("../../client/reply-item.ts")).VagueReply)

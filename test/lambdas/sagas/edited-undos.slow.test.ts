@@ -164,19 +164,3 @@ describe("an undo or release that is owed", () => {
     expect(steps.find(({ name }) => name === "release").items).toMatchObject({ run: 3 });
   });
 });
-
-test("a saga that has been undone takes an early reply for its next attempt", async () => {
-  await using job = await withLedger("approved");
-  job.world.refuses.add("ship");
-  const started = await job.start("order");
-  await job.called("approve");
-  await job.reply(started.runId, "approve", "first");
-  await job.wait(started);
-  job.world.refuses.clear();
-  let result: unknown;
-  job.replace("reserve", async (order) => {
-    result = await job.reply(started.runId, "approve", "second");
-    return order;
-  });
-  expect([(await job.resume(started.runId)).output, result]).toEqual(["second", "kept"]);
-});

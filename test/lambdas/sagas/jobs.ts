@@ -120,6 +120,7 @@ export const sagaRetried = notifiedTwice(saga(charged));
 export const resourcesRetried = notifiedTwice(lines.pipe(eachPar(2, holding(saga(charged))), asOrder));
 export const resourceRetriedInSaga = job("notified", saga(holding(charged).pipe(ship).withRetry(twice)));
 
+export const relisted = job("relisted", kept.pipe(each(reserve.pipe(approve))).withRetry(twice));
 export const afterNewStage = around(open.pipe(order));
 export const refundRenamed = around(saga(reserved.pipe(charge.undo(step("repay")), ship)));
 export const held = around(holding(ship));
