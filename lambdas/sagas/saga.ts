@@ -62,7 +62,7 @@ async function finishCleaning(runner: SagaRunner, attempt: Attempt): Promise<voi
   const { status } = attempt.state ?? {};
   // `--from` sets an attempt aside without its having ended.
   if (status === "open" && !attempt.counts && attempt.site.role === "resource") await attempt.beginUndoing();
-  if (isUndoneToRepeat(attempt.site) && attempt.isRepeated) await attempt.takeBack();
+  if (attempt.isRepeated && isUndoneToRepeat(attempt.site)) await attempt.takeBack();
   if (status === "releasing" || attempt.state?.status === "undoing") await runner.cleanUp(attempt);
   const { failure, endedIn, under } = attempt.state?.status === "undone" ? attempt.state : ({} as Partial<SagaState>);
   if (failure && endedIn === termOf(runner.session) && under === attempt.required) throw fromFailure(failure);

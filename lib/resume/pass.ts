@@ -52,7 +52,7 @@ export interface ItemVisit {
     readonly status?: SagaState["status"];
     readonly unlisted: Map<Site, StoredItem>;
     /** It would learn of these, unless work beside them failed first. */
-    readonly overtaken: Map<Site, StoredItem>;
+    readonly unreached: Map<Site, StoredItem>;
   }[];
   /** It lies in a branch of a route that waits for unfinished work. */
   readonly mayBePassedBy?: boolean;

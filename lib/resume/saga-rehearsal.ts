@@ -26,7 +26,7 @@ function hasBegunIn(
 }
 
 /** Whether a step has finished in a list or fan-out of a saga, where other work may fail before the saga comes to it. */
-function mayBeOvertaken({ idOf }: RehearsalPass, undo: Site, saga: string, item: StoredItem): boolean {
+function mayStayUnreached({ idOf }: RehearsalPass, undo: Site, saga: string, item: StoredItem): boolean {
   const around = ancestors(undo);
   const between = around.slice(0, around.map(idOf).indexOf(saga));
   const steps = walk(childOf(undo)).filter(isNamed);
@@ -47,7 +47,7 @@ export async function rehearseUndo(
     // One that is under way may be undone before it comes to the step again, and has listed later ones.
     else if (hasBegunIn(saga.status, pass, site, item))
       pass.findings.object(PROBLEMS.unlistedUndo(site), { item, id, site });
-    else if (mayBeOvertaken(pass, site, saga.id, item)) saga.overtaken.set(site, item);
+    else if (mayStayUnreached(pass, site, saga.id, item)) saga.unreached.set(site, item);
   }
   return rehearse(pass, childOf(site), flow, visit);
 }
@@ -112,7 +112,7 @@ export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Fl
   const state = item.counting<RoundEntry>(id)?.saga;
   const isPassedBy = flow.obstacle !== undefined && flow.obstacle.reason !== "unfinished";
   if (isUnderWay(state) && isPassedBy) pass.findings.object(PROBLEMS.owed(site), { item, id, site });
-  const [unlisted, overtaken] = [new Map<Site, StoredItem>(), new Map<Site, StoredItem>()];
+  const [unlisted, unreached] = [new Map<Site, StoredItem>(), new Map<Site, StoredItem>()];
   let visit = outer;
   if (site.role !== "implicit") {
     const isReached = state !== undefined && isUnderWay(state) && !isPassedBy;
@@ -121,7 +121,7 @@ export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Fl
     if (goesOn) pass.continued.add(entryKey(id, item.path));
     else if (isReached && state.status === "open") tallyAgain(pass, site);
     visit = { ...visit, isInOpenSaga: goesOn && state?.status === "open" };
-    visit = { ...visit, sagas: [...(outer.sagas ?? []), { id, unlisted, overtaken, status: state?.status }] };
+    visit = { ...visit, sagas: [...(outer.sagas ?? []), { id, unlisted, unreached, status: state?.status }] };
     // Undoing has set the failure aside, along with all that led to it.
     if (outer.handled && state?.failure) visit = { ...visit, item: item.without(id), isUndone: true };
   }
@@ -131,7 +131,7 @@ export async function rehearseSaga(pass: RehearsalPass, site: SagaSite, flow: Fl
   if (state?.status === "done" && result.obstacle !== flow.obstacle && !outer.handled && !outer.isClosed?.())
     reopen(pass, site, item.path);
   const mayFail = (!state?.value || (site.role === "saga" && result.obstacle)) && !outer.handled && !outer.isClosed?.();
-  for (const [undo, holder] of mayFail ? [...unlisted, ...(result.obstacle ? overtaken : [])] : [])
+  for (const [undo, holder] of mayFail ? [...unlisted, ...(result.obstacle ? unreached : [])] : [])
     pass.findings.object(PROBLEMS.lateUndo(undo), { item: holder, id: pass.idOf(undo), site: undo });
   return result;
 }
